@@ -1,0 +1,95 @@
+# make          builds ./nnlua, and the module for stock Lua in build/
+# make deps     installs what is missing (Debian and Ubuntu)
+# make run      runs the XOR example
+# make test, lint, sanitize, bench, docs, install, uninstall, clean
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LUADIR ?= $(PREFIX)/share/lua/5.4
+LIBDIR ?= $(PREFIX)/lib/lua/5.4
+
+BUILD ?= build
+PROGRAM ?= nnlua
+MODULE = $(BUILD)/nnlua/core.so
+
+LUA ?= lua5.4
+LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4 2>/dev/null)
+# Calls into a static Lua are quicker, and the program starts sooner.
+LUA_LIBS ?= $(or $(wildcard $(shell $(CC) -print-file-name=liblua5.4.a)),-llua5.4)
+
+CFLAGS ?= -O2 -g
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+# These stand apart from CFLAGS, which packagers replace.
+REQUIRED = -std=c11 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fno-plt -fno-math-errno \
+	-ffp-contract=off -fopenmp
+COMPILE = $(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
+LIBS = -lz -lm
+
+MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
+ISAS = baseline $(if $(filter x86_64%,$(MACHINE)),avx2 avx512) $(if $(filter aarch64%,$(MACHINE)),neon)
+FLAGS_avx2 = -mavx2 -mfma -mbmi -mbmi2
+FLAGS_avx512 = $(FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
+FLAGS_wide = -O1 -g0 -Wno-psabi
+kernel_flags = -DISA=$(1) -DISA_$(1) -DFLOAT_BITS=$(2) $(FLAGS_$(1))
+kernel_objects = $(foreach isa,$(1),$(BUILD)/kernels/$(isa)-32.o $(BUILD)/kernels/$(isa)-64.o)
+objects = $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard $(1)))
+
+ENGINE_OBJECTS = $(call kernel_objects,$(ISAS)) $(call objects,src/core/*.c src/io/*.c src/binding/*.c)
+HOST_OBJECTS = $(call objects,src/host/*.c) $(BUILD)/embedded.o
+LIBRARY = $(shell find lua/nnlua -name '*.lua' | sort)
+HOST_LIBRARY = $(filter-out %/embed.lua,$(wildcard src/host/*.lua))
+
+.PHONY: all deps run install uninstall clean
+.DELETE_ON_ERROR:
+
+all: $(PROGRAM) $(MODULE)
+
+deps:
+	@sh .ci/deps install build test
+
+run: all
+	$(abspath $(PROGRAM)) examples/xor.lua
+
+# In `make -j deps run`, nothing may start before the packages are there.
+$(BUILD)/checked: | $(filter deps,$(MAKECMDGOALS))
+	@CC="$(CC)" LUA="$(LUA)" FLAGS="$(CPPFLAGS) $(LUA_CFLAGS)" sh .ci/deps check
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/%.o: src/%.c | $(BUILD)/checked
+	@mkdir -p $(@D)
+	$(COMPILE) $(LUA_CFLAGS) -c $< -o $@
+
+$(call kernel_objects,$(ISAS) wide): $(BUILD)/kernels/%.o: src/kernels/variant.c | $(BUILD)/checked
+	@mkdir -p $(@D)
+	$(COMPILE) $(call kernel_flags,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) -c $< -o $@
+
+$(BUILD)/embedded.c: src/host/embed.lua $(LIBRARY) $(HOST_LIBRARY) | $(BUILD)/checked
+	@$(LUA) $^ > $@
+
+$(BUILD)/embedded.o: $(BUILD)/embedded.c
+	$(COMPILE) $(LUA_CFLAGS) -c $< -o $@
+
+# -E lets C modules find Lua's functions in the program.
+$(PROGRAM): $(HOST_OBJECTS) $(ENGINE_OBJECTS)
+	$(LINK) -Wl,-E $^ $(LUA_LIBS) $(LIBS) -ldl -o $@
+
+# The module's threads outlive a Lua state, so it must never be unloaded.
+$(MODULE): $(ENGINE_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-z,nodelete $^ $(LIBS) -o $@
+
+install: all
+	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/nnlua"
+	install -D -m 755 $(MODULE) "$(DESTDIR)$(LIBDIR)/nnlua/core.so"
+	cd lua && find nnlua -name '*.lua' | while read -r file; do \
+		(cd .. && install -D -m 644 "lua/$$file" "$(DESTDIR)$(LUADIR)/$$file") || exit; done
+
+uninstall:
+	rm -rf "$(DESTDIR)$(BINDIR)/nnlua" "$(DESTDIR)$(LIBDIR)/nnlua" "$(DESTDIR)$(LUADIR)/nnlua"
+
+clean:
+	rm -rf $(BUILD) $(PROGRAM)
+
+-include tests/checks.mk
+-include $(wildcard $(BUILD)/*.d $(BUILD)/*/*.d)

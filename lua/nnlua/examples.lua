@@ -1,0 +1,104 @@
+-- Turns what a user gives, inputs with targets or a data set, into checked tensors.
+
+local catalog = require "nnlua.catalog"
+local check = require "nnlua.check"
+local core = require "nnlua.core"
+local labels = require "nnlua.labels"
+
+local examples = {}
+
+---@class nn.Examples
+---@field x nn.Tensor
+---@field y nn.Tensor a row for each output, or one class number
+---@field rows integer
+---@field scale number the largest size among the numbers
+---@field labels? nn.Labels
+
+---@class nn.Reading
+---@field strictness "shapes"|"finite"|"reachable"
+---@field loss? nn.CatalogRow other than the network's own
+---@field labels? nn.Labels other than the network's own
+
+---@param value any
+---@return boolean
+function examples.is_dataset(value)
+  local metatable = getmetatable(value)
+  return type(metatable) == "table" and metatable.__name == "data set"
+end
+
+---@param net nn.Network
+---@param x nn.Rows|nn.Dataset
+---@param y any
+---@param reading nn.Reading
+---@return nn.Examples
+function examples.read(net, x, y, reading)
+  local state = core.state(net)
+  local known = reading.labels or state.labels
+  local lookup ---@type table|boolean|nil
+  if examples.is_dataset(x) then
+    x, y, known = require("nnlua.data.examples").for_network(x --[[@as nn.Dataset]], state, known)
+    lookup = known ~= nil
+  else
+    local first = type(y) ~= "table" and 0 or rawget(y, 1)
+    if not known and (type(first) == "string" or type(first) == "boolean") then
+      if tonumber(first) then check.fail('the target in row 1 is the text "%s": use tonumber', first) end
+      known = labels.for_outputs(labels.among(y), state.outputs)
+    end
+    lookup = known and known.targets
+  end
+  local inputs, targets, scale = core.examples(net, x, y, catalog.loss_code(reading.loss), reading.strictness, lookup)
+  return { x = inputs, y = targets, rows = (inputs:shape()), scale = scale, labels = known }
+end
+
+---@param all nn.Examples
+---@param order? nn.Tensor
+---@param first integer
+---@param count integer
+---@return nn.Examples
+function examples.take(all, order, first, count)
+  local x, y = core.take(all.x, order, first, count), core.take(all.y, order, first, count)
+  return { x = x, y = y, rows = count, scale = all.scale, labels = all.labels }
+end
+
+---@param y nn.Tensor
+---@return boolean whether each row is a 0 or a 1, or is zeros with a single 1
+local function is_one_hot(y)
+  local rows, columns = y:shape()
+  local counts = core.tally(columns == 1 and y or core.slice(y, 1, rows * columns, 1), 2)
+  if not counts or (counts[0] or 0) + (counts[1] or 0) < rows * columns then return false end
+  if columns == 1 then return true end
+  local ones = core.tally(y:matmul(core.zeros(columns, 1) + 1), 1)
+  return ones ~= nil and ones[1] == rows
+end
+
+---Whether the examples ask the network to tell classes apart.
+---@param net nn.Network
+---@param set nn.Examples
+---@return boolean
+function examples.are_classes(net, set)
+  local state = core.state(net)
+  local output, builtin = state.layers[#state.layers].activation, catalog.rows.activation
+  return set.labels ~= nil or output == builtin.softmax or (output == builtin.sigmoid and is_one_hot(set.y))
+end
+
+---Each row's class, from 1.
+---@param net nn.Network
+---@param set nn.Examples
+---@return nn.Tensor
+function examples.classes(net, set)
+  local _, columns = set.y:shape()
+  return columns < core.state(net).outputs and set.y or core.classes_of(set.y)
+end
+
+---Takes the arguments of a method that accepts (x, y, ...) or (dataset, ...).
+---@param x any
+---@param ... any
+---@return any x
+---@return any y
+---@return any rest
+function examples.arguments(x, ...)
+  if examples.is_dataset(x) then return x, nil, ... end
+  return x, ...
+end
+
+return examples

@@ -1,0 +1,166 @@
+-- net:fit: its options, and the loop over epochs.
+
+local catalog = require "nnlua.catalog"
+local check = require "nnlua.check"
+local core = require "nnlua.core"
+local examples = require "nnlua.examples"
+local history_of = require "nnlua.training.history"
+local labels = require "nnlua.labels"
+local network = require "nnlua.network"
+local optimizers = require "nnlua.optimizers"
+
+local fit = {}
+
+local RULES = {
+  epochs = check.whole(0),
+  batch = check.whole(1),
+  shuffle = check.boolean,
+  loss = catalog.loss,
+  optimizer = optimizers.check,
+  schedule = check.callable,
+  clip = check.positive,
+  class_weight = check.any,
+  validation = check.any,
+  patience = check.whole(1),
+  target_loss = check.finite,
+  on_epoch = check.callable,
+  progress = check.boolean,
+}
+
+local DEFAULTS = { epochs = 100, batch = 32, shuffle = true }
+
+---One call of fit.
+---@class nn.Run
+---@field net nn.Network
+---@field options table
+---@field trainer userdata
+---@field validation? nn.Examples
+---@field history nn.History
+---@field bar? nn.ProgressBar
+---@field on_poll? function
+---@field rate number
+---@field best? {loss: number, epoch: integer, parameters: nn.Tensor}
+
+---@param net nn.Network
+---@param optimizer nn.Optimizer
+---@param schedule? nn.Schedule
+---@return number
+local function next_rate(net, optimizer, schedule)
+  if not schedule then return optimizer.lr end
+  local epoch = core.counts(net) + 1
+  return optimizer.lr * check.not_negative(schedule(epoch), ("the schedule's factor for epoch %d"):format(epoch))
+end
+
+---@param run nn.Run
+---@param batch integer
+---@param loss number
+local function fail_for_divergence(run, batch, loss)
+  local sign = loss ~= loss and "the loss became NaN" or ("the loss reached %.3g"):format(loss)
+  local kept = run.best and ("the best ones, from epoch %d"):format(run.best.epoch) or "those from the start of that epoch"
+  check.fail(
+    "training diverged in epoch %d, batch %d: %s. The weights are %s. "
+      .. "Try a learning rate below %.3g, clip = 1, or inputs and targets on a smaller scale",
+    #run.history.loss + 1,
+    batch,
+    sign,
+    kept,
+    run.rate
+  )
+end
+
+---Validates the epoch that just ended, and says why to stop, if there is a reason.
+---@param run nn.Run
+---@return string?
+local function review_epoch(run)
+  local options, history, validation = run.options, run.history, run.validation
+  local epoch = #history.loss
+  local watched = history.loss[epoch]
+  if validation then
+    watched = core.mean_loss(run.net, validation.x, validation.y)
+    history.val_loss[epoch] = watched
+  end
+  if options.patience and watched < (run.best and run.best.loss or math.huge) then
+    run.best = { loss = watched, epoch = epoch, parameters = run.net:parameters() }
+    history.best_epoch = epoch
+  end
+  local verdict = options.on_epoch and options.on_epoch(epoch, history)
+  if verdict == true or verdict == "stop" then return "on_epoch" end
+  if options.target_loss and history.loss[epoch] <= options.target_loss then return "target_loss" end
+  if options.patience and epoch - (history.best_epoch or 0) >= options.patience then return "patience" end
+end
+
+---@param run nn.Run
+local function run_epochs(run)
+  local options, history, net = run.options, run.history, run.net
+  -- When nothing waits between epochs, the core runs many at a time.
+  local one_by_one = run.validation or options.patience or options.on_epoch or options.schedule
+  while #history.loss < options.epochs and not history.stopped do
+    local done = #history.loss
+    if done > 0 then run.rate = next_rate(net, core.state(net).optimizer, options.schedule) end
+    if history.lr then history.lr[done + 1] = run.rate end
+    local count = one_by_one and 1 or options.epochs - done
+    local batch, loss = core.run_epochs(net, run.trainer, history.loss, count, run.rate, options.target_loss, run.on_poll)
+    if batch then fail_for_divergence(run, batch, loss) end
+    if run.bar and options.on_epoch then run.bar:erase() end
+    history.stopped = review_epoch(run)
+    if run.on_poll then run.on_poll() end
+  end
+  history.stopped = history.stopped or "epochs"
+end
+
+local Run = {}
+
+-- This runs however the call ends: also on an error, on Ctrl-C, or when its coroutine is closed.
+function Run:__close()
+  if self.best then self.net:set_parameters(self.best.parameters) end
+  if self.bar then self.bar:erase() end
+end
+
+---@param run nn.Run
+local function complete(run)
+  local _ <close> = run
+  run_epochs(run)
+end
+
+---@param net nn.Network
+---@param ... any
+---@return nn.History
+function fit.fit(net, ...)
+  local state = core.state(net)
+  local x, y, given = examples.arguments(...)
+  local options = check.options(given, "fit", RULES, DEFAULTS)
+  if select(4, core.counts(net)) then
+    check.fail("fit cannot run while gradients from backward wait: call net:update() first")
+  end
+  local train = examples.read(net, x, y, { strictness = "reachable", loss = options.loss })
+  local run = setmetatable({ net = net, options = options, history = history_of(options) }, Run)
+  if options.validation then
+    train, run.validation = require("nnlua.training.validation")(net, train, options)
+  end
+  run.trainer = core.trainer(net, train.x, train.y, {
+    batch = options.batch,
+    shuffle = options.shuffle,
+    clip = options.clip,
+    scale = train.scale,
+    weights = options.class_weight and require("nnlua.training.class_weight")(net, train, options.class_weight),
+  })
+  run.rate = next_rate(net, options.optimizer or state.optimizer, options.schedule)
+
+  -- Every check has passed, so the network may now change.
+  if options.loss then network.set_loss(net, options.loss) end
+  if options.optimizer then optimizers.attach(net, options.optimizer) end
+  labels.adopt(net, train.labels)
+  if options.progress or (options.progress == nil and core.terminal(2)) then
+    run.bar, run.on_poll = require("nnlua.training.progress")(run, math.ceil(train.rows / options.batch))
+  end
+  if coroutine.isyieldable() then
+    -- A coroutine that dies of an error closes nothing, unless a pcall catches it first.
+    local finished, problem = pcall(complete, run)
+    if not finished then error(problem, 0) end
+  else
+    complete(run)
+  end
+  return run.history
+end
+
+return fit

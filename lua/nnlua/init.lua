@@ -1,0 +1,61 @@
+-- The map of the public API. Each part is loaded when it is first called.
+
+local core = require "nnlua.core"
+local catalog = require "nnlua.catalog"
+local check = require "nnlua.check"
+
+core.set_library_prefix(debug.getinfo(1, "S").source:match("^(.*)init%.lua$"))
+
+---Gives `target` the named functions of a module, without loading it yet.
+---@param target table
+---@param module string
+---@param names string separated by spaces
+---@return table target
+local function provide(target, module, names)
+  for name in names:gmatch("%S+") do
+    target[name] = function(...)
+      target[name] = require("nnlua." .. module)[name]
+      return target[name](...)
+    end
+  end
+  return target
+end
+
+local nn = {
+  tensor = core.tensor,
+  zeros = core.zeros,
+  rand = core.rand,
+  randn = core.randn,
+  seed = core.seed,
+  threads = core.threads,
+  activation = catalog.callables("activation"),
+  loss = catalog.callables("loss"),
+  schedule = check.guard(provide({}, "schedules", "step cosine"), "nn.schedule"),
+  data = check.guard(provide({}, "data.sources", "idx"), "nn.data"),
+}
+provide(nn, "network", "network")
+provide(nn, "layers", "dense dropout")
+provide(nn, "optimizers", table.concat(catalog.names.optimizer, " "))
+
+---@return nn.Info
+function nn.info()
+  return setmetatable({ version = "0.1.0", isa = core.isa(), threads = core.threads() }, {
+    __tostring = function(info)
+      return ("nnlua %s, %s, threads: %d"):format(info.version, info.isa, info.threads)
+    end,
+  })
+end
+
+local net = core.network_metatable.__index
+provide(net, "network", "weights set_weights reset clone")
+provide(net, "labels", "classes")
+provide(net, "fit", "fit")
+provide(net, "evaluate", "loss evaluate")
+provide(net, "gradients", "gradients gradcheck")
+check.guard(net, "net")
+check.guard(core.tensor_metatable.__index, "tensor")
+
+core.network_metatable.__tostring = function(self) return require("nnlua.show").network(self) end
+core.tensor_metatable.__tostring = function(self) return require("nnlua.show").tensor(self) end
+
+return check.guard(nn, "nn")

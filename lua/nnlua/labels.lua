@@ -1,0 +1,109 @@
+-- Labels are the data's own values. A network adopts them, and then output j stands for entry j.
+
+local check = require "nnlua.check"
+local core = require "nnlua.core"
+
+local labels = {}
+
+labels.MOST = 4096
+
+---@class nn.Labels
+---@field list nn.Label[]
+---@field targets table<nn.Label, number> what the core takes as the target for each
+
+---Orders labels of one type. Text goes by its bytes, whatever the locale says.
+---@param a nn.Label
+---@param b nn.Label
+---@return boolean
+local function precedes(a, b)
+  if type(a) == "boolean" then return b == true and not a end
+  if type(a) == "number" then return a < b end
+  ---@cast b string
+  for i = 1, math.min(#a, #b) do
+    if a:byte(i) ~= b:byte(i) then return a:byte(i) < b:byte(i) end
+  end
+  return #a < #b
+end
+
+---The keys of a set of labels, in order.
+---@param set table<nn.Label, any>
+---@return nn.Label[]
+function labels.sorted(set)
+  local list = {}
+  for label in pairs(set) do
+    list[#list + 1] = label
+    if type(label) ~= type(list[1]) then
+      check.fail("labels must be of one type, but there are both %s and %s", core.describe(list[1]), core.describe(label))
+    end
+  end
+  table.sort(list, precedes)
+  return list
+end
+
+---@param list nn.Label[]
+---@return table<nn.Label, integer>
+function labels.numbers(list)
+  local numbers = {}
+  for number, label in ipairs(list) do
+    numbers[label] = number
+  end
+  return numbers
+end
+
+---The sorted labels in a column or a list.
+---@param values nn.Tensor|nn.Label[]
+---@return nn.Label[]
+function labels.among(values)
+  local counts = core.tally(values, labels.MOST)
+  if not counts then check.fail("there are more than %d different labels", labels.MOST) end
+  return labels.sorted(counts --[[@as table]])
+end
+
+---@param list nn.Label[]
+---@param outputs integer
+---@return nn.Labels
+function labels.for_outputs(list, outputs)
+  if #list ~= math.max(outputs, 2) then
+    local advice = #list < 2 and "a classifier needs two or more" or ("give it %d"):format(#list)
+    check.fail("the data has %d class(es), but the network has %d output(s): %s", #list, outputs, advice)
+  end
+  local targets = labels.numbers(list)
+  if outputs == 1 then
+    targets[list[1]], targets[list[2]] = 0, 1
+    -- Where no label is a number, 0 and 1 can only mean the output's own values.
+    if type(list[1]) ~= "number" then
+      targets[0], targets[1] = 0, 1
+    end
+  end
+  return { list = list, targets = targets }
+end
+
+---The names of a network's classes: its labels, or else the numbers that it takes as targets.
+---@param known? nn.Labels
+---@param outputs integer
+---@return nn.Label[]
+function labels.or_numbers(known, outputs)
+  if known then return table.move(known.list, 1, #known.list, 1, {}) end
+  if outputs == 1 then return { 0, 1 } end
+  local list = {}
+  for class = 1, outputs do
+    list[class] = class
+  end
+  return list
+end
+
+---@param net nn.Network
+---@param known? nn.Labels
+function labels.adopt(net, known)
+  core.set_labels(net, known and known.targets)
+  core.state(net).labels = known
+end
+
+---@param net nn.Network
+---@return nn.Label[]?
+function labels.classes(net)
+  local state = core.state(net)
+  return state.labels and labels.or_numbers(state.labels, state.outputs)
+end
+
+return labels

@@ -1,0 +1,71 @@
+// What every part of the binding shares: the state of one Lua universe, errors and memory.
+#ifndef NNLUA_BINDING_BINDING_H
+#define NNLUA_BINDING_BINDING_H
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include "core/isa.h"
+#include "core/random.h"
+#include "core/team.h"
+
+// Stated limits, far above real use. They also keep every product of sizes inside 64 bits.
+#define MOST_ROWS ((size_t)1 << 31)
+#define MOST_NUMBERS ((size_t)1 << 32)
+#define MOST_UNITS ((size_t)1 << 24)
+#define MOST_PARAMETERS ((size_t)1 << 30)
+#define MOST_LAYERS ((size_t)10000)
+#define MOST_CLASSES ((size_t)4096)
+
+// The first upvalue of every function of the module.
+typedef struct {
+    Isa isa;
+    Team team;
+    Random random;
+} Engine;
+
+static inline Engine *engine_of(lua_State *L) {
+    return lua_touserdata(L, lua_upvalueindex(1));
+}
+
+// Raises an error at the line that called into the library.
+_Noreturn void fail(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// A value as a message should show it. The text stays on the stack.
+const char *describe(lua_State *L, int index);
+
+double check_number(lua_State *L, int index, const char *what);
+size_t check_count(lua_State *L, int index, const char *what, size_t lowest, size_t highest);
+Dtype check_dtype(lua_State *L, int index, Dtype otherwise);
+extern const char *const dtype_names[];
+
+// Fields of a table that the Lua library has built and checked.
+double number_field(lua_State *L, int table, const char *name);
+bool flag_field(lua_State *L, int table, const char *name);
+
+// Pushes a userdata of `header` bytes, followed by `bytes` of aligned storage with slack.
+// The collector owns it, so it cannot leak. Returns the storage.
+char *push_storage(lua_State *L, size_t header, size_t bytes, int user_values);
+
+// Each of our objects begins with the address of its Type, which is quicker to check than a
+// metatable.
+typedef struct {
+    const char *name;
+} Type;
+
+static inline void *test_object(lua_State *L, int index, const Type *type) {
+    const Type **object = lua_touserdata(L, index);
+    return object && lua_rawlen(L, index) >= sizeof(void *) && *object == type ? object : NULL;
+}
+
+void *check_object(lua_State *L, int index, const Type *type);
+// Makes the userdata on top of the stack an object of the type.
+void *mark_object(lua_State *L, const Type *type);
+
+// Each file's functions, which module.c registers.
+extern const luaL_Reg error_functions[], system_functions[], tensor_functions[], tensor_methods[],
+    arithmetic_methods[], arithmetic_operators[], formula_functions[], column_functions[],
+    reader_functions[], network_functions[], parameter_functions[], parameter_methods[],
+    forward_methods[], example_functions[], scoring_functions[], training_functions[],
+    online_methods[];
+
+#endif

@@ -1,0 +1,71 @@
+// Learning a batch at a time: step, and backward with update.
+#include "binding/examples.h"
+#include "core/step.h"
+
+static _Noreturn void fail_for_divergence(lua_State *L, Optimizer optimizer, const char *sign) {
+    fail(L, "training diverged after %llu steps: %s. Try a learning rate below %g, or scale the inputs and targets",
+         (unsigned long long)optimizer.steps, sign, optimizer.lr);
+}
+
+// The weights are still finite, but the moments may not be.
+static _Noreturn void fail_for_overflow(lua_State *L, Network *network) {
+    Optimizer optimizer = network->optimizer;
+    network_forget_moments(network);
+    fail_for_divergence(L, optimizer, "the update overflowed");
+}
+
+static int net_step(lua_State *L) {
+    Handle *handle = check_handle(L);
+    Network *network = &handle->network;
+    if (lua_gettop(L) > 3)
+        fail(L, "step takes inputs and targets only: give the loss and the optimizer to nn.network");
+    lua_settop(L, 3);
+    Examples examples = read_batch(L, handle, GOAL_DELTAS);
+    if (handle->gradient_waits) fail_for_waiting_gradient(L, "step");
+    Pass pass = {.network = network, .examples = &examples, .rows = examples.rows, .goal = GOAL_DELTAS,
+                 .loss = network->loss, .training = true};
+    double loss = 0;
+    handle_enter(L, handle);
+    bool stepped = step_train(&pass, 0, INFINITY, &loss);
+    handle_leave(L, handle);
+    if (!isfinite(loss)) fail_for_divergence(L, network->optimizer, "the loss is not finite");
+    if (!stepped) fail_for_overflow(L, network);
+    lua_pushnumber(L, loss);
+    return 1;
+}
+
+static int net_backward(lua_State *L) {
+    Handle *handle = check_handle(L);
+    Network *network = &handle->network;
+    lua_settop(L, 3);
+    Examples examples = read_batch(L, handle, GOAL_DELTAS_FROM_TARGETS);
+    Pass pass = {.network = network, .examples = &examples, .rows = examples.rows, .goal = GOAL_DELTAS_FROM_TARGETS};
+    handle_enter(L, handle);
+    step_gradient(&pass, network->gradient, handle->gradient_waits);
+    handle_leave(L, handle);
+    handle->gradient_waits = true;
+    return 0;
+}
+
+static int net_update(lua_State *L) {
+    Handle *handle = check_handle(L);
+    Network *network = &handle->network;
+    handle_prepare(L, handle, 1, NEEDS_TRAINING);
+    if (!handle->gradient_waits) fail(L, "there is nothing to update with: call net:backward first");
+    handle->gradient_waits = false;
+    Extent extent = network->kernels->extent(network->gradient, network->bytes / network->kernels->size);
+    if (extent.has_nan || isinf(extent.lowest) || isinf(extent.highest))
+        fail_for_divergence(L, network->optimizer, "the gradient is not finite");
+    handle_enter(L, handle);
+    bool updated = step_update(network, 0);
+    handle_leave(L, handle);
+    if (!updated) fail_for_overflow(L, network);
+    return 0;
+}
+
+const luaL_Reg online_methods[] = {
+    {"step", net_step},
+    {"backward", net_backward},
+    {"update", net_update},
+    {NULL, NULL},
+};

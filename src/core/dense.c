@@ -1,0 +1,149 @@
+// The dense layer: sums = inputs × weights + bias.
+//
+// Weights are panels of inputs × outputs, and the bias row follows them. A layer with few outputs
+// would be mostly padding that way, so it stores outputs × inputs, and its products swap roles.
+#include "core/layer.h"
+#include "core/numbers.h"
+#include "core/panels.h"
+
+static Panels weights_of(const Layer *layer) {
+    if (layer->stored_by_output)
+        return (Panels){layer->kernels, layer->parameters, layer->outputs, layer->inputs};
+    return (Panels){layer->kernels, layer->parameters, layer->inputs, layer->outputs};
+}
+
+static size_t bias_offset(const Panels *weights) {
+    return weights->rows * padded_bytes(weights->kernels, weights->columns);
+}
+
+// Each panel is cut into blocks of DEPTH_BLOCK rows. The bias adds a piece for each of its panels.
+static size_t blocks_in_panel(const Panels *weights) {
+    return divide_up(weights->rows, DEPTH_BLOCK);
+}
+
+static size_t weight_pieces(const Panels *weights) {
+    return panel_count(weights->kernels, weights->columns) * blocks_in_panel(weights);
+}
+
+static void plan(Layer *layer) {
+    const Kernels *k = layer->kernels;
+    size_t plain_work = layer->inputs * divide_up(layer->outputs, k->lanes);
+    size_t lane_sums = 3 * (layer->outputs + 3) * panel_count(k, layer->inputs);
+    size_t dot_work = layer->outputs * divide_up(layer->inputs, k->lanes) + lane_sums;
+    layer->stored_by_output = layer->outputs < k->lanes && dot_work < plain_work;
+    layer->takes_unpadded = !layer->stored_by_output;
+    layer->work = layer->stored_by_output ? dot_work : plain_work;
+
+    Panels weights = weights_of(layer);
+    layer->count = (layer->inputs + layer->bias) * layer->outputs;
+    layer->bytes = bias_offset(&weights) + (layer->bias ? padded_bytes(k, layer->outputs) : 0);
+    layer->pieces = weight_pieces(&weights) + (layer->bias ? panel_count(k, layer->outputs) : 0);
+}
+
+// A few rows cannot be shared among threads, but a wide layer's columns can.
+static void run(const Layer *layer, const Slice *slice, Task *task, const PanelProduct *product,
+                size_t columns) {
+    enum { ROWS_WORTH_OF_LOADING = 4 };
+    size_t work = layer->work * (slice->rows + ROWS_WORTH_OF_LOADING);
+    team_run(slice->team, team_parts(slice->team, work, panel_count(layer->kernels, columns)), task, product);
+}
+
+static void forward(const Layer *layer, const Stage *stage, const Slice *slice) {
+    PanelProduct product = {weights_of(layer), stage->inputs, stage->sums, slice->rows, NULL};
+    if (layer->bias) product.bias = layer->parameters + bias_offset(&product.matrix);
+    run(layer, slice, layer->stored_by_output ? panels_dot : panels_multiply, &product, layer->outputs);
+}
+
+static void backward(const Layer *layer, const Stage *stage, const Slice *slice) {
+    if (!stage->input_deltas.data) return;
+    PanelProduct product = {weights_of(layer), stage->deltas, stage->input_deltas, slice->rows, NULL};
+    // The two ways round differently, so the choice rests on the batch and not on a thread's share.
+    size_t row_lanes = slice->batch_rows * layer->kernels->lanes;
+    bool few_rows = row_lanes <= round_up(panel_columns(&product.matrix, 0), layer->kernels->lanes);
+    Task *back = few_rows ? panels_dot : panels_multiply_back;
+    run(layer, slice, layer->stored_by_output ? panels_multiply : back, &product, layer->inputs);
+}
+
+// The part of the weights, or of the bias, that one piece covers.
+typedef struct {
+    size_t row, column;
+    Shape shape;
+    bool is_bias;
+} Block;
+
+static inline Block block_of(const Layer *layer, const Panels *weights, size_t piece) {
+    size_t width = panel_width(layer->kernels), blocks = blocks_in_panel(weights);
+    if (piece >= weight_pieces(weights)) {
+        size_t column = (piece - weight_pieces(weights)) * width;
+        return (Block){0, column, {1, smaller(layer->outputs - column, width)}, true};
+    }
+    size_t panel = blocks == 1 ? piece : piece / blocks;
+    size_t row = (piece - panel * blocks) * DEPTH_BLOCK, column = panel * width;
+    Shape shape = {smaller(weights->rows - row, DEPTH_BLOCK), panel_columns(weights, column)};
+    return (Block){row, column, shape, false};
+}
+
+static Span piece_span(const Layer *layer, size_t piece) {
+    Panels weights = weights_of(layer);
+    Block block = block_of(layer, &weights, piece);
+    size_t stride = padded_bytes(layer->kernels, block.shape.columns);
+    size_t offset = block.is_bias ? bias_offset(&weights) + block.column * layer->kernels->size
+                                  : panels_offset(&weights, block.row, block.column, &stride);
+    return (Span){offset, block.shape.rows * stride};
+}
+
+// inputsᵀ × deltas, or its transpose. The bias is a weight whose input is always one.
+static void gradient(const Layer *layer, const Stage *stage, size_t rows, size_t piece, char *to,
+                     bool add) {
+    const Kernels *k = layer->kernels;
+    Panels weights = weights_of(layer);
+    Block block = block_of(layer, &weights, piece);
+    bool swap = layer->stored_by_output && !block.is_bias;
+    View left = swap ? stage->deltas : stage->inputs, right = swap ? stage->inputs : stage->deltas;
+    View c = {to, padded_bytes(k, block.shape.columns)};
+    Product product = {.rows = block.shape.rows,
+                       .columns = block.shape.columns,
+                       .depth = rows,
+                       .a = {left.data + block.row * k->size, k->size},
+                       .a_step = left.stride,
+                       .b = {right.data + block.column * k->size, right.stride},
+                       .c = c,
+                       .start = {add ? to : NULL, c.stride}};
+    if (block.is_bias) product.a.data = (char *)k->one, product.a_step = 0;
+    k->multiply(&product);
+}
+
+static Run locate(const Layer *layer, size_t parameter) {
+    Panels weights = weights_of(layer);
+    size_t input = parameter / layer->outputs, output = parameter % layer->outputs;
+    size_t size = layer->kernels->size, rest = layer->outputs - output, stride = 0;
+    if (input == layer->inputs) return (Run){bias_offset(&weights) + output * size, size, rest};
+    if (layer->stored_by_output) {
+        size_t offset = panels_offset(&weights, output, input, &stride);
+        return (Run){offset, stride, rest};
+    }
+    size_t width = panel_width(layer->kernels);
+    return (Run){panels_offset(&weights, input, output, &stride), size, smaller(rest, width - output % width)};
+}
+
+// Biases start at zero.
+static void initialise(const Layer *layer, Random *random) {
+    Init init = init_for_fan(layer->init, layer->inputs, layer->outputs);
+    for (size_t parameter = 0; parameter < layer->inputs * layer->outputs;) {
+        Run run = locate(layer, parameter);
+        for (size_t i = 0; i < run.count; i++, parameter++)
+            number_set(layer->parameters + run.offset + i * run.step, layer->kernels->dtype, 0,
+                       init_draw(init, random));
+    }
+}
+
+const LayerKind dense_layer = {
+    .name = "dense",
+    .plan = plan,
+    .forward = forward,
+    .backward = backward,
+    .piece = piece_span,
+    .gradient = gradient,
+    .locate = locate,
+    .initialise = initialise,
+};

@@ -1,0 +1,83 @@
+// The interface between a kind of layer and everything else. A layer turns inputs into sums; the
+// pass applies the activation.
+#ifndef NNLUA_CORE_LAYER_H
+#define NNLUA_CORE_LAYER_H
+
+#include "core/functions.h"
+#include "core/init.h"
+#include "core/team.h"
+
+enum {
+    // A gradient is computed in pieces of at most this size, which fit the first-level cache.
+    PIECE_BYTES = DEPTH_BLOCK * PANEL_VECTORS * WIDEST_VECTOR,
+    ROW_GRAIN = 16, // threads divide rows at multiples of this
+};
+
+typedef struct LayerKind LayerKind;
+
+typedef struct {
+    // Chosen by the user.
+    const LayerKind *kind;
+    size_t inputs, outputs;
+    Activation activation;
+    Init init;
+    bool bias;
+    double rate;       // of dropout
+    const void *shape; // whatever else describes a layer of its kind
+
+    // Set by the network.
+    const Kernels *kernels;
+    size_t number, first, offset; // its place among layers, among parameters, and in bytes
+    char *parameters;
+
+    // Set by the kind's `plan`.
+    size_t count, bytes;  // parameters as the user sees them, and as stored with padding
+    size_t pieces;        // of its gradient
+    size_t work;          // vector multiply-adds for one row
+    size_t memo_columns;  // scratch numbers per row, kept from forward to gradient
+    bool takes_unpadded;  // whether `forward` can read a user's rows where they lie
+    bool calls_back;      // whether it runs any of the caller's functions
+    bool stored_by_output;
+} Layer;
+
+// One layer's numbers for some rows.
+typedef struct {
+    View inputs, sums, outputs;
+    View deltas, input_deltas; // gradients by the sums and by the inputs; the first layer has no use for the latter
+    View memo;
+} Stage;
+
+// What else a layer may know about those rows.
+typedef struct {
+    size_t rows;
+    size_t place, batch_rows; // where they start in the batch, and its size
+    bool training;
+    uint32_t dropout_key;
+    Team *team; // NULL when the threads are already at work
+    Caller *caller;
+} Slice;
+
+typedef struct {
+    size_t offset, bytes;
+} Span;
+
+// `count` consecutive parameters, stored `step` bytes apart from `offset` on.
+typedef struct {
+    size_t offset, step, count;
+} Run;
+
+// Offsets count from the layer's own. Kinds without parameters leave out the last four.
+struct LayerKind {
+    const char *name;
+    void (*plan)(Layer *);
+    void (*forward)(const Layer *, const Stage *, const Slice *);
+    void (*backward)(const Layer *, const Stage *, const Slice *);
+    Span (*piece)(const Layer *, size_t piece);
+    void (*gradient)(const Layer *, const Stage *, size_t rows, size_t piece, char *to, bool add);
+    Run (*locate)(const Layer *, size_t parameter);
+    void (*initialise)(const Layer *, Random *);
+};
+
+extern const LayerKind dense_layer, dropout_layer;
+
+#endif

@@ -1,0 +1,45 @@
+// Shares work among OpenMP threads, when there is enough of it and the machine has room.
+#ifndef NNLUA_CORE_TEAM_H
+#define NNLUA_CORE_TEAM_H
+
+#include "kernels/kernels.h"
+
+enum {
+    MOST_THREADS = 256,
+    // Vector multiply-adds that pay for waking a thread and moving data to its cache.
+    WORK_PER_THREAD = 40000,
+};
+
+typedef struct {
+    size_t threads;
+    double rest, rest_until; // seconds; see team.c
+    double lost;
+} Team;
+
+// Does part `part` of `parts`. The result must not depend on `parts`.
+typedef void Task(const void *job, size_t part, size_t parts);
+
+// The cores that this process may use, within its affinity mask and container limits.
+size_t team_usable_cores(void);
+
+void team_share(Team *team, size_t parts, Task *task, const void *job);
+
+// How many parts a job deserves. Without a team there is one.
+static inline size_t team_parts(const Team *team, size_t work, size_t most_parts) {
+    if (!team || work < (size_t)2 * WORK_PER_THREAD) return 1;
+    return smaller(smaller(team->threads, most_parts), work / WORK_PER_THREAD);
+}
+
+static inline void team_run(Team *team, size_t parts, Task *task, const void *job) {
+    if (parts > 1)
+        team_share(team, parts, task, job);
+    else
+        task(job, 0, 1);
+}
+
+// Where part `part` starts when `count` items are shared out.
+static inline size_t part_start(size_t count, size_t part, size_t parts) {
+    return parts == 1 ? count * part : count * part / parts;
+}
+
+#endif

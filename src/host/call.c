@@ -1,0 +1,54 @@
+#include "host/call.h"
+
+#include <lauxlib.h>
+#include <signal.h>
+#include <stdio.h>
+
+static lua_State *running;
+
+static void raise_interrupt(lua_State *L, lua_Debug *event) {
+    (void)event;
+    lua_sethook(L, NULL, 0, 0);
+    luaL_error(L, "interrupted!");
+}
+
+// Setting a hook is the one thing that Lua allows a signal handler to do.
+static void on_interrupt(int number) {
+    (void)number;
+    lua_sethook(running, raise_interrupt, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT, 1);
+}
+
+int call_interruptibly(lua_State *L, int arguments, int results, int handler) {
+    // A second Ctrl-C ends a process that is stuck where no hook can fire.
+    struct sigaction once = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND}, before;
+    running = L;
+    sigaction(SIGINT, &once, &before);
+    int status = lua_pcall(L, arguments, results, handler);
+    sigaction(SIGINT, &before, NULL);
+    return status;
+}
+
+static int add_traceback(lua_State *L) {
+    if (lua_isstring(L, 1))
+        luaL_traceback(L, L, lua_tostring(L, 1), 1);
+    else if (!luaL_callmeta(L, 1, "__tostring") || lua_type(L, -1) != LUA_TSTRING)
+        luaL_traceback(L, L, lua_pushfstring(L, "(error object is a %s value)", luaL_typename(L, 1)), 1);
+    return 1;
+}
+
+int call_with_traceback(lua_State *L, int arguments, int results) {
+    int handler = lua_gettop(L) - arguments;
+    lua_pushcfunction(L, add_traceback);
+    lua_insert(L, handler);
+    int status = call_interruptibly(L, arguments, results, handler);
+    lua_remove(L, handler);
+    return status;
+}
+
+bool report(lua_State *L, int status) {
+    if (status == LUA_OK) return true;
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "nnlua: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "(no message)");
+    lua_pop(L, 1);
+    return false;
+}

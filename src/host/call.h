@@ -1,0 +1,15 @@
+// Calls Lua code on the user's behalf: Ctrl-C raises an error in it, and errors get a traceback.
+#ifndef NNLUA_HOST_CALL_H
+#define NNLUA_HOST_CALL_H
+
+#include <lua.h>
+#include <stdbool.h>
+
+// As lua_pcall.
+int call_interruptibly(lua_State *L, int arguments, int results, int handler);
+int call_with_traceback(lua_State *L, int arguments, int results);
+
+// Unless the status is LUA_OK, prints and pops the message. Returns whether it was.
+bool report(lua_State *L, int status);
+
+#endif

@@ -1,0 +1,98 @@
+#include "io/input.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { BEST_COMPRESSION_RATIO = 1032 }; // of the deflate format
+
+bool input_fail(Input *input, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!input->problem[0]) (void)vsnprintf(input->problem, sizeof input->problem, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool input_open(Input *input, const char *path) {
+    struct stat status;
+    *input = (Input){.most_bytes = UINT64_MAX};
+    if (stat(path, &status) != 0) return input_fail(input, "%s", strerror(errno));
+    if (S_ISDIR(status.st_mode)) return input_fail(input, "it is a folder, not a file");
+    input->file = gzopen(path, "rbe");
+    if (!input->file) return input_fail(input, "%s", strerror(errno));
+    gzbuffer(input->file, 1 << 16);
+    if (S_ISREG(status.st_mode))
+        input->most_bytes = (uint64_t)status.st_size * (gzdirect(input->file) ? 1 : BEST_COMPRESSION_RATIO);
+    return true;
+}
+
+void input_close(Input *input) {
+    if (input->file) gzclose(input->file);
+    input->file = NULL;
+}
+
+size_t input_read_some(Input *input, void *to, size_t bytes) {
+    size_t count = gzfread(to, 1, bytes, input->file);
+    int status = Z_OK;
+    gzerror(input->file, &status);
+    if (status == Z_ERRNO) input_fail(input, "%s", strerror(errno));
+    if (status == Z_BUF_ERROR) input_fail(input, "the file is truncated: its gzip data ends early");
+    if (status != Z_OK) input_fail(input, "its gzip data is damaged");
+    return count;
+}
+
+bool input_read(Input *input, void *to, size_t bytes) {
+    if (input_read_some(input, to, bytes) < bytes)
+        input_fail(input, "the file is truncated: it holds less than its header says");
+    return !input->problem[0];
+}
+
+bool input_can_hold(Input *input, double bytes) {
+    if (bytes <= (double)input->most_bytes) return true;
+    return input_fail(input, "the file is truncated: its header promises %.0f bytes of numbers", bytes);
+}
+
+bool input_expect_end(Input *input) {
+    char extra = 0;
+    if (input_read_some(input, &extra, 1)) input_fail(input, "the file holds more than its header says");
+    return !input->problem[0];
+}
+
+static double from_half(uint64_t bits) {
+    int exponent = (int)(bits >> 10 & 31);
+    double fraction = (double)(bits & 1023);
+    double size = exponent == 31 ? (fraction != 0 ? NAN : INFINITY)
+                  : exponent     ? ldexp(fraction + 1024, exponent - 25)
+                                 : ldexp(fraction, -24);
+    return bits >> 15 ? -size : size;
+}
+
+static double decode(const unsigned char *bytes, Encoding encoding) {
+    union {
+        uint64_t bits;
+        double number;
+    } wide = {0};
+    for (size_t i = 0; i < encoding.size; i++)
+        wide.bits = wide.bits << 8 | bytes[encoding.big_endian ? i : encoding.size - 1 - i];
+    if (encoding.kind == 'u') return (double)wide.bits;
+    if (encoding.kind == 'i') {
+        size_t unused = (64 - 8 * encoding.size) % 64;
+        return (double)((int64_t)(wide.bits << unused) >> unused);
+    }
+    union {
+        uint32_t bits;
+        float number;
+    } narrow = {(uint32_t)wide.bits};
+    return encoding.size == 8 ? wide.number : encoding.size == 4 ? narrow.number : from_half(wide.bits);
+}
+
+bool input_read_numbers(Input *input, Encoding encoding, double *to, size_t count) {
+    if (!input_read(input, to, count * encoding.size)) return false;
+    // From the end, so that widening never overwrites bytes that are still to be read.
+    for (size_t i = count; i-- > 0;) to[i] = decode((unsigned char *)to + i * encoding.size, encoding);
+    return true;
+}

@@ -1,0 +1,36 @@
+// A file to read from, plain or compressed with gzip, and the first thing that went wrong with it.
+#ifndef NNLUA_IO_INPUT_H
+#define NNLUA_IO_INPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <zlib.h>
+
+typedef struct {
+    gzFile file;
+    uint64_t most_bytes; // that a file of its size can hold
+    char problem[512];
+} Input;
+
+// How a binary file spells its numbers.
+typedef struct {
+    char kind; // 'u' unsigned, 'i' signed, 'f' floating point
+    size_t size;
+    bool big_endian;
+} Encoding;
+
+// Each of these returns false, or a short count, after it has described the problem.
+bool input_open(Input *, const char *path);
+bool input_fail(Input *, const char *format, ...) __attribute__((format(printf, 2, 3)));
+size_t input_read_some(Input *, void *to, size_t bytes);
+bool input_read(Input *, void *to, size_t bytes);
+// Checks a header's promise against the size of the file, before anything is allocated for it.
+bool input_can_hold(Input *, double bytes);
+bool input_read_numbers(Input *, Encoding, double *to, size_t count);
+// Also makes zlib verify its checksum.
+bool input_expect_end(Input *);
+
+void input_close(Input *);
+
+#endif

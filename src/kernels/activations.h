@@ -1,0 +1,174 @@
+// Each activation's value at a sum z, and its slope there given also its output y.
+#ifndef NNLUA_KERNELS_ACTIVATIONS_H
+#define NNLUA_KERNELS_ACTIVATIONS_H
+
+#include "kernels/elementary.h"
+
+#define LEAK ((Real)0.01)
+#define SLOPE(name)                                                                                \
+    INLINE Vector name##_slope(Vector z __attribute__((unused)), Vector y __attribute__((unused)))
+
+INLINE Vector sigmoid_value(Vector z) {
+    Vector e = exp_of_negative(-absolute(z));
+    return choose(z < 0, e, splat(1)) / (1 + e);
+}
+SLOPE(sigmoid) {
+    return y * (1 - y);
+}
+
+INLINE Vector tanh_value(Vector z) {
+    Vector e = expm1_of_negative(-2 * absolute(z));
+    return choose((Mask)splat((Real)-0.0), z, e / (e + 2)); // with the sign bit of z
+}
+SLOPE(tanh) {
+    return multiply_add(-y, y, splat(1));
+}
+
+INLINE Vector relu_value(Vector z) {
+    return at_least(z, splat(0));
+}
+SLOPE(relu) {
+    return keep(y > 0, splat(1));
+}
+
+INLINE Vector leaky_relu_value(Vector z) {
+    return at_least(z, z * LEAK);
+}
+SLOPE(leaky_relu) {
+    return choose(y > 0, splat(1), splat(LEAK));
+}
+
+INLINE Vector elu_value(Vector z) {
+    return choose(z > 0, z, expm1_of_negative(at_most(z, splat(0))));
+}
+SLOPE(elu) {
+    return at_most(y + 1, splat(1));
+}
+
+// Keeps an infinite sum from meeting a zero factor.
+INLINE Vector finite_below(Vector z) {
+    return at_least(z, splat(-REAL_MAX));
+}
+
+INLINE Vector gelu_value(Vector z) {
+    return finite_below(z) * normal_distribution(z).below;
+}
+SLOPE(gelu) {
+    Normal normal = normal_distribution(z);
+    return multiply_add(z, normal.density, normal.below);
+}
+
+INLINE Vector silu_value(Vector z) {
+    return finite_below(z) * sigmoid_value(z);
+}
+SLOPE(silu) {
+    Vector s = sigmoid_value(z);
+    return multiply_add(y, 1 - s, s);
+}
+
+INLINE Vector softplus_value(Vector z) {
+    return relu_value(z) + log_of_one_plus(exp_of_negative(-absolute(z)));
+}
+SLOPE(softplus) {
+    return -expm1_of_negative(-y);
+}
+
+INLINE void map_values(View outputs, View sums, Shape shape, Vector (*value)(Vector)) {
+    size_t last = vectors_for(shape.columns) - 1;
+    Mask tail = tail_lanes(shape.columns);
+    for (size_t row = 0; row < shape.rows; row++) {
+        for (size_t v = 0; v < last; v++)
+            store(vector_at(outputs, row, v), value(load(vector_at(sums, row, v))));
+        store(vector_at(outputs, row, last), keep(tail, value(load(vector_at(sums, row, last)))));
+    }
+}
+
+INLINE void scale_by_slopes(View deltas, View sums, View outputs, Shape shape,
+                            Vector (*slope)(Vector, Vector)) {
+    size_t vectors = vectors_for(shape.columns);
+    for (size_t row = 0; row < shape.rows; row++)
+        for (size_t v = 0; v < vectors; v++) {
+            Vector factor = slope(load(vector_at(sums, row, v)), load(vector_at(outputs, row, v)));
+            store(vector_at(deltas, row, v), load(vector_at(deltas, row, v)) * factor);
+        }
+}
+
+#define ELEMENTWISE(name)                                                                          \
+    static void activate_##name(View outputs, View sums, Shape shape) {                            \
+        map_values(outputs, sums, shape, name##_value);                                            \
+    }                                                                                              \
+    static void differentiate_##name(View deltas, View sums, View outputs, const Shape *shape) {   \
+        scale_by_slopes(deltas, sums, outputs, *shape, name##_slope);                              \
+    }
+
+ELEMENTWISE(sigmoid)
+ELEMENTWISE(tanh)
+ELEMENTWISE(relu)
+ELEMENTWISE(leaky_relu)
+ELEMENTWISE(elu)
+ELEMENTWISE(gelu)
+ELEMENTWISE(silu)
+ELEMENTWISE(softplus)
+
+INLINE Vector identity(Vector z) {
+    return z;
+}
+
+static void activate_linear(View outputs, View sums, Shape shape) {
+    if (outputs.data != sums.data) map_values(outputs, sums, shape, identity);
+}
+
+static void differentiate_linear(View deltas, View sums, View outputs, const Shape *shape) {
+    (void)deltas, (void)sums, (void)outputs, (void)shape;
+}
+
+// One vector of a row of sums, with minus infinity for padding so that a softmax ignores it.
+INLINE Vector load_logits(View sums, size_t row, size_t v, size_t columns) {
+    Mask used = first_lanes(columns - v * LANES);
+    return choose(used, load(vector_at(sums, row, v)), splat(-INFINITY));
+}
+
+INLINE Vector highest_logit(View sums, size_t row, size_t columns) {
+    Vector highest = splat(-INFINITY);
+    for (size_t v = 0; v < vectors_for(columns); v++)
+        highest = at_least(highest, load_logits(sums, row, v, columns));
+    return highest_lane(highest);
+}
+
+// z - highest, and zero rather than NaN where both are infinite.
+INLINE Vector below_highest(Vector z, Vector highest) {
+    return keep(z != highest, z - highest);
+}
+
+static void activate_softmax(View outputs, View sums, Shape shape) {
+    size_t vectors = vectors_for(shape.columns);
+    for (size_t row = 0; row < shape.rows; row++) {
+        Vector highest = highest_logit(sums, row, shape.columns), total = splat(0);
+        for (size_t v = 0; v < vectors; v++) {
+            Vector e = exp_of_negative(below_highest(load(vector_at(sums, row, v)), highest));
+            e = keep(first_lanes(shape.columns - v * LANES), e);
+            store(vector_at(outputs, row, v), e);
+            total += e;
+        }
+        total = sum_lanes(total);
+        for (size_t v = 0; v < vectors; v++)
+            store(vector_at(outputs, row, v), load(vector_at(outputs, row, v)) / total);
+    }
+}
+
+static void differentiate_softmax(View deltas, View sums, View outputs, const Shape *shape) {
+    (void)sums;
+    size_t vectors = vectors_for(shape->columns);
+    for (size_t row = 0; row < shape->rows; row++) {
+        Vector mean = splat(0);
+        for (size_t v = 0; v < vectors; v++)
+            mean += load(vector_at(deltas, row, v)) * load(vector_at(outputs, row, v));
+        mean = sum_lanes(mean);
+        for (size_t v = 0; v < vectors; v++) {
+            char *delta = vector_at(deltas, row, v);
+            store(delta, load(vector_at(outputs, row, v)) * (load(delta) - mean));
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,152 @@
+// Loops over unpadded numbers: conversion, tensor arithmetic and reductions.
+#ifndef NNLUA_KERNELS_ARRAYS_H
+#define NNLUA_KERNELS_ARRAYS_H
+
+#include "kernels/elementary.h"
+
+typedef float Floats __attribute__((vector_size(LANES * sizeof(float))));
+typedef double Doubles __attribute__((vector_size(LANES * sizeof(double))));
+typedef int32_t Integers __attribute__((vector_size(LANES * sizeof(int32_t))));
+
+INLINE Vector load_as(const char *from, Dtype dtype) {
+    if (dtype == DTYPE_FLOAT32) {
+        Floats floats;
+        memcpy(&floats, from, sizeof floats);
+        return __builtin_convertvector(floats, Vector);
+    }
+    if (dtype == DTYPE_FLOAT64) {
+        Doubles doubles;
+        memcpy(&doubles, from, sizeof doubles);
+        return __builtin_convertvector(doubles, Vector);
+    }
+    int32_t widened[LANES]; // compilers widen bytes well in a loop, and badly in a vector cast
+    for (int lane = 0; lane < LANES; lane++) widened[lane] = (uint8_t)from[lane];
+    Integers pixels;
+    memcpy(&pixels, widened, sizeof pixels);
+    return __builtin_convertvector(pixels, Vector) / 255;
+}
+
+INLINE Real number_as(const char *from, Dtype dtype) {
+    if (dtype == DTYPE_FLOAT32) return (Real) * (const float *)from;
+    if (dtype == DTYPE_FLOAT64) return (Real) * (const double *)from;
+    return (Real)(uint8_t)*from / 255;
+}
+
+INLINE void convert_from(char *to, const char *from, Dtype dtype, size_t count) {
+    size_t size = dtype_size(dtype), i = 0;
+    for (; i + LANES <= count; i += LANES) store(to + i * sizeof(Real), load_as(from + i * size, dtype));
+    for (; i < count; i++) ((Real *)to)[i] = number_as(from + i * size, dtype);
+}
+
+static void convert(char *to, const char *from, Dtype dtype, size_t count) {
+    switch (dtype) {
+    case DTYPE_FLOAT32: convert_from(to, from, DTYPE_FLOAT32, count); break;
+    case DTYPE_FLOAT64: convert_from(to, from, DTYPE_FLOAT64, count); break;
+    case DTYPE_PIXEL: convert_from(to, from, DTYPE_PIXEL, count); break;
+    }
+}
+
+// Reads whole vectors, past the end of a row: all storage ends with slack for that.
+INLINE void gather_from(View to, View from, Shape shape, Dtype dtype, const uint32_t *order,
+                        size_t first) {
+    enum { ROWS_AHEAD = 4, LINE = 64 };
+    size_t last = vectors_for(shape.columns) - 1, step = LANES * dtype_size(dtype);
+    Mask tail = tail_lanes(shape.columns);
+    for (size_t row = 0; row < shape.rows; row++) {
+        const char *source = vector_at(from, order ? order[first + row] : first + row, 0);
+        if (order && row + ROWS_AHEAD < shape.rows) {
+            const char *later = vector_at(from, order[first + row + ROWS_AHEAD], 0);
+            for (size_t at = 0; at <= last * step; at += LINE) __builtin_prefetch(later + at);
+        }
+        for (size_t v = 0; v < last; v++) store(vector_at(to, row, v), load_as(source + v * step, dtype));
+        store(vector_at(to, row, last), keep(tail, load_as(source + last * step, dtype)));
+    }
+}
+
+static void gather(View to, const Source *source, const uint32_t *order, size_t first, size_t rows) {
+    Shape shape = {rows, source->columns};
+    switch (source->dtype) {
+    case DTYPE_FLOAT32: gather_from(to, source->view, shape, DTYPE_FLOAT32, order, first); break;
+    case DTYPE_FLOAT64: gather_from(to, source->view, shape, DTYPE_FLOAT64, order, first); break;
+    case DTYPE_PIXEL: gather_from(to, source->view, shape, DTYPE_PIXEL, order, first); break;
+    }
+}
+
+// Stores a vector, or as much of it as lies before the end of `count` numbers.
+INLINE void store_within(char *to, size_t at, size_t count, Vector v) {
+    if (at + LANES <= count)
+        store(to + at * sizeof(Real), v);
+    else
+        for (size_t lane = 0; at + lane < count; lane++) ((Real *)to)[at + lane] = v[lane];
+}
+
+static void apply(Function function, char *to, const char *from, size_t count) {
+    for (size_t i = 0; i < count; i += LANES) {
+        Vector x = load(from + i * sizeof(Real));
+        switch (function) {
+        case FUNCTION_EXP: x = exponential(x); break;
+        case FUNCTION_LOG: x = logarithm(x); break;
+        case FUNCTION_ABS: x = absolute(x); break;
+        case FUNCTION_NEGATE: x = -x; break;
+        }
+        store_within(to, i, count, x);
+    }
+}
+
+static Vector power(Vector base, Vector exponent) {
+    if (nonzero_lanes(exponent - 2) == 0) return base * base;
+    if (nonzero_lanes(exponent - (Real)0.5) == 0) return square_root(base);
+    for (int lane = 0; lane < LANES; lane++) base[lane] = BY_TYPE(powf, pow)(base[lane], exponent[lane]);
+    return base;
+}
+
+static void combine(Operator operation, char *to, const char *a, size_t a_step, const char *b,
+                    size_t b_step, size_t count) {
+    for (size_t i = 0; i < count; i += LANES) {
+        Vector x = a_step ? load(a + i * sizeof(Real)) : broadcast(a);
+        Vector y = b_step ? load(b + i * sizeof(Real)) : broadcast(b);
+        switch (operation) {
+        case ADD: x += y; break;
+        case SUBTRACT: x -= y; break;
+        case MULTIPLY: x *= y; break;
+        case DIVIDE: x /= y; break;
+        case POWER: x = power(x, y); break;
+        }
+        store_within(to, i, count, x);
+    }
+}
+
+// Adds in float64, whatever the type, so that long sums do not drift.
+INLINE double total_of(const char *numbers, size_t count, bool squares) {
+    enum { CHAINS = 16 };
+    const Real *x = (const Real *)numbers;
+    double chains[CHAINS] = {0}, total = 0;
+    size_t i = 0;
+    for (; i + CHAINS <= count; i += CHAINS)
+        for (int c = 0; c < CHAINS; c++) chains[c] += squares ? (double)x[i + c] * x[i + c] : x[i + c];
+    for (; i < count; i++) total += squares ? (double)x[i] * x[i] : x[i];
+    for (int c = 0; c < CHAINS; c++) total += chains[c];
+    return total;
+}
+
+static double sum(const char *numbers, size_t count) {
+    return total_of(numbers, count, false);
+}
+
+static double sum_of_squares(const char *numbers, size_t count) {
+    return total_of(numbers, count, true);
+}
+
+static Extent extent(const char *numbers, size_t count) {
+    Vector first = broadcast(numbers), lowest = first, highest = first;
+    Mask nan = {0};
+    for (size_t i = 0; i < count; i += LANES) {
+        Vector x = load(numbers + i * sizeof(Real));
+        if (i + LANES > count) x = choose(first_lanes(count - i), x, first);
+        lowest = at_most(lowest, x), highest = at_least(highest, x);
+        nan |= x != x;
+    }
+    return (Extent){-highest_lane(-lowest)[0], highest_lane(highest)[0], any_lane(nan)};
+}
+
+#endif

@@ -1,0 +1,134 @@
+// The exponential, the logarithm and the normal distribution, from which all else is derived.
+#ifndef NNLUA_KERNELS_ELEMENTARY_H
+#define NNLUA_KERNELS_ELEMENTARY_H
+
+#include "kernels/vector.h"
+
+#define MANTISSA_BITS BY_TYPE(23, 52)
+#define EXPONENT_BIAS BY_TYPE(127, 1023)
+#define REAL_MAX BY_TYPE(FLT_MAX, DBL_MAX)
+#define REAL_MIN BY_TYPE(FLT_MIN, DBL_MIN)
+// Adding this rounds a number to a whole one, which then stands in the low bits of the sum.
+#define ROUNDER BY_TYPE(0x1.8p23F, 0x1.8p52)
+// ln 2 in two parts, the first so short that its whole multiples are exact.
+#define LN2_HIGH BY_TYPE(0x1.62e4p-1F, 0x1.62e42feep-1)
+#define LN2_LOW BY_TYPE(0x1.7f7d1cp-20F, 0x1.a39ef35793c76p-33)
+
+// Horner's rule on the even and the odd terms at once, which halves the wait for the result.
+INLINE Vector polynomial(Vector x, const double *coefficients, int terms) {
+    Vector square = x * x;
+    Vector part[2];
+    UNROLLED(i, terms) {
+        int power = terms - 1 - i;
+        Vector coefficient = splat((Real)coefficients[power]);
+        part[power % 2] = i < 2 ? coefficient : multiply_add(part[power % 2], square, coefficient);
+    }
+    return multiply_add(part[1], x, part[0]);
+}
+
+// e^x = 2^power × (1 + excess)
+typedef struct {
+    Vector excess;
+    Bits power;
+} Exponential;
+
+INLINE Exponential split_exponential(Vector x) {
+    static const double inverse_factorials[] = {
+        1. / 2,     1. / 6,      1. / 24,      1. / 120,      1. / 720,       1. / 5040,
+        1. / 40320, 1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
+    Vector shifted = multiply_add(x, splat((Real)M_LOG2E), splat(ROUNDER));
+    Vector whole = shifted - ROUNDER;
+    Vector rest = multiply_add(whole, splat(-LN2_LOW), multiply_add(whole, splat(-LN2_HIGH), x));
+    Vector series = polynomial(rest, inverse_factorials, BY_TYPE(6, 12));
+    return (Exponential){multiply_add(rest * rest, series, rest), (Bits)shifted};
+}
+
+// Only the low bits of `power` count.
+INLINE Vector two_to_the(Bits power) {
+    return (Vector)((power + EXPONENT_BIAS) << MANTISSA_BITS);
+}
+
+// Here 2^power becomes exactly zero.
+INLINE Vector above_underflow(Vector x) {
+    return at_least(x, splat((Real)(-EXPONENT_BIAS * M_LN2)));
+}
+
+// e^x for x <= 0. Results too small to be normal numbers may come out as zero.
+INLINE Vector exp_of_negative(Vector x) {
+    Exponential e = split_exponential(above_underflow(x));
+    Vector scale = two_to_the(e.power);
+    return multiply_add(scale, e.excess, scale);
+}
+
+// e^x - 1 for x <= 0.
+INLINE Vector expm1_of_negative(Vector x) {
+    Exponential e = split_exponential(above_underflow(x));
+    Vector scale = two_to_the(e.power);
+    return multiply_add(scale, e.excess, scale - 1);
+}
+
+// e^x for any x. The power is applied in halves, since it may not fit an exponent whole.
+INLINE Vector exponential(Vector x) {
+    Vector limit = splat(BY_TYPE(110, 760));
+    Exponential e = split_exponential(at_most(at_least(x, -limit), limit));
+    Bits power = e.power - (Bits)splat(ROUNDER);
+    Bits half = (Bits)((Mask)power >> 1);
+    return (1 + e.excess) * two_to_the(half) * two_to_the(power - half);
+}
+
+// ln x for a positive normal x, from x = 2^power × (1 + f) and the series of atanh(f / (2 + f)).
+INLINE Vector log_of_normal(Vector x) {
+    static const double series[] = {2. / 3,  2. / 5,  2. / 7,  2. / 9,  2. / 11,
+                                    2. / 13, 2. / 15, 2. / 17, 2. / 19, 2. / 21};
+    Bits power = (Bits)((Mask)((Bits)x - (Bits)splat((Real)M_SQRT1_2)) >> MANTISSA_BITS);
+    Vector f = (Vector)((Bits)x - (power << MANTISSA_BITS)) - 1;
+    Vector whole = (Vector)((Bits)splat(ROUNDER) + power) - ROUNDER;
+    Vector s = f / (2 + f);
+    Vector tail = s * s * polynomial(s * s, series, BY_TYPE(4, 10));
+    Vector small = multiply_add(whole, splat(LN2_LOW), multiply_add(s, tail - f, f));
+    return multiply_add(whole, splat(LN2_HIGH), small) + (x - x); // x - x carries a NaN through
+}
+
+INLINE Vector logarithm(Vector x) {
+    Mask tiny = x < REAL_MIN;
+    Vector result = log_of_normal(choose(tiny, x * (Real)0x1p64, x));
+    result -= keep(tiny, splat((Real)(64 * M_LN2)));
+    result = choose(x > REAL_MAX, x, result);
+    return choose(x > 0, result, choose(x == 0, splat(-INFINITY), splat(NAN)));
+}
+
+// ln(1 + x) for -1 < x <= 1. The second term gives back what rounding 1 + x lost.
+INLINE Vector log_of_one_plus(Vector x) {
+    Vector rounded = 1 + x;
+    return log_of_normal(rounded) + (x - (rounded - 1)) / rounded;
+}
+
+// The standard normal distribution below z, and its density there.
+typedef struct {
+    Vector below, density;
+} Normal;
+
+INLINE Normal normal_distribution(Vector z) {
+    // Chebyshev fits of tail(a) × e^(a²/2) / t over all a >= 0, in 2t - 1 with t = 4 / (4 + a).
+    static const double fit[] = {
+#if FLOAT_BITS == 32
+        1.88821282e-1, 1.51974149e-1,  9.67843899e-2, 4.66310461e-2, 1.50988284e-2,
+        1.88031388e-3, -8.69049115e-4, -3.9393802e-4, 3.23350308e-5, 4.06540789e-5
+#else
+        1.8882128260393786e-1,  1.5197416049297303e-1,  9.678435018555673e-2,
+        4.6630464489912943e-2,  1.509914372258702e-2,   1.8850472417491558e-3,
+        -8.6992308911269442e-4, -4.077046156947422e-4,  3.3336051887884281e-5,
+        5.7773746687137117e-5,  -4.7691712833005364e-7, -8.7862470329008591e-6,
+        1.7864506480482753e-7,  1.4803223555287571e-6,  -1.5622854202251648e-7,
+        -2.5605922471413507e-7, 6.6171140316175892e-8,  3.9791098479487257e-8,
+        -1.9686736076177095e-8, -4.3547812948647284e-9, 4.0129856285706312e-9,
+        1.0443709631083568e-10, -4.214620484319719e-10, 3.7341198774887574e-11
+#endif
+    };
+    Vector bell = exp_of_negative(z * z * (Real)-0.5);
+    Vector t = 4 / (4 + absolute(z));
+    Vector tail = bell * t * polynomial(t + t - 1, fit, sizeof fit / sizeof *fit);
+    return (Normal){choose(z < 0, tail, 1 - tail), bell * (Real)(M_SQRT1_2 * M_2_SQRTPI / 2)};
+}
+
+#endif

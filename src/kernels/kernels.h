@@ -1,0 +1,150 @@
+// The contract between the core and the vector loops.
+//
+// Unless a kernel says otherwise, the rows that it reads and writes are *padded*: each runs on to
+// a whole number of vectors, and the extra lanes hold zero. Kernels keep that true.
+#ifndef NNLUA_KERNELS_KERNELS_H
+#define NNLUA_KERNELS_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernels/catalog.h"
+
+enum {
+    WIDEST_VECTOR = 64, // bytes; all storage is aligned to this
+    SLACK = 128,        // bytes that kernels may read, and ignore, after the end of any storage
+    PANEL_VECTORS = 8,  // the widest product that `multiply` takes
+    DEPTH_BLOCK = 64,   // rows of a panel that stay in the first-level cache together
+    MOST_MOMENTS = 3,
+};
+
+// A pixel is a byte that stands for its value / 255. Data sets store images that way.
+typedef enum { DTYPE_FLOAT32, DTYPE_FLOAT64, DTYPE_PIXEL } Dtype;
+
+typedef struct {
+    char *data;
+    size_t stride; // bytes from one row to the next
+} View;
+
+typedef struct {
+    size_t rows, columns;
+} Shape;
+
+// Unpadded rows of any type, as a user holds them.
+typedef struct {
+    View view;
+    size_t columns;
+    Dtype dtype;
+} Source;
+
+// c = start + a × b, where c is rows × columns and `depth` terms are added in order.
+typedef struct {
+    size_t rows, columns, depth;
+    View a;
+    size_t a_step; // bytes from one term of a row of `a` to the next
+    View b, c;
+    View start; // no data: zero. No stride: a bias. The same as c: accumulate.
+} Product;
+
+// Outputs against targets. Each row's loss goes to `losses`, its slope times `scale` to `deltas`.
+typedef struct {
+    Shape shape;
+    View sums, outputs, targets, deltas;
+    double scale;
+    double *losses;
+} Comparison;
+
+// One optimizer step. Each optimizer reads the fields that PyTorch gives it.
+typedef struct {
+    double lr, weight_decay, momentum, dampening, alpha, beta1, beta2, eps;
+    bool nesterov, centered, amsgrad;
+    bool first_step;
+    double beta1_power, beta2_power; // beta to the number of this step
+    double gradient_scale;           // below 1 when the gradient is clipped
+    char *parameters, *moments[MOST_MOMENTS];
+} Update;
+
+typedef enum { ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER } Operator;
+typedef enum { FUNCTION_EXP, FUNCTION_LOG, FUNCTION_ABS, FUNCTION_NEGATE } Function;
+
+// A dropout mask is a function of the key, the row and the column, so it is never stored.
+typedef struct {
+    double rate;
+    uint32_t key, first_row;
+} Dropout;
+
+typedef struct {
+    double lowest, highest;
+    bool has_nan; // the other two then mean nothing
+} Extent;
+
+// One instruction set at one float type.
+typedef struct {
+    const char *isa;
+    Dtype dtype;
+    size_t size, lanes; // bytes in a number, numbers in a vector
+    const void *one;
+
+    // `a` need not be padded. Either its rows or its columns are contiguous, or it is one number.
+    void (*multiply)(const Product *);
+    // The same with b given as columns × depth. Any width; `a` is padded and has contiguous rows.
+    void (*multiply_transposed)(const Product *);
+    void (*transpose)(View to, View from, Shape of_from);
+
+    // Outputs may be the sums' own memory. `differentiate` turns the gradient by the outputs into
+    // the gradient by the sums, in place.
+    void (*activate[ACTIVATION_CUSTOM])(View outputs, View sums, Shape);
+    void (*differentiate[ACTIVATION_CUSTOM])(View deltas, View sums, View outputs, const Shape *);
+    void (*drop)(View to, View from, Shape, const Dropout *);
+
+    // `compare` gives the slope by the outputs. `compare_sums` gives it by the sums, and exists
+    // where that is better conditioned.
+    void (*compare[LOSS_CUSTOM])(const Comparison *);
+    void (*compare_sums[LOSS_CUSTOM][ACTIVATION_CUSTOM])(const Comparison *);
+
+    // Updates `bytes` of parameters from `offset` on. A weight that would stop being finite keeps
+    // its value, and the result is then false.
+    bool (*update[OPTIMIZER_COUNT])(const Update *, const char *gradient, size_t offset,
+                                    size_t bytes);
+
+    // Fills padded rows from rows first, first + 1, ... of `order`, or of the source without one.
+    void (*gather)(View to, const Source *, const uint32_t *order, size_t first, size_t rows);
+
+    // These take `count` contiguous numbers, with no padding.
+    void (*convert)(char *to, const char *from, Dtype, size_t count);
+    void (*apply)(Function, char *to, const char *from, size_t count);
+    // A step is 1 for an operand that has `count` numbers, 0 for a single number.
+    void (*combine)(Operator, char *to, const char *a, size_t a_step, const char *b, size_t b_step,
+                    size_t count);
+    double (*sum)(const char *, size_t count);
+    double (*sum_of_squares)(const char *, size_t count);
+    Extent (*extent)(const char *, size_t count);
+} Kernels;
+
+static inline View view_from_row(View view, size_t row) {
+    return (View){view.data + row * view.stride, view.stride};
+}
+
+static inline size_t dtype_size(Dtype dtype) {
+    return dtype == DTYPE_FLOAT32 ? sizeof(float) : dtype == DTYPE_FLOAT64 ? sizeof(double) : 1;
+}
+
+static inline size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t larger(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static inline size_t divide_up(size_t count, size_t unit) {
+    return (count + unit - 1) / unit;
+}
+
+// `unit` is a power of two.
+static inline size_t round_up(size_t count, size_t unit) {
+    return (count + unit - 1) & ~(unit - 1);
+}
+
+#endif

@@ -1,0 +1,70 @@
+// The matrix product, a register tile at a time.
+#ifndef NNLUA_KERNELS_PRODUCT_DENSE_H
+#define NNLUA_KERNELS_PRODUCT_DENSE_H
+
+#include "kernels/vector.h"
+
+enum {
+    TILE_VECTORS = REGISTERS / 8, // with 6 rows, three quarters of the registers hold sums
+    MOST_TILE_ROWS = 8,
+};
+
+INLINE Vector starting_sum(const Product *p, size_t row, size_t vector) {
+    return p->start.data ? load(vector_at(p->start, row, vector)) : splat(0);
+}
+
+// `rows` and `vectors` are constants, so the sums stay in registers for the whole depth.
+INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vectors) {
+    Vector sums[MOST_TILE_ROWS][PANEL_VECTORS];
+    UNROLLED(r, rows) UNROLLED(v, vectors) sums[r][v] = starting_sum(p, row + r, vector + v);
+
+    const char *a = vector_at(p->a, row, 0), *b = vector_at(p->b, 0, vector);
+    size_t a_stride = p->a.stride, a_step = p->a_step, b_stride = p->b.stride;
+    for (size_t left = p->depth; left > 0; left--, a += a_step, b += b_stride) {
+        Vector weights[PANEL_VECTORS];
+        UNROLLED(v, vectors) weights[v] = load(b + (size_t)v * VECTOR_BYTES);
+        UNROLLED(r, rows) {
+            Vector x = broadcast(a + r * a_stride);
+            UNROLLED(v, vectors) sums[r][v] = multiply_add(x, weights[v], sums[r][v]);
+        }
+    }
+    View c = p->c;
+    UNROLLED(r, rows) UNROLLED(v, vectors) store(vector_at(c, row + r, vector + v), sums[r][v]);
+}
+
+// Covers all rows but an odd last one, for one strip of columns.
+INLINE void strip(const Product *p, size_t vector, int vectors) {
+    int tallest = vectors * 2 <= TILE_VECTORS ? MOST_TILE_ROWS : 6;
+    size_t row = 0, even_rows = p->rows & ~(size_t)1;
+    // Two more tiles of 4 keep more sums in flight than a 6 and a 2.
+    for (; row + tallest <= even_rows && row + tallest + 2 != even_rows; row += tallest)
+        tile(p, row, vector, tallest, vectors);
+    for (; row + 4 <= even_rows; row += 4) tile(p, row, vector, 4, vectors);
+    if (row < even_rows) tile(p, row, vector, 2, vectors);
+}
+
+// Turns a count of vectors into a constant.
+#define WITH_CONSTANT_VECTORS(count, most, statement)                                              \
+    UNROLLED(below, most) {                                                                        \
+        int vectors = below + 1;                                                                   \
+        if ((count) == (size_t)vectors) statement;                                                 \
+    }
+
+static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
+    size_t total = vectors_for(p->columns);
+    for (size_t vector = 0; vector < total; vector += TILE_VECTORS)
+        WITH_CONSTANT_VECTORS(smaller(total - vector, TILE_VECTORS), TILE_VECTORS,
+                              strip(p, vector, vectors))
+}
+
+// A single row takes the whole width at once, to have enough sums in flight.
+static __attribute__((noinline)) void multiply_last_row(const Product *p) {
+    WITH_CONSTANT_VECTORS(vectors_for(p->columns), PANEL_VECTORS, tile(p, p->rows - 1, 0, 1, vectors))
+}
+
+INLINE void multiply_dense(const Product *p) {
+    if (p->rows > 1) multiply_row_pairs(p);
+    if (p->rows % 2) multiply_last_row(p);
+}
+
+#endif

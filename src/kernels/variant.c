@@ -1,0 +1,46 @@
+// Compiled once for each instruction set and float type, into a table such as kernels_avx2_32.
+#include "kernels/activations.h"
+#include "kernels/arrays.h"
+#include "kernels/dropout.h"
+#include "kernels/losses.h"
+#include "kernels/optimizers.h"
+#include "kernels/product_sparse.h"
+#include "kernels/transposed.h"
+
+#define QUOTE_TOKEN(name) #name
+#define QUOTE(name) QUOTE_TOKEN(name)
+#define ACTIVATE_ENTRY(name, ...) activate_##name,
+#define DIFFERENTIATE_ENTRY(name, ...) differentiate_##name,
+#define COMPARE_ENTRY(name, ...) compare_##name,
+#define UPDATE_ENTRY(name) update_##name,
+
+static const Real one = 1;
+
+const Kernels PASTE(PASTE(kernels_, ISA), PASTE(_, FLOAT_BITS)) = {
+    .isa = QUOTE(ISA),
+    .dtype = BY_TYPE(DTYPE_FLOAT32, DTYPE_FLOAT64),
+    .size = sizeof(Real),
+    .lanes = LANES,
+    .one = &one,
+    .multiply = multiply,
+    .multiply_transposed = multiply_transposed,
+    .transpose = transpose,
+    .activate = {ACTIVATIONS(ACTIVATE_ENTRY)},
+    .differentiate = {ACTIVATIONS(DIFFERENTIATE_ENTRY)},
+    .drop = drop,
+    .compare = {LOSSES(COMPARE_ENTRY)},
+    .compare_sums =
+        {
+            [LOSS_binary_cross_entropy][ACTIVATION_sigmoid] = compare_binary_after_sigmoid,
+            [LOSS_binary_cross_entropy][ACTIVATION_softmax] = compare_binary_after_softmax,
+            [LOSS_categorical_cross_entropy][ACTIVATION_softmax] = compare_categorical_after_softmax,
+        },
+    .update = {OPTIMIZERS(UPDATE_ENTRY)},
+    .gather = gather,
+    .convert = convert,
+    .apply = apply,
+    .combine = combine,
+    .sum = sum,
+    .sum_of_squares = sum_of_squares,
+    .extent = extent,
+};

@@ -1,0 +1,209 @@
+// The vector type, and the few operations that differ between instruction sets.
+// The build defines FLOAT_BITS and one ISA_ name. ISA_wide is the 512-bit width without its
+// instructions, so that any machine can test it.
+#ifndef NNLUA_KERNELS_VECTOR_H
+#define NNLUA_KERNELS_VECTOR_H
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "kernels/kernels.h"
+
+#define INLINE static inline __attribute__((always_inline))
+// A loop with a constant count that must vanish, so that its arrays can live in registers.
+#define UNROLLED(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+
+#if FLOAT_BITS == 32
+typedef float Real;
+typedef int32_t SignedBits;
+typedef uint32_t UnsignedBits;
+#define BY_TYPE(if_float32, if_float64) if_float32
+#else
+typedef double Real;
+typedef int64_t SignedBits;
+typedef uint64_t UnsignedBits;
+#define BY_TYPE(if_float32, if_float64) if_float64
+#endif
+
+#if defined(ISA_avx512) || defined(ISA_wide)
+#define VECTOR_BYTES 64
+#define LANES BY_TYPE(16, 8)
+#elif defined(ISA_avx2)
+#define VECTOR_BYTES 32
+#define LANES BY_TYPE(8, 4)
+#else
+#define VECTOR_BYTES 16
+#define LANES BY_TYPE(4, 2)
+#endif
+
+#if VECTOR_BYTES == 64 || defined(ISA_neon)
+#define REGISTERS 32
+#else
+#define REGISTERS 16
+#endif
+
+#if defined(ISA_avx512)
+#define X86(name) PASTE(_mm512_##name, BY_TYPE(_ps, _pd))
+#elif defined(ISA_avx2)
+#define X86(name) PASTE(_mm256_##name, BY_TYPE(_ps, _pd))
+#elif defined(ISA_baseline) && defined(__SSE2__)
+#define X86(name) PASTE(_mm_##name, BY_TYPE(_ps, _pd))
+#elif defined(ISA_neon)
+#define NEON(name) PASTE(name, BY_TYPE(_f32, _f64))
+#endif
+
+#if defined(X86)
+#include <immintrin.h>
+#elif defined(NEON)
+#include <arm_neon.h>
+#endif
+
+typedef Real Vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef SignedBits Mask __attribute__((vector_size(VECTOR_BYTES)));
+typedef UnsignedBits Bits __attribute__((vector_size(VECTOR_BYTES)));
+
+#define COUNT_2(step, from) (from), (from) + (step)
+#define COUNT_4(step, from) COUNT_2(step, from), COUNT_2(step, (from) + 2 * (step))
+#define COUNT_8(step, from) COUNT_4(step, from), COUNT_4(step, (from) + 4 * (step))
+#define COUNT_16(step, from) COUNT_8(step, from), COUNT_8(step, (from) + 8 * (step))
+#define COUNT_LANES(step, from) PASTE(COUNT_, LANES)(step, from)
+
+#if defined(__clang__)
+#define SHUFFLE(a, b, indexes) __builtin_shufflevector(a, b, indexes)
+#else
+#define SHUFFLE(a, b, indexes) __builtin_shuffle(a, b, (Mask){indexes})
+#endif
+
+INLINE Vector load(const char *from) {
+    Vector v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void store(char *to, Vector v) {
+    memcpy(to, &v, sizeof v);
+}
+
+INLINE Vector splat(Real x) {
+    return x - (Vector){0};
+}
+
+INLINE Vector broadcast(const char *from) {
+    return splat(*(const Real *)from);
+}
+
+INLINE Vector choose(Mask mask, Vector yes, Vector no) {
+    return (Vector)((mask & (Mask)yes) | (~mask & (Mask)no));
+}
+
+INLINE Vector keep(Mask mask, Vector v) {
+    return (Vector)(mask & (Mask)v);
+}
+
+INLINE Mask lane_numbers(void) {
+    return (Mask){COUNT_LANES(1, 0)};
+}
+
+INLINE Mask first_lanes(size_t count) {
+    return lane_numbers() < (SignedBits)count;
+}
+
+INLINE size_t vectors_for(size_t count) {
+    return divide_up(count, LANES);
+}
+
+// The lanes of a row's last vector that are not padding.
+INLINE Mask tail_lanes(size_t columns) {
+    return first_lanes((columns - 1) % LANES + 1);
+}
+
+// Every other lane of a followed by b. Sums and transposes are built from these two shuffles.
+INLINE Vector evens(Vector a, Vector b) {
+    return SHUFFLE(a, b, COUNT_LANES(2, 0));
+}
+
+INLINE Vector odds(Vector a, Vector b) {
+    return SHUFFLE(a, b, COUNT_LANES(2, 1));
+}
+
+// a × b + c. Spelled out, so that the compiler's choices never change a result.
+INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
+#if defined(ISA_avx512) || defined(ISA_avx2)
+    return X86(fmadd)(a, b, c);
+#elif defined(NEON)
+    return NEON(vfmaq)(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+// The two clamps let a NaN in x through.
+INLINE Vector at_least(Vector x, Vector low) {
+#if defined(X86)
+    return X86(max)(low, x);
+#else
+    return choose(x < low, low, x);
+#endif
+}
+
+INLINE Vector at_most(Vector x, Vector high) {
+#if defined(X86)
+    return X86(min)(high, x);
+#else
+    return choose(x > high, high, x);
+#endif
+}
+
+INLINE Vector square_root(Vector x) {
+#if defined(X86)
+    return X86(sqrt)(x);
+#elif defined(NEON)
+    return NEON(vsqrtq)(x);
+#else
+    for (int lane = 0; lane < LANES; lane++) x[lane] = BY_TYPE(sqrtf, sqrt)(x[lane]);
+    return x;
+#endif
+}
+
+// Bit i is set unless lane i is zero.
+INLINE uint64_t nonzero_lanes(Vector x) {
+#if defined(ISA_avx512)
+    return PASTE(X86(cmp), _mask)(x, splat(0), _CMP_NEQ_UQ);
+#elif defined(X86)
+    return (uint64_t)X86(movemask)((Vector)(x != 0));
+#else
+    Mask bits = (x != 0) & (((Mask){0} + 1) << lane_numbers());
+    uint64_t all = 0;
+    UNROLLED(lane, LANES) all |= (uint64_t)bits[lane];
+    return all;
+#endif
+}
+
+INLINE bool any_lane(Mask mask) {
+    return nonzero_lanes(keep(mask, splat(1))) != 0;
+}
+
+INLINE Vector absolute(Vector x) {
+    return keep(~(Mask)splat((Real)-0.0), x);
+}
+
+// The sum of the lanes, in every lane.
+INLINE Vector sum_lanes(Vector v) {
+    UNROLLED(level, __builtin_ctz(LANES)) v = evens(v, v) + odds(v, v);
+    return v;
+}
+
+INLINE Vector highest_lane(Vector v) {
+    UNROLLED(level, __builtin_ctz(LANES)) v = at_least(evens(v, v), odds(v, v));
+    return v;
+}
+
+// The address of one vector of a row.
+INLINE char *vector_at(View view, size_t row, size_t vector) {
+    return view.data + row * view.stride + vector * VECTOR_BYTES;
+}
+
+#endif
