@@ -22,7 +22,8 @@ print("\nthe network's output", net:forward({ 1, 1 })[1])
 print("the network's loss", net:loss(x, target))
 
 -- With biases, and over a whole data set. A bias is one row, added to every row of sums.
-local inputs, targets = nn.tensor { { 0, 0 }, { 0, 1 }, { 1, 1 } }, nn.tensor { { 0 }, { 1 }, { 0 } }
+local inputs, targets =
+  nn.tensor { { 0, 0 }, { 0, 1 }, { 1, 1 } }, nn.tensor { { 0 }, { 1 }, { 0 } }
 local b1, b2 = nn.tensor { 0.1, -0.2, 0.3 }, nn.tensor { -0.5 }
 local outputs = nn.activation.sigmoid(inputs:matmul(w1) + b1):matmul(w2) + b2
 print("\nwith biases, by hand", nn.loss.mse(outputs, targets))

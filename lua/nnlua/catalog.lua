@@ -52,7 +52,11 @@ local function finder(kind, main)
       if given == name or given == row.call then return row end
     end
     if type(given) == "function" then
-      check.fail("your own %s is a table of two functions: {%s = ..., derivative = ...}", kind, main)
+      check.fail(
+        "your own %s is a table of two functions: {%s = ..., derivative = ...}",
+        kind,
+        main
+      )
     end
     return check.unknown(kind, given, catalog.names[kind])
   end

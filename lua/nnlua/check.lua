@@ -10,7 +10,8 @@ local check = {}
 ---Raises an error at the user's line.
 ---@param format string
 ---@param ... any
-function check.fail(format, ...) core.fail(format:format(...)) end
+---@return any never
+function check.fail(format, ...) return core.fail(format:format(...)) end
 
 ---Edits from one word to another; swapping two neighbours is one.
 ---@param a string
@@ -24,7 +25,8 @@ local function distance(a, b)
   for i = 1, #a do
     local row = { [0] = i }
     for j = 1, #b do
-      row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
+      row[j] =
+        math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
       if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
         row[j] = math.min(row[j], before[j - 2] + 1)
       end
@@ -59,7 +61,8 @@ function check.nearest(word, names)
   for _, name in ipairs(names) do
     local lower = name:lower():sub(1, 100)
     local edits = SYNONYMS[word] == name and 0 or distance(word, lower)
-    local extends = math.min(#word, #name) >= 3 and (word:find(lower, 1, true) == 1 or lower:find(word, 1, true) == 1)
+    local extends = math.min(#word, #name) >= 3
+      and (word:find(lower, 1, true) == 1 or lower:find(word, 1, true) == 1)
     if extends then edits = math.min(edits, 2) end
     if edits < fewest then
       best, fewest = name, edits
@@ -82,11 +85,19 @@ end
 ---@param kind string such as "activation"
 ---@param word any
 ---@param names string[]
+---@return any never
 function check.unknown(kind, word, names)
   local nearest = check.nearest(word, names)
   local offer = nearest and (' Did you mean "%s"?'):format(nearest) or ""
-  local choices = table.concat(names, ", ", 1, math.min(#names, 50)) .. (#names > 50 and ", ..." or "")
-  check.fail("unknown %s: %s.%s The choices are: %s", kind, core.describe(word), offer, choices)
+  local choices = table.concat(names, ", ", 1, math.min(#names, 50))
+    .. (#names > 50 and ", ..." or "")
+  return check.fail(
+    "unknown %s: %s.%s The choices are: %s",
+    kind,
+    core.describe(word),
+    offer,
+    choices
+  )
 end
 
 ---Makes a misspelt field of a table an error. Other absent fields stay nil, so they can be tested.
@@ -110,7 +121,9 @@ end
 ---@return nn.Rule
 function check.rule(expectation, test)
   return function(value, name)
-    if not test(value) then check.fail("%s must be %s, not %s", name, expectation, core.describe(value)) end
+    if not test(value) then
+      check.fail("%s must be %s, not %s", name, expectation, core.describe(value))
+    end
     return value
   end
 end
@@ -126,17 +139,24 @@ end
 ---@param test fun(value: number): boolean
 ---@return nn.Rule
 function check.number(expectation, test)
-  return check.rule(expectation, function(value) return type(value) == "number" and value - value == 0 and test(value) end)
+  return check.rule(
+    expectation,
+    function(value) return type(value) == "number" and value - value == 0 and test(value) end
+  )
 end
 
 ---@param lowest integer
 ---@param highest? integer
 ---@return nn.Rule
 function check.whole(lowest, highest)
-  local range = highest and ("from %d to %d"):format(lowest, highest) or ("of at least %d"):format(lowest)
-  local rule = check.number("a whole number " .. range, function(value)
-    return math.tointeger(value) ~= nil and value >= lowest and value <= (highest or value)
-  end)
+  local range = highest and ("from %d to %d"):format(lowest, highest)
+    or ("of at least %d"):format(lowest)
+  local rule = check.number(
+    "a whole number " .. range,
+    function(value)
+      return math.tointeger(value) ~= nil and value >= lowest and value <= (highest or value)
+    end
+  )
   return function(value, name) return math.tointeger(rule(value, name)) end
 end
 
@@ -161,8 +181,14 @@ check.callable = of_type("function", "a function")
 check.finite = check.number("a finite number", function() return true end)
 check.positive = check.number("a number above 0", function(value) return value > 0 end)
 check.not_negative = check.number("a number of at least 0", function(value) return value >= 0 end)
-check.below_one = check.number("at least 0 and below 1", function(value) return value >= 0 and value < 1 end)
-check.probability = check.number("from 0 to 1", function(value) return value >= 0 and value <= 1 end)
+check.below_one = check.number(
+  "at least 0 and below 1",
+  function(value) return value >= 0 and value < 1 end
+)
+check.probability = check.number(
+  "from 0 to 1",
+  function(value) return value >= 0 and value <= 1 end
+)
 check.fraction = check.number("between 0 and 1", function(value) return value > 0 and value < 1 end)
 check.seed = check.number("a whole number", function(value) return math.tointeger(value) ~= nil end)
 

@@ -32,7 +32,16 @@ local function share(part, whole) return whole > 0 and part / whole or 0.0 end
 local function classification(net, set)
   local counts, loss = core.classify(net, set.x, set.y)
   local classes = labels.or_numbers(set.labels, core.state(net).outputs)
-  local report = { loss = loss, rows = set.rows, classes = classes, confusion = {}, precision = {}, recall = {}, f1 = {}, support = {} }
+  local report = {
+    loss = loss,
+    rows = set.rows,
+    classes = classes,
+    confusion = {},
+    precision = {},
+    recall = {},
+    f1 = {},
+    support = {},
+  }
   local by_prediction, right = counts:transpose(), 0
   for class, label in ipairs(classes) do
     local row, confusion = counts:row(class), {}
@@ -63,7 +72,13 @@ local function regression(net, set)
     r2 = r2 + (spread > 0 and 1 - squared_error / spread or squared_error == 0 and 1 or 0)
   end
   local count = set.rows * outputs
-  return { loss = loss, rows = set.rows, rmse = math.sqrt(squared / count), mae = absolute / count, r2 = r2 / outputs }
+  return {
+    loss = loss,
+    rows = set.rows,
+    rmse = math.sqrt(squared / count),
+    mae = absolute / count,
+    r2 = r2 / outputs,
+  }
 end
 
 ---@param net nn.Network
@@ -72,7 +87,10 @@ end
 ---@return nn.Report
 function evaluate.evaluate(net, x, y)
   local set = examples.read(net, x, y, { strictness = "finite" })
-  return setmetatable((examples.are_classes(net, set) and classification or regression)(net, set), Report)
+  return setmetatable(
+    (examples.are_classes(net, set) and classification or regression)(net, set),
+    Report
+  )
 end
 
 return evaluate

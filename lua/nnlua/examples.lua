@@ -41,12 +41,15 @@ function examples.read(net, x, y, reading)
   else
     local first = type(y) ~= "table" and 0 or rawget(y, 1)
     if not known and (type(first) == "string" or type(first) == "boolean") then
-      if tonumber(first) then check.fail('the target in row 1 is the text "%s": use tonumber', first) end
+      if tonumber(first) then
+        check.fail('the target in row 1 is the text "%s": use tonumber', first)
+      end
       known = labels.for_outputs(labels.among(y), state.outputs)
     end
     lookup = known and known.targets
   end
-  local inputs, targets, scale = core.examples(net, x, y, catalog.loss_code(reading.loss), reading.strictness, lookup)
+  local inputs, targets, scale =
+    core.examples(net, x, y, catalog.loss_code(reading.loss), reading.strictness, lookup)
   return { x = inputs, y = targets, rows = (inputs:shape()), scale = scale, labels = known }
 end
 
@@ -78,7 +81,9 @@ end
 function examples.are_classes(net, set)
   local state = core.state(net)
   local output, builtin = state.layers[#state.layers].activation, catalog.rows.activation
-  return set.labels ~= nil or output == builtin.softmax or (output == builtin.sigmoid and is_one_hot(set.y))
+  return set.labels ~= nil
+    or output == builtin.softmax
+    or (output == builtin.sigmoid and is_one_hot(set.y))
 end
 
 ---Each row's class, from 1.

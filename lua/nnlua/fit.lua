@@ -48,7 +48,8 @@ local DEFAULTS = { epochs = 100, batch = 32, shuffle = true }
 local function next_rate(net, optimizer, schedule)
   if not schedule then return optimizer.lr end
   local epoch = core.counts(net) + 1
-  return optimizer.lr * check.not_negative(schedule(epoch), ("the schedule's factor for epoch %d"):format(epoch))
+  return optimizer.lr
+    * check.not_negative(schedule(epoch), ("the schedule's factor for epoch %d"):format(epoch))
 end
 
 ---@param run nn.Run
@@ -56,7 +57,8 @@ end
 ---@param loss number
 local function fail_for_divergence(run, batch, loss)
   local sign = loss ~= loss and "the loss became NaN" or ("the loss reached %.3g"):format(loss)
-  local kept = run.best and ("the best ones, from epoch %d"):format(run.best.epoch) or "those from the start of that epoch"
+  local kept = run.best and ("the best ones, from epoch %d"):format(run.best.epoch)
+    or "those from the start of that epoch"
   check.fail(
     "training diverged in epoch %d, batch %d: %s. The weights are %s. "
       .. "Try a learning rate below %.3g, clip = 1, or inputs and targets on a smaller scale",
@@ -85,8 +87,12 @@ local function review_epoch(run)
   end
   local verdict = options.on_epoch and options.on_epoch(epoch, history)
   if verdict == true or verdict == "stop" then return "on_epoch" end
-  if options.target_loss and history.loss[epoch] <= options.target_loss then return "target_loss" end
-  if options.patience and epoch - (history.best_epoch or 0) >= options.patience then return "patience" end
+  if options.target_loss and history.loss[epoch] <= options.target_loss then
+    return "target_loss"
+  end
+  if options.patience and epoch - (history.best_epoch or 0) >= options.patience then
+    return "patience"
+  end
 end
 
 ---@param run nn.Run
@@ -99,7 +105,15 @@ local function run_epochs(run)
     if done > 0 then run.rate = next_rate(net, core.state(net).optimizer, options.schedule) end
     if history.lr then history.lr[done + 1] = run.rate end
     local count = one_by_one and 1 or options.epochs - done
-    local batch, loss = core.run_epochs(net, run.trainer, history.loss, count, run.rate, options.target_loss, run.on_poll)
+    local batch, loss = core.run_epochs(
+      net,
+      run.trainer,
+      history.loss,
+      count,
+      run.rate,
+      options.target_loss,
+      run.on_poll
+    )
     if batch then fail_for_divergence(run, batch, loss) end
     if run.bar and options.on_epoch then run.bar:erase() end
     history.stopped = review_epoch(run)
@@ -142,7 +156,8 @@ function fit.fit(net, ...)
     shuffle = options.shuffle,
     clip = options.clip,
     scale = train.scale,
-    weights = options.class_weight and require("nnlua.training.class_weight")(net, train, options.class_weight),
+    weights = options.class_weight
+      and require("nnlua.training.class_weight")(net, train, options.class_weight),
   })
   run.rate = next_rate(net, options.optimizer or state.optimizer, options.schedule)
 
@@ -151,7 +166,8 @@ function fit.fit(net, ...)
   if options.optimizer then optimizers.attach(net, options.optimizer) end
   labels.adopt(net, train.labels)
   if options.progress or (options.progress == nil and core.terminal(2)) then
-    run.bar, run.on_poll = require("nnlua.training.progress")(run, math.ceil(train.rows / options.batch))
+    run.bar, run.on_poll =
+      require("nnlua.training.progress")(run, math.ceil(train.rows / options.batch))
   end
   if coroutine.isyieldable() then
     -- A coroutine that dies of an error closes nothing, unless a pcall catches it first.

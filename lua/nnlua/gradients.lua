@@ -27,7 +27,9 @@ function gradients.gradients(net, ...)
   for number, layer in ipairs(core.state(net).weighted) do
     by_layer[number] = {
       weights = core.slice(all, layer.first, layer.inputs, layer.units),
-      bias = layer.bias and core.slice(all, layer.first + layer.inputs * layer.units, 1, layer.units) or nil,
+      bias = layer.bias
+          and core.slice(all, layer.first + layer.inputs * layer.units, 1, layer.units)
+        or nil,
     }
   end
   return by_layer

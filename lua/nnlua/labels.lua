@@ -33,7 +33,11 @@ function labels.sorted(set)
   for label in pairs(set) do
     list[#list + 1] = label
     if type(label) ~= type(list[1]) then
-      check.fail("labels must be of one type, but there are both %s and %s", core.describe(list[1]), core.describe(label))
+      check.fail(
+        "labels must be of one type, but there are both %s and %s",
+        core.describe(list[1]),
+        core.describe(label)
+      )
     end
   end
   table.sort(list, precedes)
@@ -65,7 +69,12 @@ end
 function labels.for_outputs(list, outputs)
   if #list ~= math.max(outputs, 2) then
     local advice = #list < 2 and "a classifier needs two or more" or ("give it %d"):format(#list)
-    check.fail("the data has %d class(es), but the network has %d output(s): %s", #list, outputs, advice)
+    check.fail(
+      "the data has %d class(es), but the network has %d output(s): %s",
+      #list,
+      outputs,
+      advice
+    )
   end
   local targets = labels.numbers(list)
   if outputs == 1 then

@@ -16,7 +16,10 @@ local Layer = { __name = "layer" }
 
 function Layer:__tostring()
   if self.kind == "dropout" then return ("nn.dropout(%s)"):format(self.rate) end
-  return ("nn.dense(%d%s)"):format(self.units, self.activation and (', "%s"'):format(self.activation.name) or "")
+  return ("nn.dense(%d%s)"):format(
+    self.units,
+    self.activation and (', "%s"'):format(self.activation.name) or ""
+  )
 end
 
 layers.check_width = check.whole(1, 1 << 24)
@@ -24,7 +27,10 @@ layers.check_width = check.whole(1, 1 << 24)
 local check_init_name = check.one_of { "he", "glorot", "lecun", "zeros" }
 local check_distribution = check.one_of { "uniform", "normal" }
 -- Far below float32's limit, so that a draw cannot overflow.
-local check_init_number = check.number("a number of size below 1e30", function(value) return math.abs(value) < 1e30 end)
+local check_init_number = check.number(
+  "a number of size below 1e30",
+  function(value) return math.abs(value) < 1e30 end
+)
 
 ---@type nn.Rule
 function layers.check_init(init)
@@ -34,8 +40,11 @@ function layers.check_init(init)
   if type(init) ~= "table" then return { check_init_name(init, "init") } end
   local uniform = check_distribution(init[1], "distribution for init") == "uniform"
   local first = check_init_number(init[2], uniform and "init's low end" or "init's mean")
-  local second = check_init_number(init[3], uniform and "init's high end" or "init's standard deviation")
-  if uniform and second < first then check.fail("init's low end, %s, is above its high end, %s", first, second) end
+  local second =
+    check_init_number(init[3], uniform and "init's high end" or "init's standard deviation")
+  if uniform and second < first then
+    check.fail("init's low end, %s, is above its high end, %s", first, second)
+  end
   if not uniform then check.not_negative(second, "init's standard deviation") end
   return { init[1], first, second }
 end

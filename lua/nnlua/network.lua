@@ -56,7 +56,9 @@ network.DEFAULTS = {
 function network.activation_code(activation, functions)
   if activation.id then return activation.id end
   for pair = 1, #functions // 2 do
-    if functions[2 * pair - 1] == activation[1] and functions[2 * pair] == activation[2] then return -pair end
+    if functions[2 * pair - 1] == activation[1] and functions[2 * pair] == activation[2] then
+      return -pair
+    end
   end
   table.move(activation, 1, 2, #functions + 1, functions)
   return -(#functions // 2)
@@ -67,7 +69,8 @@ end
 ---@param options table
 ---@param is_last boolean
 local function add_layer(state, layer, options, is_last)
-  local placed = { kind = layer.kind, rate = layer.rate, inputs = state.outputs, first = state.count + 1 }
+  local placed =
+    { kind = layer.kind, rate = layer.rate, inputs = state.outputs, first = state.count + 1 }
   if layer.kind == "dropout" then
     if is_last then check.fail("dropout cannot be the last layer: it would drop outputs") end
     placed.units, placed.count, placed.activation = state.outputs, 0, catalog.rows.activation.linear
@@ -103,7 +106,10 @@ local SUITABLE_LOSS = { sigmoid = "binary_cross_entropy", softmax = "categorical
 function network.build(state, options)
   local net = core.network(state)
   local output = state.layers[#state.layers].activation
-  network.set_loss(net, options.loss or catalog.rows.loss[output.id and SUITABLE_LOSS[output.name] or "mse"])
+  network.set_loss(
+    net,
+    options.loss or catalog.rows.loss[output.id and SUITABLE_LOSS[output.name] or "mse"]
+  )
   optimizers.attach(net, options.optimizer or optimizers.adam())
   core.initialise(net, options.seed)
   return net
@@ -113,21 +119,44 @@ end
 ---@return nn.Network
 function network.network(spec)
   if type(spec) ~= "table" or #spec < 2 then
-    check.fail("nn.network takes the number of inputs and at least one layer, as in nn.network{2, 8, 1}")
+    check.fail(
+      "nn.network takes the number of inputs and at least one layer, as in nn.network{2, 8, 1}"
+    )
   end
   local options = check.options(spec, "nn.network", network.RULES, network.DEFAULTS, #spec)
   local inputs = layers.check_width(spec[1], "the first entry, the number of inputs,")
-  local state = { inputs = inputs, outputs = inputs, count = 0, dtype = options.dtype, layers = {}, weighted = {}, functions = {} }
+  local state = {
+    inputs = inputs,
+    outputs = inputs,
+    count = 0,
+    dtype = options.dtype,
+    layers = {},
+    weighted = {},
+    functions = {},
+  }
   for place = 2, #spec do
     local entry = spec[place]
     if type(entry) ~= "number" and not layers.is_layer(entry) then
-      check.fail("entry %d of nn.network must be a width or a layer, not %s", place, core.describe(entry))
+      check.fail(
+        "entry %d of nn.network must be a width or a layer, not %s",
+        place,
+        core.describe(entry)
+      )
     end
-    add_layer(state, type(entry) == "number" and layers.dense(entry) or entry, options, place == #spec)
+    add_layer(
+      state,
+      type(entry) == "number" and layers.dense(entry) or entry,
+      options,
+      place == #spec
+    )
   end
   local output = state.layers[#state.layers].activation
   if spec.output and output.name ~= options.output.name then
-    check.fail("output is %s, but the last layer says %s: give only one of them", options.output.name, output.name)
+    check.fail(
+      "output is %s, but the last layer says %s: give only one of them",
+      options.output.name,
+      output.name
+    )
   end
   return network.build(state, options)
 end
@@ -148,7 +177,8 @@ function network.weights(net, number)
   local layer = weighted_layer(net, number)
   local weights = core.read_parameters(net, layer.first, layer.inputs, layer.units)
   if not layer.bias then return weights end
-  return weights, core.read_parameters(net, layer.first + layer.inputs * layer.units, 1, layer.units)
+  return weights,
+    core.read_parameters(net, layer.first + layer.inputs * layer.units, 1, layer.units)
 end
 
 ---@param net nn.Network
@@ -162,7 +192,8 @@ function network.set_weights(net, number, weights, bias)
   local name = ("the weights of layer %d (inputs x outputs)"):format(number)
   local new_weights = core.as_parameters(net, weights, name, layer.inputs, layer.units)
   if bias ~= nil then
-    local new_bias = core.as_parameters(net, bias, ("the bias of layer %d"):format(number), 1, layer.units)
+    local new_bias =
+      core.as_parameters(net, bias, ("the bias of layer %d"):format(number), 1, layer.units)
     core.write_parameters(net, layer.first + layer.inputs * layer.units, new_bias)
   end
   core.write_parameters(net, layer.first, new_weights)

@@ -8,7 +8,14 @@ local optimizers = {}
 
 local DEFAULTS = {
   sgd = { lr = 1e-3, momentum = 0, dampening = 0, nesterov = false, weight_decay = 0 },
-  rmsprop = { lr = 1e-2, alpha = 0.99, eps = 1e-8, momentum = 0, centered = false, weight_decay = 0 },
+  rmsprop = {
+    lr = 1e-2,
+    alpha = 0.99,
+    eps = 1e-8,
+    momentum = 0,
+    centered = false,
+    weight_decay = 0,
+  },
   adam = { lr = 1e-3, betas = { 0.9, 0.999 }, eps = 1e-8, amsgrad = false, weight_decay = 0 },
   adamw = { lr = 1e-3, betas = { 0.9, 0.999 }, eps = 1e-8, amsgrad = false, weight_decay = 1e-2 },
 }
@@ -36,7 +43,9 @@ local function describe(settings)
   local parts = {}
   for _, name in ipairs(check.sorted_keys(settings)) do
     local value = settings[name]
-    parts[#parts + 1] = name .. " = " .. (type(value) == "table" and "{" .. table.concat(value, ", ") .. "}" or tostring(value))
+    parts[#parts + 1] = name
+      .. " = "
+      .. (type(value) == "table" and "{" .. table.concat(value, ", ") .. "}" or tostring(value))
   end
   return ("nn.%s{%s}"):format(getmetatable(settings).kind, table.concat(parts, ", "))
 end

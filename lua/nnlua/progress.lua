@@ -37,7 +37,9 @@ end
 ---@param facts string[]
 function Bar:draw(title, share, facts)
   local now, columns = core.clock(), (core.terminal(2) or 80) - 1
-  if share > 0 then facts[#facts + 1] = duration((now - self.started) * (1 - share) / share) .. " left" end
+  if share > 0 then
+    facts[#facts + 1] = duration((now - self.started) * (1 - share) / share) .. " left"
+  end
   local rest = table.concat(facts, "  ")
   local width = math.min(columns - #title - #rest - 2, 30)
   local filled = math.floor(share * width)

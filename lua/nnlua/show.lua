@@ -36,7 +36,12 @@ function show.tensor(tensor)
       cells[line][place + 1] = i and j and text.format(format, tensor:get(i, j)) or "..."
     end
   end
-  return ("tensor %d x %d, %s\n%s"):format(height, width, tensor:dtype(), table.concat(text.columns(cells), "\n"))
+  return ("tensor %d x %d, %s\n%s"):format(
+    height,
+    width,
+    tensor:dtype(),
+    table.concat(text.columns(cells), "\n")
+  )
 end
 
 ---@param net nn.Network
@@ -50,7 +55,8 @@ function show.network(net)
       rows[#rows + 1] = { "", "dropout " .. text.number(layer.rate), shape }
     else
       local kind = layer.bias and layer.kind or layer.kind .. ", no bias"
-      rows[#rows + 1] = { #widths, kind, shape, text.plain(layer.activation.name), text.count(layer.count) }
+      rows[#rows + 1] =
+        { #widths, kind, shape, text.plain(layer.activation.name), text.count(layer.count) }
       widths[#widths + 1] = layer.units
     end
   end
@@ -74,7 +80,7 @@ local function confusion_lines(report)
   for line, actual in ipairs(report.classes) do
     rows[1][line + 1], rows[line + 1] = text.shorten(class_name(actual), 10), { class_name(actual) }
     for column, predicted in ipairs(report.classes) do
-      rows[line + 1][column + 1] = report.confusion[actual][predicted]
+      rows[line + 1][column + 1] = tostring(report.confusion[actual][predicted])
     end
   end
   return text.columns(rows, "l")
@@ -85,14 +91,20 @@ end
 function show.report(report)
   local summary = ("%s, loss %s"):format(text.count(report.rows, "row"), text.number(report.loss))
   if not report.accuracy then
-    return ("RMSE %s, MAE %s, R² %s (%s)"):format(text.number(report.rmse), text.number(report.mae), text.number(report.r2), summary)
+    return ("RMSE %s, MAE %s, R² %s (%s)"):format(
+      text.number(report.rmse),
+      text.number(report.mae),
+      text.number(report.r2),
+      summary
+    )
   end
   local rows = { { "class", "precision", "recall", "F1", "rows" } }
   for line, place in ipairs(text.abridge(#report.classes, 41)) do
     local label = report.classes[place]
     rows[line + 1] = { place and class_name(label) or "..." }
     for column, score in ipairs(place and { "precision", "recall", "f1", "support" } or {}) do
-      rows[line + 1][column + 1] = text.format(score == "support" and "%.0f" or "%.3f", report[score][label])
+      rows[line + 1][column + 1] =
+        text.format(score == "support" and "%.0f" or "%.3f", report[score][label])
     end
   end
   local parts = {
@@ -100,7 +112,9 @@ function show.report(report)
     table.concat(text.columns(rows, "l"), "\n"),
   }
   local matrix = #report.classes <= 20 and confusion_lines(report)
-  parts[3] = matrix and text.width(matrix[1]) <= 80 and "actual (down) by predicted (across)\n" .. table.concat(matrix, "\n")
+  parts[3] = matrix
+      and text.width(matrix[1]) <= 80
+      and "actual (down) by predicted (across)\n" .. table.concat(matrix, "\n")
     or "(the confusion matrix is too wide to print: see the field confusion)"
   return table.concat(parts, "\n\n")
 end

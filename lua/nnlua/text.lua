@@ -35,7 +35,9 @@ end
 function text.plain(value)
   local words = tostring(value)
   if not utf8.len(words) then words = words:gsub("[\128-\255]", "?") end
-  return (words:gsub("[\0-\31\127]", " "):gsub("\194[\128-\159]", " "):gsub("\239\191[\190\191]", "?"))
+  return (
+    words:gsub("[\0-\31\127]", " "):gsub("\194[\128-\159]", " "):gsub("\239\191[\190\191]", "?")
+  )
 end
 
 ---Columns on a terminal. Combining marks take none; East Asian characters and emoji take two.
@@ -45,7 +47,9 @@ function text.width(words)
   if not words:find("[\204-\255]") then return utf8.len(words) or #words end
   local width = 0
   for _, code in utf8.codes(words) do
-    local wide = code >= 0x2e80 and code <= 0xd7a3 or code >= 0xff01 and code <= 0xff60 or code >= 0x1f300
+    local wide = code >= 0x2e80 and code <= 0xd7a3
+      or code >= 0xff01 and code <= 0xff60
+      or code >= 0x1f300
     width = width + (code >= 0x300 and code <= 0x36f and 0 or wide and 2 or 1)
   end
   return width
@@ -80,7 +84,8 @@ function text.columns(rows, alignment, gap)
     for column, cell in ipairs(row) do
       local words = tostring(cell)
       local padding = (" "):rep(widths[column] - text.width(words))
-      cells[column] = (alignment or ""):sub(column, column) == "l" and words .. padding or padding .. words
+      cells[column] = (alignment or ""):sub(column, column) == "l" and words .. padding
+        or padding .. words
     end
     lines[number] = table.concat(cells, gap or "  "):gsub(" +$", "")
   end
@@ -94,7 +99,8 @@ end
 function text.abridge(count, most)
   local places = {}
   for place = 1, math.min(count, most) do
-    places[place] = (count <= most or place <= most // 2) and place or place > most // 2 + 1 and count - most + place
+    places[place] = (count <= most or place <= most // 2) and place
+      or place > most // 2 + 1 and count - most + place
   end
   return places
 end

@@ -9,7 +9,8 @@ static const Kernels *kernels_for(lua_State *L, const Tensor *tensor) {
 
 // Mixed arithmetic promotes. A plain number takes the type of the tensor that it meets.
 static Dtype common_dtype(const Tensor *a, const Tensor *b) {
-    return (a && a->dtype == DTYPE_FLOAT64) || (b && b->dtype == DTYPE_FLOAT64) ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+    return (a && a->dtype == DTYPE_FLOAT64) || (b && b->dtype == DTYPE_FLOAT64) ? DTYPE_FLOAT64
+                                                                                : DTYPE_FLOAT32;
 }
 
 static const Tensor *promoted(lua_State *L, int index, Dtype dtype) {
@@ -21,7 +22,9 @@ static int combine(lua_State *L, Operator operation) {
     const Tensor *sides[2] = {test_tensor(L, 1), test_tensor(L, 2)};
     const Tensor *a = sides[0], *b = sides[1];
     if (a && b && (a->columns != b->columns || (a->rows != b->rows && a->rows > 1 && b->rows > 1)))
-        fail(L, "tensors of %zu x %zu and %zu x %zu do not fit: arithmetic takes a number, an equal shape or one row%s",
+        fail(L,
+             "tensors of %zu x %zu and %zu x %zu do not fit: arithmetic takes a number, an equal "
+             "shape or one row%s",
              a->rows, a->columns, b->rows, b->columns,
              operation == MULTIPLY ? " (the matrix product is a:matmul(b))" : "");
     const Tensor *larger_side = a && (!b || a->rows >= b->rows) ? a : check_tensor(L, 2);
@@ -29,7 +32,9 @@ static int combine(lua_State *L, Operator operation) {
     alignas(double) char number[sizeof(double)];
     Tensor single = {1, 1, common_dtype(a, b), number};
     for (int side = 0; side < 2; side++) {
-        if (!sides[side]) tensor_set(&single, 0, 0, check_number(L, side + 1, "the other side of tensor arithmetic"));
+        if (!sides[side])
+            tensor_set(&single, 0, 0,
+                       check_number(L, side + 1, "the other side of tensor arithmetic"));
         sides[side] = sides[side] ? promoted(L, side + 1, single.dtype) : &single;
     }
     const Tensor *result = push_tensor(L, larger_side->rows, larger_side->columns, single.dtype);
@@ -68,7 +73,9 @@ static int t_transpose(lua_State *L) {
 static int t_matmul(lua_State *L) {
     const Tensor *a = check_tensor(L, 1), *b = check_tensor(L, 2);
     if (a->columns != b->rows)
-        fail(L, "cannot multiply %zu x %zu by %zu x %zu: the first needs as many columns as the second has rows",
+        fail(L,
+             "cannot multiply %zu x %zu by %zu x %zu: the first needs as many columns as the "
+             "second has rows",
              a->rows, a->columns, b->rows, b->columns);
     Dtype dtype = common_dtype(a, b);
     a = promoted(L, 1, dtype), b = promoted(L, 2, dtype);
@@ -86,7 +93,8 @@ static int t_matmul(lua_State *L) {
 
 static const Tensor *check_whole_tensor(lua_State *L, const char *method) {
     const Tensor *tensor = check_tensor(L, 1);
-    if (!lua_isnoneornil(L, 2)) fail(L, "%s takes no arguments: it covers the whole tensor", method);
+    if (!lua_isnoneornil(L, 2))
+        fail(L, "%s takes no arguments: it covers the whole tensor", method);
     return tensor;
 }
 

@@ -10,7 +10,8 @@ typedef struct {
 } Cell;
 
 // Finds the first number outside a range. Gives the largest size among the numbers in `scale`.
-bool find_outside(lua_State *L, const Tensor *, double lowest, double highest, bool nan_too, Cell *, double *scale);
+bool find_outside(lua_State *L, const Tensor *, double lowest, double highest, bool nan_too, Cell *,
+                  double *scale);
 
 // The numbers must be finite, and stay so in the type. Returns the largest size among them.
 double check_finite(lua_State *L, const Tensor *, const char *name, Dtype);

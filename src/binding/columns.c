@@ -20,9 +20,11 @@ static int core_take(lua_State *L) {
     size_t available = order ? order->rows : tensor->rows;
     size_t next = check_count(L, 3, "the first row", 1, available) - 1;
     size_t count = check_count(L, 4, "the number of rows", 1, available);
-    View from = tensor_view(tensor), to = tensor_view(push_tensor(L, count, tensor->columns, tensor->dtype));
+    View from = tensor_view(tensor),
+         to = tensor_view(push_tensor(L, count, tensor->columns, tensor->dtype));
     for (size_t row = 0; row < count; row++, next = next + 1 < available ? next + 1 : 0)
-        memcpy(view_row(to, row), view_row(from, order ? check_entry(L, order, next, tensor->rows) : next), to.stride);
+        memcpy(view_row(to, row),
+               view_row(from, order ? check_entry(L, order, next, tensor->rows) : next), to.stride);
     return 1;
 }
 
@@ -33,7 +35,8 @@ static int core_slice(lua_State *L) {
     size_t rows = check_count(L, 3, "rows", 1, tensor_count(tensor) - first);
     size_t columns = check_count(L, 4, "columns", 1, (tensor_count(tensor) - first) / rows);
     size_t size = dtype_size(tensor->dtype);
-    memcpy(push_tensor(L, rows, columns, tensor->dtype)->data, tensor->data + first * size, rows * columns * size);
+    memcpy(push_tensor(L, rows, columns, tensor->dtype)->data, tensor->data + first * size,
+           rows * columns * size);
     return 1;
 }
 
@@ -46,7 +49,8 @@ static int core_fair_order(lua_State *L) {
     luaL_argcheck(L, !column || column->rows == rows, 3, "one class for each row");
     uint32_t *order = (uint32_t *)push_storage(L, 0, 2 * rows * sizeof *order, 0);
     uint32_t *classes = column ? order + rows : NULL;
-    for (size_t row = 0; column && row < rows; row++) classes[row] = (uint32_t)check_entry(L, column, row, class_count);
+    for (size_t row = 0; column && row < rows; row++)
+        classes[row] = (uint32_t)check_entry(L, column, row, class_count);
 
     Arena arena = {0};
     sampling_order(&random, classes, class_count, order, rows, &arena);

@@ -67,7 +67,8 @@ const char *describe(lua_State *L, int index) {
 }
 
 double check_number(lua_State *L, int index, const char *what) {
-    if (lua_type(L, index) != LUA_TNUMBER) fail(L, "%s must be a number, not %s", what, describe(L, index));
+    if (lua_type(L, index) != LUA_TNUMBER)
+        fail(L, "%s must be a number, not %s", what, describe(L, index));
     return lua_tonumber(L, index);
 }
 
@@ -75,14 +76,16 @@ size_t check_count(lua_State *L, int index, const char *what, size_t lowest, siz
     int is_whole = 0;
     lua_Integer value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_whole) : 0;
     if (!is_whole || value < (lua_Integer)lowest || value > (lua_Integer)highest)
-        fail(L, "%s must be a whole number from %zu to %zu, not %s", what, lowest, highest, describe(L, index));
+        fail(L, "%s must be a whole number from %zu to %zu, not %s", what, lowest, highest,
+             describe(L, index));
     return (size_t)value;
 }
 
 Dtype check_dtype(lua_State *L, int index, Dtype otherwise) {
     if (lua_isnoneornil(L, index)) return otherwise;
     for (Dtype dtype = DTYPE_FLOAT32; dtype <= DTYPE_FLOAT64; dtype++)
-        if (lua_type(L, index) == LUA_TSTRING && strcmp(lua_tostring(L, index), dtype_names[dtype]) == 0)
+        if (lua_type(L, index) == LUA_TSTRING &&
+            strcmp(lua_tostring(L, index), dtype_names[dtype]) == 0)
             return dtype;
     fail(L, "dtype must be \"float32\" or \"float64\", not %s", describe(L, index));
 }

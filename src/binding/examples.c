@@ -12,11 +12,12 @@ static const char *plural(size_t count) {
 
 Rows measure_inputs(lua_State *L, const Network *network, int index) {
     Rows rows = rows_measure(L, index, "the inputs");
-    if (rows.form == FORM_NUMBER) fail(L, "the inputs must be in a table, as in {%s}", describe(L, index));
+    if (rows.form == FORM_NUMBER)
+        fail(L, "the inputs must be in a table, as in {%s}", describe(L, index));
     if (rows.columns == network->inputs) return rows;
     bool is_column = network->inputs == 1 && rows.rows == 1;
-    fail(L, "the network takes %zu input%s, but %s has %zu%s", network->inputs, plural(network->inputs),
-         rows.rows == 1 ? "the row" : "row 1", rows.columns,
+    fail(L, "the network takes %zu input%s, but %s has %zu%s", network->inputs,
+         plural(network->inputs), rows.rows == 1 ? "the row" : "row 1", rows.columns,
          is_column ? " (several rows are written {{1}, {2}, {3}})" : "");
 }
 
@@ -31,17 +32,24 @@ static bool is_softmax(const Network *network) {
 }
 
 // `one_each` is whether the targets may be one class for each row, rather than rows of outputs.
-static Rows measure_targets(lua_State *L, const Network *network, size_t rows, const char *name, bool one_each) {
+static Rows measure_targets(lua_State *L, const Network *network, size_t rows, const char *name,
+                            bool one_each) {
     int type = lua_type(L, TARGETS);
     bool is_label = one_each && (type == LUA_TSTRING || type == LUA_TBOOLEAN);
-    Rows y = is_label ? (Rows){TARGETS, name, FORM_NUMBER, 1, 1, NULL} : rows_measure(L, TARGETS, name);
+    Rows y =
+        is_label ? (Rows){TARGETS, name, FORM_NUMBER, 1, 1, NULL} : rows_measure(L, TARGETS, name);
     Shape given = {y.rows, y.columns};
     if (y.form == FORM_FLAT && (rows > 1 || network->outputs == 1)) given = (Shape){y.columns, 1};
-    if (given.rows == rows && (given.columns == network->outputs || (given.columns == 1 && one_each))) return y;
+    if (given.rows == rows &&
+        (given.columns == network->outputs || (given.columns == 1 && one_each)))
+        return y;
 
     if (given.rows != rows)
-        fail(L, "the inputs have %zu row%s, but %s have %zu%s", rows, plural(rows), name, given.rows,
-             y.tensor && y.rows == 1 && y.columns == rows ? " (t:transpose() turns a row into a column)" : "");
+        fail(L, "the inputs have %zu row%s, but %s have %zu%s", rows, plural(rows), name,
+             given.rows,
+             y.tensor && y.rows == 1 && y.columns == rows
+                 ? " (t:transpose() turns a row into a column)"
+                 : "");
     fail(L, "the network has %zu output%s, but each row of %s has %zu number%s%s", network->outputs,
          plural(network->outputs), name, given.columns, plural(given.columns),
          given.columns == 1 ? " (only a softmax output takes class numbers)" : "");
@@ -56,7 +64,8 @@ static void push_single_target(lua_State *L, const Rows *y, size_t row) {
         lua_pushnumber(L, tensor_get(y->tensor, row, 0));
     } else if (y->form == FORM_NUMBER) {
         lua_pushvalue(L, y->index);
-    } else if (lua_rawgeti(L, y->index, (lua_Integer)row + 1) == LUA_TTABLE && lua_rawlen(L, -1) == 1) {
+    } else if (lua_rawgeti(L, y->index, (lua_Integer)row + 1) == LUA_TTABLE &&
+               lua_rawlen(L, -1) == 1) {
         lua_rawgeti(L, -1, 1);
         lua_remove(L, -2);
     }
@@ -68,7 +77,8 @@ static void read_single_targets(lua_State *L, const Rows *y, const Tensor *to, i
         push_single_target(L, y, row);
         lua_pushvalue(L, -1);
         if (labels && lua_rawget(L, labels) != LUA_TNUMBER)
-            fail(L, "the target in row %zu is %s, which is not one of net:classes()", row + 1, describe(L, -2));
+            fail(L, "the target in row %zu is %s, which is not one of net:classes()", row + 1,
+                 describe(L, -2));
         if (lua_type(L, -1) != LUA_TNUMBER)
             fail(L, "row %zu of %s is %s, not a number", row + 1, y->name, describe(L, -1));
         tensor_set(to, row, 0, lua_tonumber(L, -1));
@@ -87,15 +97,18 @@ static void check_reachable(lua_State *L, const Network *network, const Tensor *
     const ActivationFacts *output = &activation_facts[network_last_layer(network)->activation.id];
     Cell cell;
     if (find_outside(L, y, output->lowest, output->highest, false, &cell, NULL))
-        fail(L, "the target in row %zu, column %zu is %.9g, but a %s output stays between %g and %g: "
-                "scale the targets, or use output = \"linear\"",
+        fail(L,
+             "the target in row %zu, column %zu is %.9g, but a %s output stays between %g and %g: "
+             "scale the targets, or use output = \"linear\"",
              cell.row, cell.column, cell.value, output->name, output->lowest, output->highest);
     for (size_t row = 0; is_softmax(network) && row < y->rows; row++) {
         double total = 0;
         for (size_t column = 0; column < y->columns; column++) total += tensor_get(y, row, column);
         if (fabs(total - 1) > 0.02) // shares such as 0.33 are usually rounded
-            fail(L, "the targets in row %zu add up to %.9g, but a softmax's outputs add up to 1: "
-                    "for independent outputs use output = \"sigmoid\"", row + 1, total);
+            fail(L,
+                 "the targets in row %zu add up to %.9g, but a softmax's outputs add up to 1: "
+                 "for independent outputs use output = \"sigmoid\"",
+                 row + 1, total);
     }
 }
 
@@ -119,8 +132,10 @@ Examples read_batch(lua_State *L, Handle *handle, Goal goal) {
     bool are_targets = goal == GOAL_DELTAS, labelled = are_targets && has_labels(L);
     const char *name = are_targets ? "the targets" : "the output gradients";
     Rows x = measure_inputs(L, network, INPUTS);
-    Rows y = measure_targets(L, network, x.rows, name, labelled || (are_targets && is_softmax(network)));
-    Tensor inputs = x.tensor ? *x.tensor : (Tensor){x.rows, x.columns, network->kernels->dtype, NULL};
+    Rows y =
+        measure_targets(L, network, x.rows, name, labelled || (are_targets && is_softmax(network)));
+    Tensor inputs =
+        x.tensor ? *x.tensor : (Tensor){x.rows, x.columns, network->kernels->dtype, NULL};
     Tensor targets = shaped_like(&y, x.rows, NULL);
     for (;;) {
         handle_prepare(L, handle, x.rows, NEEDS_TRAINING);
@@ -145,7 +160,8 @@ Examples read_batch(lua_State *L, Handle *handle, Goal goal) {
 
 Examples check_examples(lua_State *L, const Network *network) {
     const Tensor *x = check_tensor(L, INPUTS), *y = check_tensor(L, TARGETS);
-    if (x->columns != network->inputs || x->rows != y->rows || (y->columns != 1 && y->columns != network->outputs))
+    if (x->columns != network->inputs || x->rows != y->rows ||
+        (y->columns != 1 && y->columns != network->outputs))
         fail(L, "the examples do not fit the network");
     return (Examples){tensor_source(x), tensor_source(y), NULL, x->rows};
 }
@@ -160,8 +176,10 @@ static int core_examples(lua_State *L) {
     const Network *network = &handle->network;
     Loss loss = handle_read_loss(L, handle, LOSS, PASSING_LOSS);
     Rows x = measure_inputs(L, network, INPUTS);
-    Rows y = measure_targets(L, network, x.rows, "the targets", lua_toboolean(L, LABELS) || is_softmax(network));
-    const Tensor *inputs = rows_push_tensor(L, &x, x.tensor ? x.tensor->dtype : network->kernels->dtype);
+    Rows y = measure_targets(L, network, x.rows, "the targets",
+                             lua_toboolean(L, LABELS) || is_softmax(network));
+    const Tensor *inputs =
+        rows_push_tensor(L, &x, x.tensor ? x.tensor->dtype : network->kernels->dtype);
 
     const Tensor *targets = y.tensor;
     size_t columns = shaped_like(&y, x.rows, NULL).columns;

@@ -13,7 +13,8 @@ static int formula_id(lua_State *L) {
 static int call_activation(lua_State *L) {
     Rows rows = rows_measure(L, 1, "the values");
     const Tensor *sums = rows_push_tensor(L, &rows, dtype_of(&rows));
-    const Tensor *result = rows.tensor ? push_tensor(L, sums->rows, sums->columns, sums->dtype) : sums;
+    const Tensor *result =
+        rows.tensor ? push_tensor(L, sums->rows, sums->columns, sums->dtype) : sums;
     const Kernels *kernels = engine_of(L)->isa.kernels[sums->dtype];
     int result_index = lua_gettop(L);
     Arena arena = {0};
@@ -41,10 +42,13 @@ static int call_loss(lua_State *L) {
     Tensor targets = *rows_push_tensor(L, &y, dtype);
 
     if (y.form == FORM_FLAT && p.rows > 1) targets.rows = y.columns, targets.columns = 1;
-    if (id == LOSS_categorical_cross_entropy && targets.rows == p.rows && targets.columns == 1 && p.columns > 1)
+    if (id == LOSS_categorical_cross_entropy && targets.rows == p.rows && targets.columns == 1 &&
+        p.columns > 1)
         targets = *push_one_hot(L, &targets, p.columns);
     if (targets.rows != p.rows || targets.columns != p.columns)
-        fail(L, "the predictions are %zu x %zu, but the targets are %zu x %zu: the shapes must be equal",
+        fail(L,
+             "the predictions are %zu x %zu, but the targets are %zu x %zu: the shapes must be "
+             "equal",
              p.rows, p.columns, y.rows, y.columns);
     if (loss_facts[id].compares_probabilities) {
         check_probabilities(L, predicted, p.name, id);

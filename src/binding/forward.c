@@ -32,7 +32,8 @@ static const Tensor *find_out(lua_State *L, const Network *network, const Rows *
     int type = lua_type(L, OUT);
     if (type == LUA_TTABLE) {
         if (x->columns != shape.columns && lua_rawequal(L, INPUTS, OUT))
-            fail(L, "out can be the inputs' own table only when there are as many outputs as inputs");
+            fail(L,
+                 "out can be the inputs' own table only when there are as many outputs as inputs");
         return NULL;
     }
     if (type == LUA_TNONE || type == LUA_TNIL) {
@@ -44,8 +45,9 @@ static const Tensor *find_out(lua_State *L, const Network *network, const Rows *
     const Tensor *out = test_tensor(L, OUT);
     if (!out) fail(L, "out must be a table or a tensor, not %s", describe(L, OUT));
     if (out->rows != shape.rows || out->columns != shape.columns || out->dtype != dtype)
-        fail(L, "out must be a %s tensor of %zu x %zu, not a %s one of %zu x %zu", dtype_names[dtype],
-             shape.rows, shape.columns, dtype_names[out->dtype], out->rows, out->columns);
+        fail(L, "out must be a %s tensor of %zu x %zu, not a %s one of %zu x %zu",
+             dtype_names[dtype], shape.rows, shape.columns, dtype_names[out->dtype], out->rows,
+             out->columns);
     return out;
 }
 
@@ -63,7 +65,8 @@ static int net_forward(lua_State *L) {
     bool reuses = lua_gettop(L) >= OUT && !lua_isnil(L, OUT);
     const Tensor *out = find_out(L, network, &x, form);
     if (reuses && x.form == FORM_NESTED) check_all_rows(L, network, &x);
-    if (reuses && !out && form == FORM_NESTED) shape_out_table(L, form, (Shape){x.rows, network->outputs});
+    if (reuses && !out && form == FORM_NESTED)
+        shape_out_table(L, form, (Shape){x.rows, network->outputs});
     if (x.rows > network->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);
 
     const Workspace *workspace = &network->workspace;

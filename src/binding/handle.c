@@ -27,8 +27,8 @@ static int complain_of_result(lua_State *L) {
     int function = (int)lua_tointeger(L, 2);
     bool is_loss = function < FIRST_ACTIVATION;
     const char *name = function % 2 == 0 ? "derivative" : is_loss ? "value" : "forward";
-    fail(L, "the %s function of your %s must return a number, not %s", name, is_loss ? "loss" : "activation",
-         describe(L, 1));
+    fail(L, "the %s function of your %s must return a number, not %s", name,
+         is_loss ? "loss" : "activation", describe(L, 1));
 }
 
 static double call_function(Caller *caller, int function, const double *arguments, int count) {
@@ -56,10 +56,12 @@ static double call_function(Caller *caller, int function, const double *argument
 static int run_hooks(lua_State *L) {
     lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
     lua_State *main_thread = lua_tothread(L, -1);
-    bool borrows = !lua_gethook(L) && lua_gethook(main_thread) && lua_gethookcount(main_thread) == 1;
+    bool borrows =
+        !lua_gethook(L) && lua_gethook(main_thread) && lua_gethookcount(main_thread) == 1;
     if (borrows) lua_sethook(L, lua_gethook(main_thread), lua_gethookmask(main_thread), 1);
     if (!lua_gethook(L)) return 0;
-    bool failed = luaL_loadstring(L, "for _ = 1, 1000 do end") != LUA_OK || lua_pcall(L, 0, 0, 0) != LUA_OK;
+    bool failed =
+        luaL_loadstring(L, "for _ = 1, 1000 do end") != LUA_OK || lua_pcall(L, 0, 0, 0) != LUA_OK;
     if (borrows) lua_sethook(L, NULL, 0, 0);
     return failed ? lua_error(L) : 0;
 }
@@ -143,13 +145,16 @@ void handle_prepare(lua_State *L, Handle *handle, size_t rows, Needs needs) {
     for (;;) {
         const Workspace *now = &network->workspace;
         size_t capacity = now->capacity;
-        if (rows > capacity) capacity = larger(smaller(larger(rows, 2 * capacity), network_block_rows(network)), capacity);
+        if (rows > capacity)
+            capacity =
+                larger(smaller(larger(rows, 2 * capacity), network_block_rows(network)), capacity);
         bool keeps_sums = now->keeps_sums || needs & NEEDS_SUMS;
         if (capacity > now->capacity || keeps_sums != now->keeps_sums)
             grow_workspace(L, handle, (Workspace){.capacity = capacity, .keeps_sums = keeps_sums});
         else if (needs & NEEDS_TRAINING && !network->gradient)
             add_gradient(L, handle);
-        else if (needs & NEEDS_TRAINING && network->moment_count < optimizer_moments(&network->optimizer))
+        else if (needs & NEEDS_TRAINING &&
+                 network->moment_count < optimizer_moments(&network->optimizer))
             handle_reserve_moments(L, handle, optimizer_moments(&network->optimizer));
         else
             return;
@@ -158,11 +163,14 @@ void handle_prepare(lua_State *L, Handle *handle, size_t rows, Needs needs) {
 
 static void check_loss_suits_outputs(lua_State *L, const Network *network, LossId loss) {
     ActivationId output = network_last_layer(network)->activation.id;
-    if (!loss_facts[loss].compares_probabilities || output == ACTIVATION_softmax || output == ACTIVATION_CUSTOM)
+    if (!loss_facts[loss].compares_probabilities || output == ACTIVATION_softmax ||
+        output == ACTIVATION_CUSTOM)
         return;
     bool binary = loss == LOSS_binary_cross_entropy;
     if (binary && output == ACTIVATION_sigmoid) return;
-    fail(L, "%s needs outputs that are probabilities%s, but the output activation is %s: use output = \"%s\", or another loss",
+    fail(L,
+         "%s needs outputs that are probabilities%s, but the output activation is %s: use output = "
+         "\"%s\", or another loss",
          loss_facts[loss].name, binary ? "" : " adding up to 1", activation_facts[output].name,
          binary ? "sigmoid" : "softmax");
 }

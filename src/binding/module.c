@@ -62,7 +62,8 @@ static void add_type(lua_State *L, const Type *type, const luaL_Reg *const *oper
 
 int luaopen_nnlua_core(lua_State *L) {
     luaL_checkversion(L);
-    Engine engine = {.isa = choose_isa(L), .team = {.threads = choose_threads(L)},
+    Engine engine = {.isa = choose_isa(L),
+                     .team = {.threads = choose_threads(L)},
                      .random = random_stream(0, FOR_RESEEDING, 0)};
     lua_settop(L, 0);
     *(Engine *)lua_newuserdatauv(L, sizeof engine, 0) = engine;
@@ -70,10 +71,13 @@ int luaopen_nnlua_core(lua_State *L) {
     luaL_ref(L, LUA_REGISTRYINDEX); // networks point into it, even after the module is unloaded
 
     lua_newtable(L);
-    add_functions(L, LISTS(error_functions, system_functions, tensor_functions, formula_functions,
-                           column_functions, reader_functions, network_functions, parameter_functions,
-                           example_functions, scoring_functions, training_functions));
-    add_type(L, &tensor_type, LISTS(arithmetic_operators), LISTS(tensor_methods, arithmetic_methods));
-    add_type(L, &network_type, LISTS(NULL), LISTS(forward_methods, online_methods, parameter_methods));
+    add_functions(L,
+                  LISTS(error_functions, system_functions, tensor_functions, formula_functions,
+                        column_functions, reader_functions, network_functions, parameter_functions,
+                        example_functions, scoring_functions, training_functions));
+    add_type(L, &tensor_type, LISTS(arithmetic_operators),
+             LISTS(tensor_methods, arithmetic_methods));
+    add_type(L, &network_type, LISTS(NULL),
+             LISTS(forward_methods, online_methods, parameter_methods));
     return 1;
 }

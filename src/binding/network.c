@@ -4,7 +4,8 @@
 #include "binding/handle.h"
 
 static Init read_init(lua_State *L, int layer) {
-    static const char *const kinds[] = {"he", "glorot", "lecun", "zeros", "uniform", "normal", NULL};
+    static const char *const kinds[] = {"he",      "glorot", "lecun", "zeros",
+                                        "uniform", "normal", NULL};
     lua_getfield(L, layer, "init");
     luaL_checktype(L, -1, LUA_TTABLE);
     for (int i = 1; i <= 3; i++) lua_rawgeti(L, -i, i);
@@ -17,14 +18,17 @@ static Init read_init(lua_State *L, int layer) {
 static Activation pop_activation(lua_State *L) {
     lua_Integer code = lua_tointeger(L, -1);
     lua_pop(L, 1);
-    if (code >= 0) return (Activation){(ActivationId)smaller((size_t)code, ACTIVATION_CUSTOM - 1), 0};
+    if (code >= 0)
+        return (Activation){(ActivationId)smaller((size_t)code, ACTIVATION_CUSTOM - 1), 0};
     return (Activation){ACTIVATION_CUSTOM, FIRST_ACTIVATION + 2 * (int)(-code - 1)};
 }
 
 static Layer read_layer(lua_State *L, int index) {
     static const char *const names[] = {"dense", "dropout", NULL};
     static const LayerKind *const kinds[] = {&dense_layer, &dropout_layer};
-    Layer layer = {.bias = flag_field(L, index, "bias"), .rate = number_field(L, index, "rate"), .init = read_init(L, index)};
+    Layer layer = {.bias = flag_field(L, index, "bias"),
+                   .rate = number_field(L, index, "rate"),
+                   .init = read_init(L, index)};
     lua_getfield(L, index, "kind");
     layer.kind = kinds[luaL_checkoption(L, -1, NULL, names)];
     lua_getfield(L, index, "units");
@@ -49,7 +53,8 @@ static void build(lua_State *L, Handle *handle, int list) {
     }
     network_plan(&network);
     if (network.count > MOST_PARAMETERS)
-        fail(L, "the network would have %zu parameters: the limit is %zu", network.count, MOST_PARAMETERS);
+        fail(L, "the network would have %zu parameters: the limit is %zu", network.count,
+             MOST_PARAMETERS);
     network_attach(&network, push_storage(L, 0, network.bytes, 0));
     memset(network.parameters, 0, network.bytes);
     lua_setiuservalue(L, -2, 1);
@@ -73,7 +78,8 @@ static int core_network(lua_State *L) {
 
     lua_getfield(L, 2, "functions");
     lua_newtable(L);
-    for (lua_Integer i = 1; lua_rawgeti(L, -2, i) != LUA_TNIL; i++) lua_rawseti(L, -2, FIRST_ACTIVATION - 1 + i);
+    for (lua_Integer i = 1; lua_rawgeti(L, -2, i) != LUA_TNIL; i++)
+        lua_rawseti(L, -2, FIRST_ACTIVATION - 1 + i);
     lua_pop(L, 1);
     lua_setiuservalue(L, 1, KEEP_FUNCTIONS);
     lua_settop(L, 2);
@@ -86,7 +92,8 @@ static int core_network(lua_State *L) {
 static int core_initialise(lua_State *L) {
     Handle *handle = check_handle(L);
     bool has_seed = !lua_isnoneornil(L, 2);
-    handle->network.seed = has_seed ? (uint64_t)luaL_checkinteger(L, 2) : random_bits(&engine_of(L)->random);
+    handle->network.seed =
+        has_seed ? (uint64_t)luaL_checkinteger(L, 2) : random_bits(&engine_of(L)->random);
     handle->gradient_waits = false;
     network_initialise(&handle->network);
     return 0;
@@ -98,7 +105,8 @@ static int core_copy_learning(lua_State *L) {
     Network *to = &handle->network;
     const Network *from = &((const Handle *)check_object(L, 2, &network_type))->network;
     handle_reserve_moments(L, handle, from->moment_count);
-    luaL_argcheck(L, to->bytes == from->bytes && to->moment_count == from->moment_count, 2, "not a twin");
+    luaL_argcheck(L, to->bytes == from->bytes && to->moment_count == from->moment_count, 2,
+                  "not a twin");
     memcpy(to->parameters, from->parameters, to->bytes);
     if (to->moment_count) memcpy(to->moments, from->moments, to->moment_count * to->bytes);
     to->optimizer = from->optimizer;

@@ -3,7 +3,9 @@
 #include "core/step.h"
 
 static _Noreturn void fail_for_divergence(lua_State *L, Optimizer optimizer, const char *sign) {
-    fail(L, "training diverged after %llu steps: %s. Try a learning rate below %g, or scale the inputs and targets",
+    fail(L,
+         "training diverged after %llu steps: %s. Try a learning rate below %g, or scale the "
+         "inputs and targets",
          (unsigned long long)optimizer.steps, sign, optimizer.lr);
 }
 
@@ -18,12 +20,17 @@ static int net_step(lua_State *L) {
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
     if (lua_gettop(L) > 3)
-        fail(L, "step takes inputs and targets only: give the loss and the optimizer to nn.network");
+        fail(L,
+             "step takes inputs and targets only: give the loss and the optimizer to nn.network");
     lua_settop(L, 3);
     Examples examples = read_batch(L, handle, GOAL_DELTAS);
     if (handle->gradient_waits) fail_for_waiting_gradient(L, "step");
-    Pass pass = {.network = network, .examples = &examples, .rows = examples.rows, .goal = GOAL_DELTAS,
-                 .loss = network->loss, .training = true};
+    Pass pass = {.network = network,
+                 .examples = &examples,
+                 .rows = examples.rows,
+                 .goal = GOAL_DELTAS,
+                 .loss = network->loss,
+                 .training = true};
     double loss = 0;
     handle_enter(L, handle);
     bool stepped = step_train(&pass, 0, INFINITY, &loss);
@@ -39,7 +46,10 @@ static int net_backward(lua_State *L) {
     Network *network = &handle->network;
     lua_settop(L, 3);
     Examples examples = read_batch(L, handle, GOAL_DELTAS_FROM_TARGETS);
-    Pass pass = {.network = network, .examples = &examples, .rows = examples.rows, .goal = GOAL_DELTAS_FROM_TARGETS};
+    Pass pass = {.network = network,
+                 .examples = &examples,
+                 .rows = examples.rows,
+                 .goal = GOAL_DELTAS_FROM_TARGETS};
     handle_enter(L, handle);
     step_gradient(&pass, network->gradient, handle->gradient_waits);
     handle_leave(L, handle);
@@ -51,9 +61,11 @@ static int net_update(lua_State *L) {
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
     handle_prepare(L, handle, 1, NEEDS_TRAINING);
-    if (!handle->gradient_waits) fail(L, "there is nothing to update with: call net:backward first");
+    if (!handle->gradient_waits)
+        fail(L, "there is nothing to update with: call net:backward first");
     handle->gradient_waits = false;
-    Extent extent = network->kernels->extent(network->gradient, network->bytes / network->kernels->size);
+    Extent extent =
+        network->kernels->extent(network->gradient, network->bytes / network->kernels->size);
     if (extent.has_nan || isinf(extent.lowest) || isinf(extent.highest))
         fail_for_divergence(L, network->optimizer, "the gradient is not finite");
     handle_enter(L, handle);

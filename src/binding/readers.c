@@ -10,7 +10,8 @@ static int core_read_idx(lua_State *L) {
     IdxHeader header;
     check_input(L, input, idx_read_header(input, &header));
     bool pixels = lua_toboolean(L, 2) && header.encoding.kind == 'u';
-    const Tensor *tensor = push_tensor(L, header.rows, header.columns, pixels ? DTYPE_PIXEL : DTYPE_FLOAT64);
+    const Tensor *tensor =
+        push_tensor(L, header.rows, header.columns, pixels ? DTYPE_PIXEL : DTYPE_FLOAT64);
     size_t count = tensor_count(tensor);
     bool read = pixels ? input_read(input, tensor->data, count)
                        : input_read_numbers(input, header.encoding, (double *)tensor->data, count);

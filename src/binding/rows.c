@@ -43,12 +43,15 @@ Rows rows_measure(lua_State *L, int index, const char *name) {
             rows = (Rows){index, name, FORM_NESTED, rows.columns, lua_rawlen(L, -1), NULL};
         lua_pop(L, 1);
         if (rows.columns == 0)
-            fail(L, "there are no numbers in %s%s: expected a list such as {1, 2}, or a list of such rows",
+            fail(L,
+                 "there are no numbers in %s%s: expected a list such as {1, 2}, or a list of such "
+                 "rows",
                  rows.form == FORM_NESTED ? "row 1 of " : "", name);
     } else if (type != LUA_TNUMBER) {
         const Tensor *tensor = test_tensor(L, index);
         if (!tensor)
-            fail(L, "%s must be a list of numbers, a list of rows or a tensor, not %s", name, describe(L, index));
+            fail(L, "%s must be a list of numbers, a list of rows or a tensor, not %s", name,
+                 describe(L, index));
         rows = (Rows){index, name, FORM_TENSOR, tensor->rows, tensor->columns, tensor};
     }
     return rows;
@@ -60,7 +63,8 @@ static void read_row(lua_State *L, const Rows *rows, int table, size_t row, char
     int top = lua_gettop(L);
     for (size_t column = 0; column < columns; column++) {
         if (lua_rawgeti(L, table, (lua_Integer)column + 1) != LUA_TNUMBER)
-            fail(L, "row %zu, column %zu of %s is %s, not a number", row + 1, column + 1, rows->name, describe(L, -1));
+            fail(L, "row %zu, column %zu of %s is %s, not a number", row + 1, column + 1,
+                 rows->name, describe(L, -1));
         number_set(to, dtype, column, lua_tonumber(L, -1));
         if (column % PUSHED_AT_ONCE == PUSHED_AT_ONCE - 1) lua_settop(L, top);
     }
@@ -75,16 +79,19 @@ void rows_read(lua_State *L, const Rows *rows, size_t first, size_t count, char 
         int slot = lua_gettop(L) + 1;
         for (size_t row = first; row < first + count; row++) {
             if (lua_rawgeti(L, rows->index, (lua_Integer)row + 1) != LUA_TTABLE)
-                fail(L, "row %zu of %s is %s, not a list of numbers", row + 1, rows->name, describe(L, -1));
+                fail(L, "row %zu of %s is %s, not a list of numbers", row + 1, rows->name,
+                     describe(L, -1));
             if (lua_rawlen(L, slot) != rows->columns)
-                fail(L, "row %zu of %s has length %zu, but row 1 has length %zu", row + 1, rows->name,
-                     (size_t)lua_rawlen(L, slot), rows->columns);
-            read_row(L, rows, slot, row, to + (row - first) * rows->columns * dtype_size(dtype), dtype);
+                fail(L, "row %zu of %s has length %zu, but row 1 has length %zu", row + 1,
+                     rows->name, (size_t)lua_rawlen(L, slot), rows->columns);
+            read_row(L, rows, slot, row, to + (row - first) * rows->columns * dtype_size(dtype),
+                     dtype);
             lua_pop(L, 1);
         }
-    } else if (rows->form == FORM_TENSOR) {
+    } else if (rows->tensor) {
         const char *from = view_row(tensor_view(rows->tensor), first);
-        engine_of(L)->isa.kernels[dtype]->convert(to, from, rows->tensor->dtype, count * rows->columns);
+        engine_of(L)->isa.kernels[dtype]->convert(to, from, rows->tensor->dtype,
+                                                  count * rows->columns);
     } else {
         number_set(to, dtype, 0, lua_tonumber(L, rows->index));
     }
@@ -101,7 +108,8 @@ Tensor *rows_push_tensor(lua_State *L, const Rows *rows, Dtype dtype) {
 }
 
 void push_empty_table(lua_State *L, Form form, Shape shape) {
-    if (larger(shape.rows, shape.columns) > INT_MAX) fail(L, "there are too many numbers for a table");
+    if (larger(shape.rows, shape.columns) > INT_MAX)
+        fail(L, "there are too many numbers for a table");
     lua_createtable(L, (int)(form == FORM_NESTED ? shape.rows : shape.columns), 0);
     for (size_t row = 1; form == FORM_NESTED && row <= shape.rows; row++) {
         lua_createtable(L, (int)shape.columns, 0);
@@ -116,7 +124,8 @@ static void fill_row(lua_State *L, int table, const Source *from, size_t row) {
     }
 }
 
-void table_fill(lua_State *L, int index, Form form, size_t first, size_t count, const Source *from) {
+void table_fill(lua_State *L, int index, Form form, size_t first, size_t count,
+                const Source *from) {
     if (form != FORM_NESTED) {
         fill_row(L, index, from, 0);
         return;

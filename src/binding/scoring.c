@@ -13,7 +13,11 @@ static Pass begin_pass(lua_State *L, Handle *handle, const Examples *examples, G
     handle_prepare(L, handle, examples->rows, NEEDS_NOTHING);
     Loss loss = handle_read_loss(L, handle, LOSS, PASSING_LOSS);
     handle_enter(L, handle);
-    return (Pass){.network = &handle->network, .examples = examples, .rows = examples->rows, .goal = goal, .loss = loss};
+    return (Pass){.network = &handle->network,
+                  .examples = examples,
+                  .rows = examples->rows,
+                  .goal = goal,
+                  .loss = loss};
 }
 
 // -> the mean loss
@@ -33,7 +37,8 @@ static int core_classify(lua_State *L) {
     Handle *handle = check_handle(L);
     Examples examples = check_examples(L, &handle->network);
     size_t classes = larger(handle->network.outputs, 2);
-    if (classes > MOST_CLASSES) fail(L, "a confusion matrix has at most %zu classes, not %zu", MOST_CLASSES, classes);
+    if (classes > MOST_CLASSES)
+        fail(L, "a confusion matrix has at most %zu classes, not %zu", MOST_CLASSES, classes);
     double *confusion = (double *)push_zeros(L, classes, classes, DTYPE_FLOAT64)->data;
     Pass pass = begin_pass(L, handle, &examples, GOAL_LOSS);
     double loss = metrics_classify(&pass, confusion, classes);
@@ -47,8 +52,10 @@ static int core_regress(lua_State *L) {
     lua_settop(L, LOSS);
     Handle *handle = check_handle(L);
     Examples examples = check_examples(L, &handle->network);
-    if (examples.targets.columns != handle->network.outputs) fail(L, "a regression needs a target for each output");
-    const Tensor *errors = push_zeros(L, handle->network.outputs, sizeof(Errors) / sizeof(double), DTYPE_FLOAT64);
+    if (examples.targets.columns != handle->network.outputs)
+        fail(L, "a regression needs a target for each output");
+    const Tensor *errors =
+        push_zeros(L, handle->network.outputs, sizeof(Errors) / sizeof(double), DTYPE_FLOAT64);
     Pass pass = begin_pass(L, handle, &examples, GOAL_LOSS);
     double loss = metrics_regress(&pass, (Errors *)errors->data);
     handle_leave(L, handle);
@@ -76,7 +83,8 @@ static int core_gradient(lua_State *L) {
     Pass pass = begin_pass(L, handle, &examples, GOAL_DELTAS);
     step_gradient(&pass, block, false);
     handle_leave(L, handle);
-    network_read(network, block, 0, smaller(result->columns, network->count), result->data, result->dtype);
+    network_read(network, block, 0, smaller(result->columns, network->count), result->data,
+                 result->dtype);
     lua_pop(L, 1);
     return 1;
 }

@@ -14,7 +14,8 @@ static void prefer_large_pages(char *storage, size_t bytes) {
     enum { LARGE_PAGE = 2 << 20 };
     char *start = aligned(storage, LARGE_PAGE);
     if (bytes >= (size_t)2 * LARGE_PAGE)
-        madvise(start, (bytes - (size_t)(start - storage)) / LARGE_PAGE * LARGE_PAGE, MADV_HUGEPAGE);
+        madvise(start, (bytes - (size_t)(start - storage)) / LARGE_PAGE * LARGE_PAGE,
+                MADV_HUGEPAGE);
 #else
     (void)storage, (void)bytes;
 #endif

@@ -15,7 +15,8 @@ static int nn_seed(lua_State *L) {
 
 static int nn_threads(lua_State *L) {
     Team *team = &engine_of(L)->team;
-    if (!lua_isnoneornil(L, 1)) *team = (Team){.threads = check_count(L, 1, "the number of threads", 1, MOST_THREADS)};
+    if (!lua_isnoneornil(L, 1))
+        *team = (Team){.threads = check_count(L, 1, "the number of threads", 1, MOST_THREADS)};
     lua_pushinteger(L, (lua_Integer)team->threads);
     return 1;
 }

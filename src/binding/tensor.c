@@ -27,8 +27,9 @@ static int nn_rand(lua_State *L) {
     Random random = engine_of(L)->random;
     for (size_t i = 0; i < tensor_count(&tensor); i++) {
         // Rounding 53 bits to a float32 could give 1.
-        double value = tensor.dtype == DTYPE_FLOAT32 ? (double)(int32_t)(random_bits(&random) >> 40) * 0x1p-24
-                                                     : random_uniform(&random);
+        double value = tensor.dtype == DTYPE_FLOAT32
+                           ? (double)(int32_t)(random_bits(&random) >> 40) * 0x1p-24
+                           : random_uniform(&random);
         number_set(tensor.data, tensor.dtype, i, value);
     }
     engine_of(L)->random = random;
@@ -102,7 +103,8 @@ static int t_map(lua_State *L) {
         lua_pushvalue(L, 2);
         lua_pushnumber(L, number_get(tensor->data, tensor->dtype, i));
         lua_call(L, 1, 1);
-        number_set(result->data, result->dtype, i, check_number(L, -1, "the result of map's function"));
+        number_set(result->data, result->dtype, i,
+                   check_number(L, -1, "the result of map's function"));
         lua_pop(L, 1);
     }
     return 1;

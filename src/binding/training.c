@@ -33,7 +33,8 @@ static int core_trainer(lua_State *L) {
     if (weights && weights->rows == rows && weights->dtype == DTYPE_FLOAT64)
         training.examples.weights = (const double *)weights->data;
 
-    char *order = push_storage(L, sizeof(Trainer), shuffles ? rows * sizeof(uint32_t) : 0, KEEP_SNAPSHOT);
+    char *order =
+        push_storage(L, sizeof(Trainer), shuffles ? rows * sizeof(uint32_t) : 0, KEEP_SNAPSHOT);
     training.order = shuffles ? (uint32_t *)order : NULL;
     *(Trainer *)lua_touserdata(L, -1) = (Trainer){&trainer_type, handle, training, 0};
     for (int argument = KEEP_OWNER; argument <= KEEP_WEIGHTS; argument++) {

@@ -45,18 +45,21 @@ static void run(const Layer *layer, const Slice *slice, Task *task, const PanelP
                 size_t columns) {
     enum { ROWS_WORTH_OF_LOADING = 4 };
     size_t work = layer->work * (slice->rows + ROWS_WORTH_OF_LOADING);
-    team_run(slice->team, team_parts(slice->team, work, panel_count(layer->kernels, columns)), task, product);
+    team_run(slice->team, team_parts(slice->team, work, panel_count(layer->kernels, columns)), task,
+             product);
 }
 
 static void forward(const Layer *layer, const Stage *stage, const Slice *slice) {
     PanelProduct product = {weights_of(layer), stage->inputs, stage->sums, slice->rows, NULL};
     if (layer->bias) product.bias = layer->parameters + bias_offset(&product.matrix);
-    run(layer, slice, layer->stored_by_output ? panels_dot : panels_multiply, &product, layer->outputs);
+    run(layer, slice, layer->stored_by_output ? panels_dot : panels_multiply, &product,
+        layer->outputs);
 }
 
 static void backward(const Layer *layer, const Stage *stage, const Slice *slice) {
     if (!stage->input_deltas.data) return;
-    PanelProduct product = {weights_of(layer), stage->deltas, stage->input_deltas, slice->rows, NULL};
+    PanelProduct product = {weights_of(layer), stage->deltas, stage->input_deltas, slice->rows,
+                            NULL};
     // The two ways round differently, so the choice rests on the batch and not on a thread's share.
     size_t row_lanes = slice->batch_rows * layer->kernels->lanes;
     bool few_rows = row_lanes <= round_up(panel_columns(&product.matrix, 0), layer->kernels->lanes);
@@ -123,7 +126,8 @@ static Run locate(const Layer *layer, size_t parameter) {
         return (Run){offset, stride, rest};
     }
     size_t width = panel_width(layer->kernels);
-    return (Run){panels_offset(&weights, input, output, &stride), size, smaller(rest, width - output % width)};
+    return (Run){panels_offset(&weights, input, output, &stride), size,
+                 smaller(rest, width - output % width)};
 }
 
 // Biases start at zero.

@@ -8,9 +8,10 @@ typedef struct {
     Examples examples;
     size_t batch;
     double clip;
-    uint32_t *order;   // room for a number per row; NULL turns shuffling off
-    char *snapshot;    // room for the parameters and the moments
-    double usual_loss; // the size of loss that these targets make plausible; grows to the first seen
+    uint32_t *order; // room for a number per row; NULL turns shuffling off
+    char *snapshot;  // room for the parameters and the moments
+    double
+        usual_loss; // the size of loss that these targets make plausible; grows to the first seen
     bool has_started;
 } Training;
 

@@ -6,8 +6,8 @@
 
 #define FACTS(name, ...) {#name, __VA_ARGS__},
 
-const ActivationFacts activation_facts[] = {
-    ACTIVATIONS(FACTS) FACTS(custom, -INFINITY, INFINITY, "glorot", true)};
+const ActivationFacts activation_facts[] = {ACTIVATIONS(FACTS)
+                                                FACTS(custom, -INFINITY, INFINITY, "glorot", true)};
 const LossFacts loss_facts[] = {LOSSES(FACTS) FACTS(custom, false, true)};
 
 void custom_activate(Caller *caller, Dtype dtype, int function, View outputs, View sums,

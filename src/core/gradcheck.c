@@ -18,8 +18,10 @@ static Difference difference(const Pass *pass, char *weight, double middle, doub
         losses[i] = pass_all(pass) - middle;
     }
     number_set(weight, dtype, 0, original);
-    double left = (losses[0] - 4 * losses[1]) / (2 * step), right = (4 * losses[2] - losses[3]) / (2 * step);
-    return (Difference){(8 * (losses[2] - losses[1]) - (losses[3] - losses[0])) / (12 * step), fabs(left - right)};
+    double left = (losses[0] - 4 * losses[1]) / (2 * step),
+           right = (4 * losses[2] - losses[3]) / (2 * step);
+    return (Difference){(8 * (losses[2] - losses[1]) - (losses[3] - losses[0])) / (12 * step),
+                        fabs(left - right)};
 }
 
 // At a kink, such as ReLU's at zero, there is no slope to compare with. The step shrinks to get

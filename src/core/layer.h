@@ -31,19 +31,20 @@ typedef struct {
     char *parameters;
 
     // Set by the kind's `plan`.
-    size_t count, bytes;  // parameters as the user sees them, and as stored with padding
-    size_t pieces;        // of its gradient
-    size_t work;          // vector multiply-adds for one row
-    size_t memo_columns;  // scratch numbers per row, kept from forward to gradient
-    bool takes_unpadded;  // whether `forward` can read a user's rows where they lie
-    bool calls_back;      // whether it runs any of the caller's functions
+    size_t count, bytes; // parameters as the user sees them, and as stored with padding
+    size_t pieces;       // of its gradient
+    size_t work;         // vector multiply-adds for one row
+    size_t memo_columns; // scratch numbers per row, kept from forward to gradient
+    bool takes_unpadded; // whether `forward` can read a user's rows where they lie
+    bool calls_back;     // whether it runs any of the caller's functions
     bool stored_by_output;
 } Layer;
 
 // One layer's numbers for some rows.
 typedef struct {
     View inputs, sums, outputs;
-    View deltas, input_deltas; // gradients by the sums and by the inputs; the first layer has no use for the latter
+    View deltas, input_deltas; // gradients by the sums and by the inputs; the first layer has no
+                               // use for the latter
     View memo;
 } Stage;
 

@@ -21,7 +21,8 @@ void network_plan(Network *network) {
         width = layer->outputs;
         network->count += layer->count;
         network->bytes += layer->bytes;
-        network->work += layer->work + WORK_OF_ACTIVATING * divide_up(width, network->kernels->lanes);
+        network->work +=
+            layer->work + WORK_OF_ACTIVATING * divide_up(width, network->kernels->lanes);
         network->has_custom |= layer->calls_back;
         network->has_dropout |= layer->rate > 0;
     }
@@ -84,7 +85,8 @@ void network_read(const Network *network, const char *block, size_t first, size_
             memcpy(numbers + done * k->size, block + run.offset, length * k->size);
         else
             for (size_t i = 0; i < length; i++)
-                number_set(numbers, dtype, done + i, number_get(block + run.offset + i * run.step, k->dtype, 0));
+                number_set(numbers, dtype, done + i,
+                           number_get(block + run.offset + i * run.step, k->dtype, 0));
         done += length;
     }
 }
@@ -99,7 +101,8 @@ void network_write(const Network *network, char *block, size_t first, size_t cou
             k->convert(block + run.offset, numbers + done * dtype_size(dtype), dtype, length);
         else
             for (size_t i = 0; i < length; i++)
-                number_set(block + run.offset + i * run.step, k->dtype, 0, number_get(numbers, dtype, done + i));
+                number_set(block + run.offset + i * run.step, k->dtype, 0,
+                           number_get(numbers, dtype, done + i));
         done += length;
     }
 }

@@ -39,8 +39,10 @@ size_t network_block_rows(const Network *);
 
 // Copy parameters `first` to `first + count`, in the user's order, between one of the network's
 // blocks and plain numbers.
-void network_read(const Network *, const char *block, size_t first, size_t count, char *numbers, Dtype);
-void network_write(const Network *, char *block, size_t first, size_t count, const char *numbers, Dtype);
+void network_read(const Network *, const char *block, size_t first, size_t count, char *numbers,
+                  Dtype);
+void network_write(const Network *, char *block, size_t first, size_t count, const char *numbers,
+                   Dtype);
 // The run that starts at a parameter, with its offset in the whole block.
 Run network_locate(const Network *, size_t parameter);
 

@@ -24,7 +24,8 @@ void optimizer_configure(Optimizer *optimizer, OptimizerId id, const Update *set
     *optimizer = (Optimizer){.id = id, .update = *settings, .lr = settings->lr};
     optimizer_set_steps(optimizer, id == old.id ? old.steps : 0);
     // The running products differ from pow in their last bits, and a run must carry on exactly.
-    if (optimizer->steps && settings->beta1 == old.update.beta1 && settings->beta2 == old.update.beta2) {
+    if (optimizer->steps && settings->beta1 == old.update.beta1 &&
+        settings->beta2 == old.update.beta2) {
         optimizer->update.beta1_power = old.update.beta1_power;
         optimizer->update.beta2_power = old.update.beta2_power;
     }

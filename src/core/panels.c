@@ -21,7 +21,8 @@ void panels_multiply(const void *product, size_t part, size_t parts) {
     const Panels *m = &job->matrix;
     const Kernels *k = m->kernels;
     size_t end = first_column(k, m->columns, part + 1, parts);
-    for (size_t first = first_column(k, m->columns, part, parts); first < end; first += panel_width(k))
+    for (size_t first = first_column(k, m->columns, part, parts); first < end;
+         first += panel_width(k))
         k->multiply(&(Product){.rows = job->rows,
                                .columns = panel_columns(m, first),
                                .depth = m->rows,
@@ -55,7 +56,8 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
     const Kernels *k = m->kernels;
     alignas(WIDEST_VECTOR) char storage[DEPTH_BLOCK * PANEL_VECTORS * WIDEST_VECTOR];
     size_t end = first_column(k, m->rows, part + 1, parts);
-    for (size_t first = first_column(k, m->rows, part, parts); first < end; first += panel_width(k)) {
+    for (size_t first = first_column(k, m->rows, part, parts); first < end;
+         first += panel_width(k)) {
         size_t columns = smaller(end - first, panel_width(k));
         View block = {storage, padded_bytes(k, columns)}, c = from_column(k, job->c, first);
         for (size_t term = 0; term < m->columns; term += DEPTH_BLOCK) {

@@ -23,12 +23,13 @@ typedef struct {
 static inline const Stage *stage_of(const Share *share, size_t layer, Stage *shifted) {
     const Stage *whole = &share->network->workspace.stages[layer];
     if (share->slot == 0) return whole;
-    *shifted = (Stage){view_from_row(whole->inputs, share->slot),
-                       view_from_row(whole->sums, share->slot),
-                       view_from_row(whole->outputs, share->slot),
-                       view_from_row(whole->deltas, share->slot),
-                       layer ? view_from_row(whole->input_deltas, share->slot) : whole->input_deltas,
-                       view_from_row(whole->memo, share->slot)};
+    *shifted =
+        (Stage){view_from_row(whole->inputs, share->slot),
+                view_from_row(whole->sums, share->slot),
+                view_from_row(whole->outputs, share->slot),
+                view_from_row(whole->deltas, share->slot),
+                layer ? view_from_row(whole->input_deltas, share->slot) : whole->input_deltas,
+                view_from_row(whole->memo, share->slot)};
     return shifted;
 }
 
@@ -75,7 +76,7 @@ static void gather_targets(const Share *share, View to) {
     for (size_t row = 0; row < share->slice.rows; row++) {
         double class = source_get(targets, example_at(share, row), 0);
         if (class >= 1 && class <= (double)network->outputs) // a callback may have changed it
-            number_set(view_row(to, row), network->kernels->dtype, (size_t)class - 1, 1);
+            number_set(view_row(to, row), network->kernels->dtype, (size_t) class - 1, 1);
     }
 }
 
@@ -134,7 +135,8 @@ static void copy_results(const Share *share, View outputs) {
     const Kernels *k = share->network->kernels;
     View results = view_from_row(share->pass->results, share->slice.place);
     for (size_t row = 0; row < share->slice.rows; row++)
-        k->convert(view_row(results, row), view_row(outputs, row), k->dtype, share->network->outputs);
+        k->convert(view_row(results, row), view_row(outputs, row), k->dtype,
+                   share->network->outputs);
 }
 
 static void run_share(const void *job, size_t part, size_t parts) {
@@ -165,12 +167,14 @@ size_t pass_block(const Pass *pass, size_t done, double *loss) {
     Network *network = pass->network;
     Block block = {pass, done, smaller(pass->rows - done, network->workspace.capacity), 0, NULL};
     if (pass->training && network->has_dropout)
-        block.dropout_key = (uint32_t)random_stream(network->seed, FOR_DROPOUT, network->optimizer.steps).state;
+        block.dropout_key =
+            (uint32_t)random_stream(network->seed, FOR_DROPOUT, network->optimizer.steps).state;
 
     // The caller's functions must run on the caller's thread.
     bool calls_back = network->has_custom || pass->loss.id == LOSS_CUSTOM;
     size_t work = block.rows * network->work;
-    size_t parts = calls_back ? 1 : team_parts(network->team, work, larger(block.rows / ROW_GRAIN, 1));
+    size_t parts =
+        calls_back ? 1 : team_parts(network->team, work, larger(block.rows / ROW_GRAIN, 1));
     if (parts == 1) block.team = network->team;
     team_run(network->team, parts, run_share, &block);
 

@@ -32,7 +32,8 @@ static void work_on_pieces(const void *argument, size_t part, size_t parts) {
             size_t offset = layer->offset + span.offset, middle = offset + span.bytes / 2;
             if (middle < start || middle >= end) continue;
             char *to = job->gradient ? job->gradient + offset : scratch;
-            layer->kind->gradient(layer, &network->workspace.stages[i], job->rows, piece, to, job->add);
+            layer->kind->gradient(layer, &network->workspace.stages[i], job->rows, piece, to,
+                                  job->add);
             if (!job->gradient) update_span(job, scratch, offset, span.bytes);
         }
     }
@@ -72,7 +73,8 @@ double step_gradient(const Pass *pass, char *gradient, bool add) {
     for (size_t done = 0; done < pass->rows;) {
         size_t rows = pass_block(pass, done, &total);
         if (pass->network->caller->failed) break;
-        share_out(work_on_pieces, &(Job){pass->network, rows, gradient, add || done > 0, NULL}, false);
+        share_out(work_on_pieces, &(Job){pass->network, rows, gradient, add || done > 0, NULL},
+                  false);
         done += rows;
     }
     return pass_mean(pass, total);
@@ -85,13 +87,15 @@ bool step_update(Network *network, double clip) {
         double norm = sqrt(k->sum_of_squares(network->gradient, network->bytes / k->size));
         scale = fmin(clip / (norm + 1e-6), 1); // PyTorch's formula
     }
-    return run_update(network, update_share, (Job){.network = network, .gradient = network->gradient}, scale);
+    return run_update(network, update_share,
+                      (Job){.network = network, .gradient = network->gradient}, scale);
 }
 
 bool step_train(const Pass *pass, double clip, double limit, double *loss) {
     Network *network = pass->network;
     // A small gradient stays in the cache whole, and one update of it is cheaper than many.
-    bool fused = clip == 0 && pass->rows <= network->workspace.capacity && network->bytes > PIECE_BYTES;
+    bool fused =
+        clip == 0 && pass->rows <= network->workspace.capacity && network->bytes > PIECE_BYTES;
     *loss = fused ? pass_all(pass) : step_gradient(pass, network->gradient, false);
     if (network->caller->failed || !(fabs(*loss) < limit)) return false;
     if (!fused) return step_update(network, clip);

@@ -20,14 +20,17 @@ static void copy_rows(const Kernels *k, View to, View from, Shape shape) {
 void tensor_combine(const Kernels *k, Operator operation, const Tensor *result, const Tensor *a,
                     const Tensor *b) {
     size_t count = tensor_count(result), a_count = tensor_count(a), b_count = tensor_count(b);
-    const Tensor *row = a_count != count && a_count > 1 ? a : b_count != count && b_count > 1 ? b : NULL;
+    const Tensor *row = a_count != count && a_count > 1   ? a
+                        : b_count != count && b_count > 1 ? b
+                                                          : NULL;
     if (!row) {
         k->combine(operation, result->data, a->data, a_count > 1, b->data, b_count > 1, count);
         return;
     }
     // A short row is repeated, so that the kernel works on long runs.
     alignas(WIDEST_VECTOR) char repeated[BLOCK_BYTES + SLACK];
-    size_t row_bytes = row->columns * k->size, copies = smaller(BLOCK_BYTES / row_bytes, result->rows);
+    size_t row_bytes = row->columns * k->size,
+           copies = smaller(BLOCK_BYTES / row_bytes, result->rows);
     for (size_t i = 0; i < copies; i++) memcpy(repeated + i * row_bytes, row->data, row_bytes);
     const char *same = copies ? repeated : row->data;
     size_t run = larger(copies, 1) * row->columns;
@@ -44,8 +47,10 @@ void tensor_transpose(const Kernels *k, const Tensor *result, const Tensor *tens
     View square = {storage, SIDE * k->size}, from = tensor_view(tensor), to = tensor_view(result);
     for (size_t row = 0; row < tensor->rows; row += SIDE)
         for (size_t column = 0; column < tensor->columns; column += SIDE) {
-            Shape shape = {smaller(tensor->rows - row, SIDE), smaller(tensor->columns - column, SIDE)};
-            k->transpose(square, (View){view_row(from, row) + column * k->size, from.stride}, shape);
+            Shape shape = {smaller(tensor->rows - row, SIDE),
+                           smaller(tensor->columns - column, SIDE)};
+            k->transpose(square, (View){view_row(from, row) + column * k->size, from.stride},
+                         shape);
             copy_rows(k, (View){view_row(to, column) + row * k->size, to.stride}, square,
                       (Shape){shape.columns, shape.rows});
         }
@@ -77,7 +82,8 @@ void tensor_matmul(const Kernels *k, Team *team, const Tensor *result, const Ten
     size_t parts = team_parts(team, work, divide_up(a->rows, MATMUL_ROWS));
     Matmul job = {result, a, {k, NULL, b->rows, b->columns}, {0}};
     job.b.data = arena_take(arena, b->rows * padded_bytes(k, b->columns));
-    job.sums = arena_take_rows(arena, k, (Shape){smaller(a->rows, MATMUL_ROWS) * parts, b->columns});
+    job.sums =
+        arena_take_rows(arena, k, (Shape){smaller(a->rows, MATMUL_ROWS) * parts, b->columns});
     if (!arena->base) return;
     for (size_t first = 0; first < b->columns; first += panel_width(k)) {
         Source strip = tensor_source(b);
@@ -91,7 +97,8 @@ void tensor_matmul(const Kernels *k, Team *team, const Tensor *result, const Ten
 void tensor_activate(const Kernels *k, ActivationId id, const Tensor *result, const Tensor *sums,
                      Arena *arena) {
     if (id != ACTIVATION_softmax) { // one long row, whose padding falls into the slack
-        if (arena->base) k->activate[id](tensor_view(result), tensor_view(sums), (Shape){1, tensor_count(sums)});
+        if (arena->base)
+            k->activate[id](tensor_view(result), tensor_view(sums), (Shape){1, tensor_count(sums)});
         return;
     }
     size_t block = block_rows(k, sums);
@@ -128,7 +135,8 @@ size_t tensor_argmax(const Kernels *k, const Tensor *tensor) {
     double highest = -INFINITY;
     for (size_t first = 0; first < count && !isnan(highest); first += RUN) {
         Extent extent = k->extent(tensor->data + first * k->size, smaller(count - first, RUN));
-        if (extent.has_nan || extent.highest > highest) best = first, highest = extent.has_nan ? NAN : extent.highest;
+        if (extent.has_nan || extent.highest > highest)
+            best = first, highest = extent.has_nan ? NAN : extent.highest;
     }
     Source run = {{tensor->data + best * k->size, 0}, smaller(count - best, RUN), tensor->dtype};
     return best + source_argmax(&run, 0);

@@ -35,14 +35,17 @@ static inline void tensor_set(const Tensor *tensor, size_t row, size_t column, d
 }
 
 // Each operand has the result's shape, or is one row of it, or one number.
-void tensor_combine(const Kernels *, Operator, const Tensor *result, const Tensor *a, const Tensor *b);
+void tensor_combine(const Kernels *, Operator, const Tensor *result, const Tensor *a,
+                    const Tensor *b);
 void tensor_transpose(const Kernels *, const Tensor *result, const Tensor *tensor);
 // The place of the highest number, reading row by row: the first of equals, or the first NaN.
 size_t tensor_argmax(const Kernels *, const Tensor *);
 double tensor_loss(const Kernels *, LossId, const Tensor *predicted, const Tensor *targets);
 
 // These need scratch memory, so each is called twice: see arena.h.
-void tensor_matmul(const Kernels *, Team *, const Tensor *result, const Tensor *a, const Tensor *b, Arena *);
-void tensor_activate(const Kernels *, ActivationId, const Tensor *result, const Tensor *sums, Arena *);
+void tensor_matmul(const Kernels *, Team *, const Tensor *result, const Tensor *a, const Tensor *b,
+                   Arena *);
+void tensor_activate(const Kernels *, ActivationId, const Tensor *result, const Tensor *sums,
+                     Arena *);
 
 #endif

@@ -20,7 +20,8 @@ void workspace_carve(Workspace *workspace, const Layer *layers, size_t layer_cou
         stage.inputs = stage.outputs;
         stage.input_deltas = stage.deltas;
         stage.sums = stage.outputs = arena_take_rows(arena, k, shape);
-        if (needs_sums && activation != ACTIVATION_linear) stage.sums = arena_take_rows(arena, k, shape);
+        if (needs_sums && activation != ACTIVATION_linear)
+            stage.sums = arena_take_rows(arena, k, shape);
         stage.deltas = arena_take_rows(arena, k, shape);
         size_t memo_bytes = layer->memo_columns * k->size;
         stage.memo = (View){arena_take(arena, round_up(rows, ROW_GRAIN) * memo_bytes), memo_bytes};

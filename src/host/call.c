@@ -15,7 +15,8 @@ static void raise_interrupt(lua_State *L, lua_Debug *event) {
 // Setting a hook is the one thing that Lua allows a signal handler to do.
 static void on_interrupt(int number) {
     (void)number;
-    lua_sethook(running, raise_interrupt, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT, 1);
+    lua_sethook(running, raise_interrupt, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT,
+                1);
 }
 
 int call_interruptibly(lua_State *L, int arguments, int results, int handler) {
@@ -32,7 +33,8 @@ static int add_traceback(lua_State *L) {
     if (lua_isstring(L, 1))
         luaL_traceback(L, L, lua_tostring(L, 1), 1);
     else if (!luaL_callmeta(L, 1, "__tostring") || lua_type(L, -1) != LUA_TSTRING)
-        luaL_traceback(L, L, lua_pushfstring(L, "(error object is a %s value)", luaL_typename(L, 1)), 1);
+        luaL_traceback(L, L,
+                       lua_pushfstring(L, "(error object is a %s value)", luaL_typename(L, 1)), 1);
     return 1;
 }
 
@@ -48,7 +50,8 @@ int call_with_traceback(lua_State *L, int arguments, int results) {
 bool report(lua_State *L, int status) {
     if (status == LUA_OK) return true;
     (void)fflush(stdout);
-    (void)fprintf(stderr, "nnlua: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "(no message)");
+    (void)fprintf(stderr, "nnlua: %s\n",
+                  lua_isstring(L, -1) ? lua_tostring(L, -1) : "(no message)");
     lua_pop(L, 1);
     return false;
 }

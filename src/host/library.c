@@ -10,7 +10,8 @@
 
 static int load_embedded(lua_State *L) {
     const EmbeddedFile *file = lua_touserdata(L, lua_upvalueindex(1));
-    if (luaL_loadbuffer(L, (const char *)file->text, file->size, file->chunk_name) != LUA_OK) return lua_error(L);
+    if (luaL_loadbuffer(L, (const char *)file->text, file->size, file->chunk_name) != LUA_OK)
+        return lua_error(L);
     lua_call(L, 0, 1);
     return 1;
 }

@@ -35,7 +35,9 @@ static bool run_lua_init(lua_State *L) {
     static const char *const names[] = {"=LUA_INIT_5_4", "=LUA_INIT"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *init = getenv(names[i] + 1);
-        if (init) return init[0] == '@' ? run_loaded(L, luaL_loadfile(L, init + 1)) : run_code(L, init, names[i]);
+        if (init)
+            return init[0] == '@' ? run_loaded(L, luaL_loadfile(L, init + 1))
+                                  : run_code(L, init, names[i]);
     }
     return true;
 }
@@ -73,8 +75,10 @@ static bool run_script(lua_State *L, const Options *options) {
 }
 
 static bool show_version(lua_State *L) {
-    return run_code(L, "local i = require('nnlua').info()\n"
-                       "print(('nnlua %s (" LUA_RELEASE ", %s)'):format(i.version, i.isa))", "=nnlua");
+    return run_code(L,
+                    "local i = require('nnlua').info()\n"
+                    "print(('nnlua %s (" LUA_RELEASE ", %s)'):format(i.version, i.isa))",
+                    "=nnlua");
 }
 
 static bool run(lua_State *L, const Options *options) {
@@ -86,7 +90,8 @@ static bool run(lua_State *L, const Options *options) {
     luaL_openlibs(L);
     library_preload(L);
     set_arg(L, options);
-    if (has_script && !options->script_is_stdin) library_search_beside(L, options->argv[options->script]);
+    if (has_script && !options->script_is_stdin)
+        library_search_beside(L, options->argv[options->script]);
 
     if (!require_global(L, "nn=nnlua")) return false;
     if (options->version && !show_version(L)) return false;
@@ -115,9 +120,11 @@ static bool run_in_new_state(Options *options) {
 }
 
 int main(int argc, char **argv) {
-    Options options = {.argc = argc, .argv = argv, .actions = calloc((size_t)argc + 1, sizeof(Action))};
-    bool succeeded = options.actions && options_parse(&options) &&
-                     (options.help ? fputs(options_usage, stdout) >= 0 : run_in_new_state(&options));
+    Options options = {
+        .argc = argc, .argv = argv, .actions = calloc((size_t)argc + 1, sizeof(Action))};
+    bool succeeded =
+        options.actions && options_parse(&options) &&
+        (options.help ? fputs(options_usage, stdout) >= 0 : run_in_new_state(&options));
     free(options.actions);
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -37,7 +37,8 @@ bool options_parse(Options *options) {
             return false;
         }
         if (letter == 'W' && options->warns++) continue; // so that -WWW needs no more room than -W
-        if (strchr("elW", letter)) options->actions[options->action_count++] = (Action){(char)letter, optarg};
+        if (strchr("elW", letter))
+            options->actions[options->action_count++] = (Action){(char)letter, optarg};
         options->has_statement |= letter == 'e';
         options->interactive |= letter == 'i';
         options->ignores_environment |= letter == 'E';
@@ -45,6 +46,7 @@ bool options_parse(Options *options) {
         options->help |= letter == 'h';
     }
     options->script = optind;
-    options->script_is_stdin = optind < options->argc && !after_dashes && strcmp(options->argv[optind], "-") == 0;
+    options->script_is_stdin =
+        optind < options->argc && !after_dashes && strcmp(options->argv[optind], "-") == 0;
     return true;
 }

@@ -13,7 +13,9 @@ end
 local function compile(text)
   while true do
     local chunk, problem = load("return " .. text, "=stdin")
-    if not chunk then chunk, problem = load(text, "=stdin") end
+    if not chunk then
+      chunk, problem = load(text, "=stdin")
+    end
     local more = problem and problem:find("<eof>$") and read_line(">> ")
     if not more then return chunk, problem end
     text = text .. "\n" .. more
@@ -30,7 +32,9 @@ return function(call)
   for line in read_line, "> " do
     local chunk, problem = compile(line)
     local ran = false
-    if chunk then ran, problem = call(function() show(chunk()) end) end
+    if chunk then
+      ran, problem = call(function() show(chunk()) end)
+    end
     if not ran then io.stderr:write(tostring(problem), "\n") end
   end
   io.stdout:write("\n")

@@ -12,7 +12,8 @@ enum { BEST_COMPRESSION_RATIO = 1032 }; // of the deflate format
 bool input_fail(Input *input, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    if (!input->problem[0]) (void)vsnprintf(input->problem, sizeof input->problem, format, arguments);
+    if (!input->problem[0])
+        (void)vsnprintf(input->problem, sizeof input->problem, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -26,7 +27,8 @@ bool input_open(Input *input, const char *path) {
     if (!input->file) return input_fail(input, "%s", strerror(errno));
     gzbuffer(input->file, 1 << 16);
     if (S_ISREG(status.st_mode))
-        input->most_bytes = (uint64_t)status.st_size * (gzdirect(input->file) ? 1 : BEST_COMPRESSION_RATIO);
+        input->most_bytes =
+            (uint64_t)status.st_size * (gzdirect(input->file) ? 1 : BEST_COMPRESSION_RATIO);
     return true;
 }
 
@@ -53,12 +55,14 @@ bool input_read(Input *input, void *to, size_t bytes) {
 
 bool input_can_hold(Input *input, double bytes) {
     if (bytes <= (double)input->most_bytes) return true;
-    return input_fail(input, "the file is truncated: its header promises %.0f bytes of numbers", bytes);
+    return input_fail(input, "the file is truncated: its header promises %.0f bytes of numbers",
+                      bytes);
 }
 
 bool input_expect_end(Input *input) {
     char extra = 0;
-    if (input_read_some(input, &extra, 1)) input_fail(input, "the file holds more than its header says");
+    if (input_read_some(input, &extra, 1))
+        input_fail(input, "the file holds more than its header says");
     return !input->problem[0];
 }
 
@@ -80,19 +84,22 @@ static double decode(const unsigned char *bytes, Encoding encoding) {
         wide.bits = wide.bits << 8 | bytes[encoding.big_endian ? i : encoding.size - 1 - i];
     if (encoding.kind == 'u') return (double)wide.bits;
     if (encoding.kind == 'i') {
-        size_t unused = (64 - 8 * encoding.size) % 64;
+        size_t unused = (64U - 8U * encoding.size) % 64;
         return (double)((int64_t)(wide.bits << unused) >> unused);
     }
     union {
         uint32_t bits;
         float number;
     } narrow = {(uint32_t)wide.bits};
-    return encoding.size == 8 ? wide.number : encoding.size == 4 ? narrow.number : from_half(wide.bits);
+    return encoding.size == 8   ? wide.number
+           : encoding.size == 4 ? narrow.number
+                                : from_half(wide.bits);
 }
 
 bool input_read_numbers(Input *input, Encoding encoding, double *to, size_t count) {
     if (!input_read(input, to, count * encoding.size)) return false;
     // From the end, so that widening never overwrites bytes that are still to be read.
-    for (size_t i = count; i-- > 0;) to[i] = decode((unsigned char *)to + i * encoding.size, encoding);
+    for (size_t i = count; i-- > 0;)
+        to[i] = decode((unsigned char *)to + i * encoding.size, encoding);
     return true;
 }

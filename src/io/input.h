@@ -16,7 +16,7 @@ typedef struct {
 // How a binary file spells its numbers.
 typedef struct {
     char kind; // 'u' unsigned, 'i' signed, 'f' floating point
-    size_t size;
+    uint8_t size;
     bool big_endian;
 } Encoding;
 

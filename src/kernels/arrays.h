@@ -34,7 +34,8 @@ INLINE Real number_as(const char *from, Dtype dtype) {
 
 INLINE void convert_from(char *to, const char *from, Dtype dtype, size_t count) {
     size_t size = dtype_size(dtype), i = 0;
-    for (; i + LANES <= count; i += LANES) store(to + i * sizeof(Real), load_as(from + i * size, dtype));
+    for (; i + LANES <= count; i += LANES)
+        store(to + i * sizeof(Real), load_as(from + i * size, dtype));
     for (; i < count; i++) ((Real *)to)[i] = number_as(from + i * size, dtype);
 }
 
@@ -58,12 +59,14 @@ INLINE void gather_from(View to, View from, Shape shape, Dtype dtype, const uint
             const char *later = vector_at(from, order[first + row + ROWS_AHEAD], 0);
             for (size_t at = 0; at <= last * step; at += LINE) __builtin_prefetch(later + at);
         }
-        for (size_t v = 0; v < last; v++) store(vector_at(to, row, v), load_as(source + v * step, dtype));
+        for (size_t v = 0; v < last; v++)
+            store(vector_at(to, row, v), load_as(source + v * step, dtype));
         store(vector_at(to, row, last), keep(tail, load_as(source + last * step, dtype)));
     }
 }
 
-static void gather(View to, const Source *source, const uint32_t *order, size_t first, size_t rows) {
+static void gather(View to, const Source *source, const uint32_t *order, size_t first,
+                   size_t rows) {
     Shape shape = {rows, source->columns};
     switch (source->dtype) {
     case DTYPE_FLOAT32: gather_from(to, source->view, shape, DTYPE_FLOAT32, order, first); break;
@@ -96,7 +99,8 @@ static void apply(Function function, char *to, const char *from, size_t count) {
 static Vector power(Vector base, Vector exponent) {
     if (nonzero_lanes(exponent - 2) == 0) return base * base;
     if (nonzero_lanes(exponent - (Real)0.5) == 0) return square_root(base);
-    for (int lane = 0; lane < LANES; lane++) base[lane] = BY_TYPE(powf, pow)(base[lane], exponent[lane]);
+    for (int lane = 0; lane < LANES; lane++)
+        base[lane] = BY_TYPE(powf, pow)(base[lane], exponent[lane]);
     return base;
 }
 
@@ -123,7 +127,8 @@ INLINE double total_of(const char *numbers, size_t count, bool squares) {
     double chains[CHAINS] = {0}, total = 0;
     size_t i = 0;
     for (; i + CHAINS <= count; i += CHAINS)
-        for (int c = 0; c < CHAINS; c++) chains[c] += squares ? (double)x[i + c] * x[i + c] : x[i + c];
+        for (int c = 0; c < CHAINS; c++)
+            chains[c] += squares ? (double)x[i + c] * x[i + c] : x[i + c];
     for (; i < count; i++) total += squares ? (double)x[i] * x[i] : x[i];
     for (int c = 0; c < CHAINS; c++) total += chains[c];
     return total;
@@ -144,7 +149,7 @@ static Extent extent(const char *numbers, size_t count) {
         Vector x = load(numbers + i * sizeof(Real));
         if (i + LANES > count) x = choose(first_lanes(count - i), x, first);
         lowest = at_most(lowest, x), highest = at_least(highest, x);
-        nan |= x != x;
+        nan |= is_nan(x);
     }
     return (Extent){-highest_lane(-lowest)[0], highest_lane(highest)[0], any_lane(nan)};
 }

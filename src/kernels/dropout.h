@@ -23,7 +23,8 @@ static void drop(View to, View from, Shape shape, const Dropout *dropout) {
         Hash row_key = scramble((Hash){0} + (dropout->key + row_number * golden));
         for (size_t v = 0; v < vectors_for(shape.columns); v++) {
             Hash column = (Hash){COUNT_LANES(1, 0)} + (uint32_t)(v * LANES);
-            Mask kept = __builtin_convertvector(scramble(row_key ^ (column * golden)) >= threshold, Mask);
+            Mask kept =
+                __builtin_convertvector(scramble(row_key ^ (column * golden)) >= threshold, Mask);
             store(vector_at(to, row, v), load(vector_at(from, row, v)) * keep(kept, boost));
         }
     }

@@ -75,7 +75,8 @@ INLINE bool follow_rule(const Update *update, const char *gradient, size_t offse
 }
 
 #define UPDATE(name)                                                                               \
-    static bool update_##name(const Update *u, const char *gradient, size_t offset, size_t bytes) { \
+    static bool update_##name(const Update *u, const char *gradient, size_t offset,                \
+                              size_t bytes) {                                                      \
         return follow_rule(u, gradient, offset, bytes, name##_rule);                               \
     }
 OPTIMIZERS(UPDATE)

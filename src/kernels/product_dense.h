@@ -16,7 +16,8 @@ INLINE Vector starting_sum(const Product *p, size_t row, size_t vector) {
 // `rows` and `vectors` are constants, so the sums stay in registers for the whole depth.
 INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vectors) {
     Vector sums[MOST_TILE_ROWS][PANEL_VECTORS];
-    UNROLLED(r, rows) UNROLLED(v, vectors) sums[r][v] = starting_sum(p, row + r, vector + v);
+    UNROLLED(r, rows)
+        UNROLLED(v, vectors) sums[r][v] = starting_sum(p, row + r, vector + v);
 
     const char *a = vector_at(p->a, row, 0), *b = vector_at(p->b, 0, vector);
     size_t a_stride = p->a.stride, a_step = p->a_step, b_stride = p->b.stride;
@@ -29,7 +30,8 @@ INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vect
         }
     }
     View c = p->c;
-    UNROLLED(r, rows) UNROLLED(v, vectors) store(vector_at(c, row + r, vector + v), sums[r][v]);
+    UNROLLED(r, rows)
+        UNROLLED(v, vectors) store(vector_at(c, row + r, vector + v), sums[r][v]);
 }
 
 // Covers all rows but an odd last one, for one strip of columns.
@@ -47,7 +49,7 @@ INLINE void strip(const Product *p, size_t vector, int vectors) {
 #define WITH_CONSTANT_VECTORS(count, most, statement)                                              \
     UNROLLED(below, most) {                                                                        \
         int vectors = below + 1;                                                                   \
-        if ((count) == (size_t)vectors) statement;                                                 \
+        if ((count) == (size_t)vectors) (statement);                                               \
     }
 
 static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
@@ -58,9 +60,9 @@ static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
 }
 
 // A single row takes the whole width at once, to have enough sums in flight.
-static __attribute__((noinline)) void multiply_last_row(const Product *p) {
-    WITH_CONSTANT_VECTORS(vectors_for(p->columns), PANEL_VECTORS, tile(p, p->rows - 1, 0, 1, vectors))
-}
+static __attribute__((noinline)) void multiply_last_row(const Product *p){
+    WITH_CONSTANT_VECTORS(vectors_for(p->columns), PANEL_VECTORS,
+                          tile(p, p->rows - 1, 0, 1, vectors))}
 
 INLINE void multiply_dense(const Product *p) {
     if (p->rows > 1) multiply_row_pairs(p);

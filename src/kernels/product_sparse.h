@@ -12,7 +12,7 @@ INLINE uint64_t nonzero_terms(const char *numbers, size_t count) {
     uint64_t bits = 0;
     if (count == DEPTH_BLOCK) {
         UNROLLED(v, DEPTH_BLOCK / LANES)
-        bits |= nonzero_lanes(load(numbers + (size_t)v * VECTOR_BYTES)) << (v * LANES);
+            bits |= nonzero_lanes(load(numbers + (size_t)v * VECTOR_BYTES)) << (v * LANES);
         return bits;
     }
     for (size_t v = 0; v < vectors_for(count); v++)
@@ -30,7 +30,8 @@ static void mask_columns(const Product *p, uint64_t *masks) {
                 bits |= bit & (Bits)(load(p->a.data + k * p->a_step + v * VECTOR_BYTES) != 0);
             UnsignedBits lanes[LANES];
             memcpy(lanes, &bits, sizeof bits);
-            for (int lane = 0; lane < LANES; lane++) masks[v * LANES + lane] |= (uint64_t)lanes[lane] << first;
+            for (int lane = 0; lane < LANES; lane++)
+                masks[v * LANES + lane] |= (uint64_t)lanes[lane] << first;
         }
     }
 }
@@ -94,7 +95,8 @@ static __attribute__((noinline)) bool has_enough_zeros(const Product *p) {
 }
 
 static void multiply(const Product *p) {
-    bool worth_a_look = p->depth >= DEPTH_BLOCK / 2 && p->columns > (size_t)LANES * PANEL_VECTORS / 2;
+    bool worth_a_look =
+        p->depth >= DEPTH_BLOCK / 2 && p->columns > (size_t)LANES * PANEL_VECTORS / 2;
     if (worth_a_look && has_enough_zeros(p))
         multiply_sparse(p);
     else

@@ -49,7 +49,8 @@ INLINE void transpose_square(View to, View from, size_t rows, size_t columns) {
         }
         UNROLLED(i, LANES) square[i] = dealt[i];
     }
-    UNROLLED(i, LANES) if ((size_t)i < columns) store(vector_at(to, i, 0), square[i]);
+    UNROLLED(i, LANES)
+        if ((size_t)i < columns) store(vector_at(to, i, 0), square[i]);
 }
 
 // `from` need not be padded.

@@ -33,7 +33,8 @@ const Kernels PASTE(PASTE(kernels_, ISA), PASTE(_, FLOAT_BITS)) = {
         {
             [LOSS_binary_cross_entropy][ACTIVATION_sigmoid] = compare_binary_after_sigmoid,
             [LOSS_binary_cross_entropy][ACTIVATION_softmax] = compare_binary_after_softmax,
-            [LOSS_categorical_cross_entropy][ACTIVATION_softmax] = compare_categorical_after_softmax,
+            [LOSS_categorical_cross_entropy][ACTIVATION_softmax] =
+                compare_categorical_after_softmax,
         },
     .update = {OPTIMIZERS(UPDATE_ENTRY)},
     .gather = gather,

@@ -12,6 +12,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 // A loop with a constant count that must vanish, so that its arrays can live in registers.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here
 #define UNROLLED(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
@@ -180,6 +181,10 @@ INLINE uint64_t nonzero_lanes(Vector x) {
     UNROLLED(lane, LANES) all |= (uint64_t)bits[lane];
     return all;
 #endif
+}
+
+INLINE Mask is_nan(Vector x) {
+    return ~(x <= (Real)INFINITY);
 }
 
 INLINE bool any_lane(Mask mask) {

@@ -36,7 +36,10 @@ local dataset = {}
 ---@return nn.Dataset
 function dataset.labelled(x, values)
   local list = labels.among(values)
-  return setmetatable({ x = x, y = core.recode(values, labels.numbers(list)), labels = list }, metatable)
+  return setmetatable(
+    { x = x, y = core.recode(values, labels.numbers(list)), labels = list },
+    metatable
+  )
 end
 
 return dataset

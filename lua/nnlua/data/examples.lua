@@ -18,7 +18,10 @@ function examples.for_network(data, state, known)
   for class in pairs(assert(core.tally(data.y, labels.MOST))) do
     local label = data.labels[class]
     targets[class] = known.targets[label]
-      or check.fail("the data has the label %s, which is not one of net:classes()", core.describe(label))
+      or check.fail(
+        "the data has the label %s, which is not one of net:classes()",
+        core.describe(label)
+      )
   end
   return data.x, core.recode(data.y, targets), known
 end

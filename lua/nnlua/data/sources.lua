@@ -14,9 +14,15 @@ function sources.idx(images, labels)
   local x, y = core.read_idx(images, true), core.read_idx(labels, false)
   local rows, label_rows, label_columns = x:shape(), y:shape()
   if label_columns > 1 then
-    check.fail("%s holds %d numbers for each row, not one label: the images go first", labels, label_columns)
+    check.fail(
+      "%s holds %d numbers for each row, not one label: the images go first",
+      labels,
+      label_columns
+    )
   end
-  if rows ~= label_rows then check.fail("%s has %d images, but %s has %d labels", images, rows, labels, label_rows) end
+  if rows ~= label_rows then
+    check.fail("%s has %d images, but %s has %d labels", images, rows, labels, label_rows)
+  end
   return dataset.labelled(x, y)
 end
 

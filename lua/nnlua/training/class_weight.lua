@@ -18,7 +18,8 @@ local function given_weights(given, names)
       end
       check.unknown("class in class_weight", label, choices)
     end
-    weights[numbers[label]] = check.not_negative(weight, "the weight of class " .. core.describe(label))
+    weights[numbers[label]] =
+      check.not_negative(weight, "the weight of class " .. core.describe(label))
   end
   return weights
 end
@@ -31,12 +32,16 @@ end
 ---@return nn.Tensor
 return function(net, train, given)
   if given ~= "balanced" and type(given) ~= "table" then
-    check.fail('class_weight must be "balanced" or a table of weights by class, not %s', core.describe(given))
+    check.fail(
+      'class_weight must be "balanced" or a table of weights by class, not %s',
+      core.describe(given)
+    )
   end
   if not examples.are_classes(net, train) then
     check.fail("class_weight needs classes: a softmax output, or a sigmoid with targets of 0 and 1")
   end
-  local names, classes = labels.or_numbers(train.labels, core.state(net).outputs), examples.classes(net, train)
+  local names, classes =
+    labels.or_numbers(train.labels, core.state(net).outputs), examples.classes(net, train)
   local weights = given == "balanced" and {} or given_weights(given, names)
   for class, count in pairs(assert(core.tally(classes, #names))) do
     weights[class] = weights[class] or (given == "balanced" and 1 / count or 1)

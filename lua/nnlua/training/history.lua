@@ -20,11 +20,11 @@ function History.__tostring(history)
   local shown = math.min(epochs, 11)
   for line = 0, shown - 1 do
     local epoch = math.max(epochs > shown and epochs * line // (shown - 1) or line + 1, 1)
-    local row = { epoch }
+    local row = { tostring(epoch) }
     for place, column in ipairs(columns) do
       row[place + 1] = text.number(history[column][epoch])
     end
-    if epoch ~= rows[#rows][1] then rows[#rows + 1] = row end
+    if row[1] ~= rows[#rows][1] then rows[#rows + 1] = row end
   end
   local lines = text.columns(rows)
   if history.stopped then lines[#lines + 1] = "stopped: " .. REASONS[history.stopped] end
@@ -35,5 +35,8 @@ end
 ---@param options table of fit
 ---@return nn.History
 return function(options)
-  return setmetatable({ loss = {}, val_loss = options.validation and {} or nil, lr = options.schedule and {} }, History)
+  return setmetatable(
+    { loss = {}, val_loss = options.validation and {} or nil, lr = options.schedule and {} },
+    History
+  )
 end

@@ -20,9 +20,16 @@ return function(run, batches)
       local facts = {}
       for _, column in ipairs { "loss", "val_loss" } do
         local values = history[column]
-        facts[#facts + 1] = values and values[1] and column .. " " .. text.number(values[#values], 3) or nil
+        facts[#facts + 1] = values
+            and values[1]
+            and column .. " " .. text.number(values[#values], 3)
+          or nil
       end
       facts[#facts + 1] = "lr " .. text.number(run.rate, 2)
-      bar:draw(("epoch %d/%d"):format(math.min(done + 1, epochs), epochs), (done + within) / epochs, facts)
+      bar:draw(
+        ("epoch %d/%d"):format(math.min(done + 1, epochs), epochs),
+        (done + within) / epochs,
+        facts
+      )
     end
 end

@@ -26,18 +26,24 @@ return function(net, all, options)
     if all.rows < 2 then check.fail("a validation fraction needs at least 2 rows") end
     local held = math.min(math.max(math.floor(all.rows * given + 0.5), 1), all.rows - 1)
     local order = options.shuffle and fair_order(net, all) or nil
-    return examples.take(all, order, 1, all.rows - held), examples.take(all, order, all.rows - held + 1, held)
+    return examples.take(all, order, 1, all.rows - held),
+      examples.take(all, order, all.rows - held + 1, held)
   end
 
   local x, y = given, nil
   if not examples.is_dataset(given) then
     if type(given) ~= "table" or #given ~= 2 then
-      check.fail("validation must be a fraction, a data set or {x, y}, not %s", core.describe(given))
+      check.fail(
+        "validation must be a fraction, a data set or {x, y}, not %s",
+        core.describe(given)
+      )
     end
     x, y = given[1], given[2]
   end
   local reading = { strictness = "reachable", loss = options.loss, labels = all.labels }
   local read, result = pcall(examples.read, net, x, y, reading)
-  if not read then error(type(result) == "string" and result .. " (in the validation data)" or result, 0) end
+  if not read then
+    error(type(result) == "string" and result .. " (in the validation data)" or result, 0)
+  end
   return all, result
 end

@@ -1,0 +1,192 @@
+---@meta
+-- # Training
+--
+-- Training refuses NaN or infinity in the data, a class out of range, and targets that the output
+-- activation cannot reach, before any weight changes. If the loss overflows, or grows to 10¹⁰ times
+-- what the data and the first batch make plausible, `fit` raises an error and puts back the weights
+-- and moments from the start of that epoch. Ctrl-C keeps the finished steps.
+
+---@class nn.Network
+local net = {}
+
+---@class nn.Optimizer: table
+---@field lr number
+
+---@alias nn.Schedule fun(epoch: integer): number
+
+---@class nn.FitOptions
+---@field epochs? integer 100 by default
+---@field batch? integer rows in a step; 32 by default. A last, shorter batch is used too
+---@field shuffle? boolean true by default
+---@field loss? nn.Loss the network remembers it
+---@field optimizer? nn.Optimizer|string the network remembers it, and keeps its moments until the kind changes
+---@field schedule? nn.Schedule a function of the network's epoch, counted from 1 across calls, that gives a factor on the learning rate
+---@field clip? number the largest norm of a step's whole gradient
+---@field class_weight? table|"balanced" `"balanced"`, or weights by label (1 where absent); they are scaled to a mean of 1 over the training rows
+---@field validation? number|nn.Dataset|table a data set, `{x, y}`, or a fraction: shuffled, stratified and the same in every call, or with `shuffle = false` the last rows
+---@field patience? integer stops after this many epochs without a better validation loss (without validation, training loss); the best weights are restored however the call ends
+---@field target_loss? number stops when the training loss is this or less
+---@field on_epoch? fun(epoch: integer, history: nn.History): any called with the epoch of this call and the history so far; returning `true` or `"stop"` stops; it may yield
+---@field progress? boolean by default a bar shows on stderr if that is a terminal and the call lasts over half a second
+
+---@class nn.History
+---@field loss number[] each epoch's mean over the rows, as the weights were at each step
+---@field val_loss? number[] with `validation`: the loss after each epoch, with no class weights
+---@field lr? number[] with `schedule`: each epoch's learning rate
+---@field stopped? string `"epochs"`, `"patience"`, `"target_loss"` or `"on_epoch"`
+---@field best_epoch? integer with `patience`
+
+---Trains on mini-batches. Another call carries on exactly where this one ends. A data set may stand
+---for `x, y`, and `y` may be a list of words, which become the network's labels.
+---```lua
+---local x, y = {{0, 0}, {0, 1}, {1, 0}, {1, 1}}, {0, 1, 1, 0}
+---local net = nn.network{2, 8, 1, activation = "tanh", output = "sigmoid"}
+---print(net:fit(x, y, {epochs = 500, optimizer = nn.adam{lr = 0.05}}))
+---```
+---@param x nn.Rows|nn.Dataset
+---@param y? nn.Targets
+---@param options? nn.FitOptions
+---@return nn.History
+---@overload fun(self: nn.Network, data: nn.Dataset, options?: nn.FitOptions): nn.History
+function net:fit(x, y, options) end
+
+---@class nn.Report
+---@field loss number
+---@field rows integer
+---@field accuracy? number for classes, as are the next six
+---@field classes? nn.Label[] the labels, or the class numbers, or 0 and 1
+---@field confusion? table<nn.Label, table<nn.Label, integer>> `confusion[actual][predicted]`
+---@field precision? table<nn.Label, number> by label; 0 for a class that is never predicted
+---@field recall? table<nn.Label, number> by label
+---@field f1? table<nn.Label, number> by label
+---@field support? table<nn.Label, integer> rows by label
+---@field rmse? number for regression, as are the next two
+---@field mae? number
+---@field r2? number with several outputs, the mean of theirs
+
+---Scores the network, and prints as a report. The targets are classes if there are labels, if the
+---output is a softmax, or if it is a sigmoid and they are 0 and 1 (one 1 in a row of several).
+---```lua
+---local net = nn.network{1, 2, output = "softmax"}
+---print(net:evaluate({{-1}, {1}}, {1, 2}))
+---```
+---@param x nn.Rows|nn.Dataset
+---@param y? nn.Targets
+---@return nn.Report
+function net:evaluate(x, y) end
+
+---One update from these rows, with the network's loss and optimizer. After the first call, a small
+---batch allocates nothing.
+---```lua
+---local net = nn.network{1, 1, optimizer = nn.sgd{lr = 0.1}}
+---for frame = 1, 100 do net:step({1}, 3) end
+---print(net:forward{1}[1])
+---```
+---@param x nn.Rows
+---@param y nn.Targets
+---@return number loss before the update
+function net:step(x, y) end
+
+---@class nn.LayerGradient
+---@field weights nn.Tensor shaped like the layer's weights
+---@field bias? nn.Tensor
+
+---The gradient of the mean loss, for each weighted layer, with no update.
+---@param x nn.Rows|nn.Dataset
+---@param y? nn.Targets
+---@param loss? nn.Loss
+---@return nn.LayerGradient[]
+function net:gradients(x, y, loss) end
+
+---Backpropagates any objective, given its gradient by the activated outputs. Gradients add up over
+---rows and calls until `update`; until then `fit` and `step` refuse to run.
+---```lua
+---local net = nn.network{2, 1, optimizer = nn.sgd{lr = 0.1}}
+---net:backward({{1, 0}, {0, 1}}, {-1, 1}) -- raise the first row's score, lower the second's
+---net:update()
+---```
+---@param x nn.Rows
+---@param output_gradient nn.Rows
+function net:backward(x, output_gradient) end
+
+---One update from the gradients that `backward` has added up.
+function net:update() end
+
+---The largest relative error of backpropagation against finite differences: below 1e-5 when the
+---derivatives are right. It works on a float64 copy, tries at most 1,000 parameters in a layer, and
+---passes over a parameter that sits on a kink.
+---@param x nn.Rows|nn.Dataset
+---@param y? nn.Targets
+---@param loss? nn.Loss
+---@return number
+function net:gradcheck(x, y, loss) end
+
+---@class nn.SgdOptions
+---@field lr? number 0.001
+---@field momentum? number 0
+---@field dampening? number 0
+---@field nesterov? boolean false
+---@field weight_decay? number 0
+
+---Stochastic gradient descent. Every optimizer has PyTorch's formulas, option names and defaults.
+---```lua
+---print(nn.sgd{lr = 0.1, momentum = 0.9})
+---```
+---@param options? nn.SgdOptions
+---@return nn.Optimizer
+function nn.sgd(options) end
+
+---@class nn.RmspropOptions
+---@field lr? number 0.01
+---@field alpha? number 0.99
+---@field eps? number 1e-8
+---@field momentum? number 0
+---@field centered? boolean false
+---@field weight_decay? number 0
+
+---RMSprop.
+---@param options? nn.RmspropOptions
+---@return nn.Optimizer
+function nn.rmsprop(options) end
+
+---@class nn.AdamOptions
+---@field lr? number 0.001
+---@field betas? number[] {0.9, 0.999}
+---@field eps? number 1e-8
+---@field amsgrad? boolean false
+---@field weight_decay? number 0 for Adam, 0.01 for AdamW
+
+---Adam.
+---@param options? nn.AdamOptions
+---@return nn.Optimizer
+function nn.adam(options) end
+
+---Adam with weight decay apart from the gradient.
+---@param options? nn.AdamOptions
+---@return nn.Optimizer
+function nn.adamw(options) end
+
+---Ready-made functions for the `schedule` option of `fit`.
+nn.schedule = {}
+
+---@class nn.StepOptions
+---@field step_size integer epochs between drops
+---@field gamma? number the factor of each drop; 0.1 by default
+
+---Drops the rate at regular steps.
+---```lua
+---print(nn.schedule.step{step_size = 10, gamma = 0.5}(21))
+---```
+---@param options nn.StepOptions
+---@return nn.Schedule
+function nn.schedule.step(options) end
+
+---@class nn.CosineOptions
+---@field epochs integer its length, with the warm-up; after that it stays at `final`
+---@field warmup? integer epochs that rise in equal steps towards the full rate; 0 by default
+---@field final? number the factor at the end; 0 by default
+
+---Warms up, and then lowers the rate along half a cosine.
+---@param options nn.CosineOptions
+---@return nn.Schedule
+function nn.schedule.cosine(options) end

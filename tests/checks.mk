@@ -1,0 +1,89 @@
+# Tests, linters and benchmarks. The Makefile includes this.
+
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nnlua
+STYLUA_BIN = $(TOOLS)/stylua/node_modules/.bin
+LUALS_BIN = $(TOOLS)/lua-language-server/bin
+C_FILES = $(shell find src tests -name '*.[ch]' | sort)
+LUA_FOLDERS = lua src examples tests docs
+
+IN_TREE = NNLUA_PROGRAM="$(abspath $(PROGRAM))" NNLUA_BUILD="$(abspath $(BUILD))" \
+	LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/tests/?.lua;;" \
+	LUA_CPATH="$(abspath $(BUILD))/?.so;;"
+
+.PHONY: test test-neon test-clang sanitize lint lint-deps format docs bench bench-deps
+
+$(BUILD)/check_kernels: $(wildcard tests/native/kernels_*.c) tests/native/check.h \
+		$(call kernel_objects,$(ISAS) wide) $(BUILD)/core/isa.o $(BUILD)/core/random.o
+	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -lm -o $@
+
+# TESTS names LuaUnit groups or tests, as in: make test TESTS=TestFit
+test: all $(BUILD)/check_kernels
+	@$(IN_TREE) $(LUA) tests/run.lua $(TESTS)
+
+# The kernels need none of the packages that the first line stands in for.
+test-neon:
+	@mkdir -p $(BUILD)/neon && touch $(BUILD)/neon/checked
+	$(MAKE) CC=aarch64-linux-gnu-gcc BUILD=$(BUILD)/neon CFLAGS="-O2 -Werror" $(BUILD)/neon/check_kernels
+	qemu-aarch64 -L /usr/aarch64-linux-gnu $(BUILD)/neon/check_kernels neon
+
+test-clang:
+	$(MAKE) CC=clang BUILD=$(BUILD)/clang PROGRAM=$(BUILD)/clang/bin CFLAGS="-O2 -Werror" test
+
+# The suite runs inside the sanitized program, since stock Lua cannot load a sanitized module.
+SANITIZED = $(BUILD)/sanitize
+sanitize:
+	$(MAKE) BUILD=$(SANITIZED) PROGRAM=$(SANITIZED)/bin FLAGS_wide="-O0 -Wno-psabi" \
+		CFLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" \
+		test-in-program
+
+test-in-program: $(PROGRAM) $(BUILD)/check_kernels
+	@$(IN_TREE) NNLUA_SANITIZED=1 ASAN_OPTIONS=allocator_may_return_null=1 \
+		$(abspath $(PROGRAM)) tests/run.lua $(TESTS)
+
+# Debian has neither of the last two, and conda-forge's StyLua cannot parse Lua 5.4.
+lint-deps: | $(filter deps,$(MAKECMDGOALS))
+	@sh .ci/deps install build test ci $$(command -v npm >/dev/null || echo npm)
+	test -x $(STYLUA_BIN)/stylua || \
+		npm install --silent --prefix $(TOOLS)/stylua @johnnymorganz/stylua-bin@2.5.2
+	test -x $(LUALS_BIN)/lua-language-server || \
+		micromamba create -q -y -p $(TOOLS)/lua-language-server -c conda-forge lua-language-server=3.17
+
+TIDY_FLAGS = $(REQUIRED) $(WARNINGS) $(patsubst -I%,-isystem %,$(LUA_CFLAGS)) \
+	$(call kernel_flags,baseline,32)
+
+lint format: export PATH := $(STYLUA_BIN):$(LUALS_BIN):$(PATH)
+
+lint:
+	@clang-format --dry-run --Werror $(C_FILES)
+	stylua --check $(LUA_FOLDERS)
+	luacheck --quiet $(LUA_FOLDERS)
+	lua-language-server --check . --checklevel Warning \
+		--logpath "$(abspath $(BUILD))/types" --metapath "$(abspath $(BUILD))/types/meta"
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(TIDY_FLAGS) -fno-caret-diagnostics
+
+format:
+	clang-format -i $(C_FILES)
+	stylua $(LUA_FOLDERS)
+
+docs: all
+	$(IN_TREE) $(LUA) docs/make_reference.lua > docs/reference.md
+
+PEERS = $(TOOLS)/peers
+
+bench-deps:
+	@sh .ci/deps install build bench
+	test -x $(PEERS)/bin/python || micromamba create -q -y -p $(PEERS) -c conda-forge \
+		pytorch-cpu jax onnxruntime onnx scikit-learn pandas safetensors
+
+# Both are built for this very processor: the peak must be the true one, and FANN's caller at its best.
+$(BUILD)/peak: tests/bench/peak.c
+	$(COMPILE) -march=native -ffp-contract=fast $< -o $@
+
+$(BUILD)/time_fann: tests/bench/time_fann.c
+	$(COMPILE) -march=native $< -lfloatfann -lm -o $@
+
+# ONLY keeps the rows whose name matches a regular expression, as in: make bench ONLY=forward
+bench: all $(BUILD)/peak $(BUILD)/time_fann
+	@test -x $(PEERS)/bin/python || { echo "The peers are missing: run make bench-deps"; exit 1; }
+	@$(IN_TREE) $(PEERS)/bin/python -B tests/bench/bench.py '$(ONLY)'

@@ -1,0 +1,54 @@
+local lu = require "luaunit"
+local nn = require "nnlua"
+local shell = require "support.shell"
+
+local TestExamples = {}
+
+local function run(name, arguments)
+  return shell.output(("%s examples/%s.lua %s"):format(shell.program, name, arguments or ""))
+end
+
+function TestExamples.test_xor()
+  local right = 0
+  for value, target in run("xor"):match("After training.*"):gmatch("= (%S+)  %(should be (%d)") do
+    lu.assertAlmostEquals(tonumber(value), tonumber(target), 0.01)
+    right = right + 1
+  end
+  lu.assertEquals(right, 4)
+end
+
+function TestExamples.test_the_xor_recipe_converges_for_nearly_every_seed()
+  local x, y, solved = { { 0, 0 }, { 0, 1 }, { 1, 0 }, { 1, 1 } }, { 0, 1, 1, 0 }, 0
+  for seed = 1, 100 do
+    local net = nn.network { 2, 8, 1, activation = "tanh", output = "sigmoid", seed = seed }
+    net:fit(x, y, { epochs = 500, optimizer = nn.adam { lr = 0.05 } })
+    solved = solved + (net:loss(x, y) < 0.01 and 1 or 0)
+  end
+  lu.assertTrue(solved >= 99, solved .. " of 100")
+end
+
+function TestExamples.test_forward_pass()
+  local output = run("forward_pass")
+  lu.assertEquals(select(2, output:gsub("1%.2332120981251", "")), 2)
+  lu.assertEquals(select(2, output:gsub("1%.5208120789622", "")), 2)
+  lu.assertEquals(output:match("by hand\t(%S+)"), assert(output:match("as a network\t(%S+)")))
+end
+
+function TestExamples.test_fashion_mnist()
+  lu.skipIf(shell.sanitized, "too slow under the sanitizers")
+  lu.skipIf(
+    not os.execute("test -d /usr/share/datasets/fashion-mnist"),
+    "needs dataset-fashion-mnist"
+  )
+  local accuracy = tonumber(run("fashion_mnist"):match("accuracy ([%d.]+)%%"))
+  lu.assertTrue(accuracy >= 87.5, accuracy)
+end
+
+function TestExamples.test_fashion_mnist_without_its_data()
+  local _, errors, code =
+    shell.run(shell.program .. " examples/fashion_mnist.lua " .. shell.folder())
+  lu.assertEquals(code, 1)
+  lu.assertStrContains(errors, "apt install dataset-fashion-mnist")
+end
+
+return { TestExamples = TestExamples }

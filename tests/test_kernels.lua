@@ -1,0 +1,35 @@
+local expect = require "support.expect"
+local lu = require "luaunit"
+local shell = require "support.shell"
+
+local checker = shell.build .. "/check_kernels"
+local TestKernels = {}
+
+local TRAINING = [[
+  nn.seed(1)
+  local x, y = nn.randn(70, 37), nn.rand(70, 3)
+  local net = nn.network{37, 150, nn.dropout(0.1), 21, 3, output = "sigmoid", dtype = "float64"}
+  net:fit(x, y, {epochs = 3})
+  print(("return '%s', {%.17g, %.17g}"):format(nn.info().isa, net:loss(x, y), net:parameters():abs():sum()))
+]]
+
+for isa in shell.output(checker):gmatch("%w+") do
+  TestKernels["test_" .. isa .. "_matches_the_reference"] = function()
+    lu.assertStrContains(shell.output(checker .. " " .. isa), " 0 failures")
+  end
+  if isa ~= "wide" then
+    TestKernels["test_" .. isa .. "_trains_as_the_default_does"] = function()
+      local chosen, results = load(shell.script(TRAINING, "NNLUA_ISA=" .. isa))()
+      lu.assertEquals(chosen, isa)
+      expect.near(results, select(2, load(shell.script(TRAINING))()), 1e-10)
+    end
+  end
+end
+
+function TestKernels.test_unknown_isa_names_the_choices()
+  local _, errors, code = shell.run("NNLUA_ISA=mmx " .. shell.program .. " -e ''")
+  lu.assertEquals(code, 1)
+  lu.assertStrMatches(errors, '.*NNLUA_ISA is "mmx".*baseline.*')
+end
+
+return { TestKernels = TestKernels }

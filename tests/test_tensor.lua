@@ -1,0 +1,120 @@
+local expect = require "support.expect"
+local lu = require "luaunit"
+local nn = require "nnlua"
+local plain = require "support.plain"
+
+local TestTensor = {}
+
+function TestTensor.test_makers_and_their_types()
+  lu.assertEquals(nn.tensor({ 0.1, 2 }):totable(), { { 0.1, 2 } })
+  lu.assertEquals({ nn.zeros(2, 3):shape() }, { 2, 3 })
+  lu.assertEquals(nn.zeros(1, 2):totable(), { { 0, 0 } })
+  lu.assertEquals(nn.tensor({ 1 }):dtype(), "float64")
+  lu.assertEquals(nn.rand(1, 1):dtype(), "float32")
+  lu.assertEquals(
+    nn.tensor({ 0.1 }, "float32"):get(1, 1),
+    string.unpack("f", string.pack("f", 0.1))
+  )
+end
+
+function TestTensor.test_random_numbers_repeat_and_have_their_distribution()
+  nn.seed(3)
+  local uniform, normal = nn.rand(400, 500), nn.randn(400, 500, "float64")
+  nn.seed(3)
+  expect.same(nn.rand(1, 500), uniform:row(1))
+  expect.near({ uniform:mean(), (uniform ^ 2):mean() }, { 1 / 2, 1 / 3 }, 0.003)
+  expect.near({ normal:mean(), (normal ^ 2):mean(), (normal ^ 4):mean() }, { 0, 1, 3 }, 0.02)
+end
+
+function TestTensor.test_results_are_copies()
+  local t = nn.tensor { { 1, 2 }, { 3, 4 } }
+  local row, copy = t:row(2), nn.tensor(t)
+  t:set(2, 1, 9)
+  expect.same({ t, row, copy }, { 1, 2, 9, 4, 3, 4, 1, 2, 3, 4 })
+end
+
+local OPERATORS = {
+  function(a, b) return a + b end,
+  function(a, b) return a - b end,
+  function(a, b) return a * b end,
+  function(a, b) return a / b end,
+  function(a, b) return a ^ b end,
+}
+
+function TestTensor.test_arithmetic_against_plain_lua()
+  math.randomseed(1)
+  for _, shape in ipairs { { 1, 1 }, { 5, 1 }, { 3, 7 }, { 900, 3 }, { 2, 2100 } } do
+    local a, b = plain.rows(shape[1], shape[2], 0.5, 2), plain.rows(shape[1], shape[2], 0.5, 2)
+    local ta, tb = nn.tensor(a), nn.tensor(b)
+    local function cells(f)
+      return plain.map(a, function(row, i)
+        return plain.map(row, function(x, j) return f(x, b[i][j], b[1][j]) end)
+      end)
+    end
+    for _, f in ipairs(OPERATORS) do
+      expect.near(f(ta, tb), cells(f), 1e-15)
+      expect.near(f(ta, 2), cells(function(x) return f(x, 2) end), 1e-15)
+      expect.near(f(3, ta), cells(function(x) return f(3, x) end), 1e-15)
+      expect.near(f(ta, tb:row(1)), cells(function(x, _, top) return f(x, top) end), 1e-15)
+      expect.near(f(tb:row(1), ta), cells(function(x, _, top) return f(top, x) end), 1e-15)
+    end
+    expect.near((-ta):abs():log():exp(), a, 1e-15)
+    expect.same(ta:map(math.sin), cells(math.sin))
+    expect.near(ta:sum(), plain.sum(expect.flatten(a)), 1e-13)
+  end
+end
+
+function TestTensor.test_matmul_and_transpose_on_random_shapes()
+  math.randomseed(2)
+  for trial = 1, 25 do
+    local limit = trial % 5 == 0 and 150 or 20
+    local rows, depth, columns = math.random(limit), math.random(limit), math.random(limit)
+    local a, b = plain.rows(rows, depth), plain.rows(depth, columns)
+    local expected = plain.matmul(a, b)
+    expect.near(nn.tensor(a):matmul(nn.tensor(b)), expected, 1e-13)
+    local flipped = nn.tensor(b, "float32"):transpose():matmul(nn.tensor(a, "float32"):transpose())
+    expect.near(flipped:transpose(), expected, 1e-5)
+  end
+end
+
+function TestTensor.test_mixed_arithmetic_promotes()
+  local single, double = nn.zeros(1, 1), nn.tensor { 0.1 }
+  lu.assertEquals((single + double):get(1, 1), 0.1)
+  lu.assertEquals(single:matmul(double):dtype(), "float64")
+  lu.assertEquals((single + 0.1):dtype(), "float32")
+end
+
+function TestTensor.test_argmax()
+  lu.assertEquals(nn.tensor({ -3, -1, -1 }):argmax(), 2)
+  local long = nn.zeros(3, 3000)
+  long:set(2, 2500, 1)
+  lu.assertEquals(long:argmax(), 5500)
+  long:set(3, 1, 0 / 0)
+  lu.assertEquals(long:argmax(), 6001)
+end
+
+function TestTensor.test_printing_aligns_and_abridges()
+  lu.assertEquals(
+    tostring(nn.tensor { { 1, -20 }, { 300, 4 } }),
+    "tensor 2 x 2, float64\n    1  -20\n  300    4"
+  )
+  local lines = select(2, tostring(nn.rand(1000, 1000)):gsub("\n", ""))
+  lu.assertEquals(lines, 13)
+end
+
+function TestTensor.test_mistakes()
+  local t = nn.zeros(2, 3)
+  expect.error(function() nn.tensor { { 1, 2 }, { 3 } } end, "row 2", "length 1", "length 2")
+  expect.error(function() nn.tensor { { 1, "2" } } end, 'row 1, column 2 of the values is "2"')
+  expect.error(function() nn.tensor {} end, "no numbers")
+  expect.error(function() nn.zeros(-1, 2) end, "rows", "-1")
+  expect.error(function() nn.zeros(1 << 30, 1 << 30) end, "limit")
+  expect.error(function() nn.zeros(1, 1, "double") end, '"float64"')
+  expect.error(function() t:get(3, 1) end, "from 1 to 2")
+  expect.error(function() t:matmul(t) end, "2 x 3 by 2 x 3")
+  expect.error(function() return t + nn.zeros(2, 1) end, "2 x 3 and 2 x 1")
+  expect.error(function() t.shape() end, "colon")
+  expect.error(function() t:tranpose() end, 'Did you mean "transpose"')
+end
+
+return { TestTensor = TestTensor }
