@@ -1,0 +1,10 @@
+"""Prints the tables of docs/performance.md. An argument keeps the rows that match it."""
+
+import re
+import sys
+
+import bench_engine
+import bench_threads
+
+for part in bench_engine, bench_threads:
+    part.run(re.compile(sys.argv[1]).search)

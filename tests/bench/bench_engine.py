@@ -1,0 +1,87 @@
+"""Training and the forward pass, beside the peers."""
+
+import dataclasses
+import functools
+import json
+import pathlib
+import re
+import subprocess
+import tempfile
+import time
+
+import numpy as np
+
+import cases
+from harness import BUILD, HERE, PROGRAM, PYTHON, duration, heading, numbers_from, output_of, process_cost, row, start
+
+PEERS = {"PyTorch": "pytorch", "JAX": "jax", "ONNX Runtime": "onnxruntime", "FANN": None}
+
+
+@functools.cache
+def worker(module, threads):
+    return start([*PYTHON, HERE / "time_peer.py", module, threads], threads, stdin=subprocess.PIPE)
+
+
+def time_peer(peer, case, threads, folder):
+    """Seconds and outputs, or None for work that the peer cannot do."""
+    if peer == "FANN":
+        if case.activation not in ("sigmoid", "tanh") or case.output != "linear" or case.dtype != "float32":
+            return None
+        return numbers_from([BUILD / "time_fann", folder, case.work, case.activation, case.rows, *case.widths], threads)
+    if peer == "ONNX Runtime" and case.work == "train":
+        return None
+    process = worker(PEERS[peer], threads)
+    print(json.dumps(dataclasses.asdict(case)), file=process.stdin, flush=True)
+    return json.loads(process.stdout.readline())
+
+
+def time_nnlua(case, threads, folder):
+    facts = dict(dataclasses.asdict(case), output=case.output, fashion=str(cases.FASHION), checked_steps=cases.CHECKED_STEPS)
+    return numbers_from([PROGRAM, HERE / "time_nnlua.lua", folder, json.dumps(facts)], threads)
+
+
+def compare(case, threads, folder, peak):
+    own, *own_outputs = time_nnlua(case, threads, folder)
+    times = {}
+    for peer in PEERS:
+        time.sleep(0.1)  # the last contestant's threads stop spinning
+        if result := time_peer(peer, case, threads, folder):
+            times[peer], *outputs = result
+            expected = own_outputs
+            if peer == "FANN" and case.batch:  # it has no Adam, so only the networks can be compared
+                _, *expected = time_nnlua(dataclasses.replace(case, work="forward", batch=0), threads, folder)
+            np.testing.assert_allclose(outputs, expected, rtol=1e-3, atol=1e-4, err_msg=f"{peer}: {case.name}")
+    ratio = min(times.values()) / own
+    lane_share = 0.5 if case.dtype == "float64" else 1
+    share = case.flops * case.units / own / (peak * 1e9 * threads * lane_share)
+    cells = [duration(times[peer] / case.units) if peer in times else "" for peer in PEERS]
+    verdict = f"{ratio:.2f}" + (" **below floor**" if ratio < case.floor else "")
+    aims = f"{case.floor:g}" + (f", {case.goal:g}" if case.goal else "")
+    row(case.name, threads, duration(own / case.units), *cells, verdict, aims, f"{share:.0%}")
+
+
+def whole_process():
+    heading("The Fashion-MNIST example as a whole process, 2 threads", "program", "time", "peak memory", "accuracy")
+    commands = {"nnlua": [PROGRAM, "examples/fashion_mnist.lua"]}
+    commands |= {peer: [*PYTHON, HERE / "fashion_process.py", PEERS[peer], 2] for peer in ("PyTorch", "JAX")}
+    costs = {name: min(process_cost(command, 2) for _ in range(2)) for name, command in commands.items()}
+    for name, (seconds, megabytes, text) in costs.items():
+        row(name, duration(seconds), f"{megabytes:.0f} MB", re.search(r"accuracy (\S+%)", text)[1])
+    own = costs.pop("nnlua")
+    row("best peer over nnlua", *(f"{min(cost[i] for cost in costs.values()) / own[i]:.2f}" for i in (0, 1)), "")
+
+
+def run(wanted):
+    peak = float(output_of([BUILD / "peak"], 1))
+    print(f"Multiply-add peak: {peak} GFLOP/s a core in float32.")
+    for title, group in ("Targets", cases.TARGETS), ("Other shapes", cases.OTHERS):
+        chosen = [case for case in group if wanted(f"{title} {case.name}")]
+        if chosen:
+            heading(title, "work", "threads", "nnlua", *PEERS, "ratio", "floor, goal", "of peak")
+        for case in chosen:
+            with tempfile.TemporaryDirectory() as folder:
+                cases.write_files(case, pathlib.Path(folder))
+                for threads in case.threads:
+                    compare(case, threads, folder, peak)
+    if wanted("Targets whole process"):
+        whole_process()

@@ -1,0 +1,32 @@
+// Prints one core's float32 multiply-add peak in GFLOP/s.
+#include <omp.h>
+#include <stdio.h>
+
+#if defined(__AVX512F__)
+enum { LANES = 16 };
+#elif defined(__AVX__)
+enum { LANES = 8 };
+#else
+enum { LANES = 4 };
+#endif
+enum { CHAINS = 12, ROUNDS = 10000000, TRIES = 20 };
+
+typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
+
+static volatile float factor = 0.999F, sink;
+
+int main(void) {
+    double best = 1e9;
+    for (int try = 0; try < TRIES; try++) {
+        Vector sums[CHAINS], a = factor - (Vector){0}, b = a / 2;
+        for (int i = 0; i < CHAINS; i++) sums[i] = a * (float)i;
+        double start = omp_get_wtime();
+        for (int round = 0; round < ROUNDS; round++)
+#pragma GCC unroll 12
+            for (int i = 0; i < CHAINS; i++) sums[i] = sums[i] * a + b;
+        for (int i = 0; i < CHAINS; i++) sink = sums[i][0];
+        double seconds = omp_get_wtime() - start;
+        if (seconds < best) best = seconds;
+    }
+    printf("%.1f\n", 2.0 * LANES * CHAINS * ROUNDS / best / 1e9);
+}

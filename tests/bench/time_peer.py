@@ -1,0 +1,57 @@
+"""Times one Python peer: time_peer.py PEER THREADS. Each line in is a case; each line out its result."""
+
+import importlib
+import json
+import sys
+import time
+
+import numpy as np
+
+import cases
+
+BUDGET, SAMPLE = 0.6, 0.01  # seconds; time_nnlua.lua uses the same
+
+
+def best_time(prepare):
+    """`prepare` gives the function to time. The first call, which may compile, does not count."""
+    prepare()()
+    repeats, times, end = 1, [], time.perf_counter() + BUDGET
+    while len(times) < 3 or time.perf_counter() < end:
+        run, start = prepare(), time.perf_counter()
+        for _ in range(repeats):
+            run()
+        elapsed = time.perf_counter() - start
+        times.append(elapsed / repeats)
+        repeats *= 2 if elapsed < SAMPLE else 1
+    return min(times)
+
+
+def measure(peer, case):
+    x, y, weights = cases.arrays_for(case)
+    if case.work == "forward":
+        run = peer.predictor(case, weights, x)
+        return best_time(lambda: run), np.asarray(run())[0]
+
+    start, random = peer.trainer(case, weights, x, y), np.random.default_rng(2)
+    # Several epochs to a call would be JAX's best on a data set of one batch.
+    epochs = 1000 if case.rows == case.batch else 1
+
+    def prepare():
+        epoch, _ = start()
+        return lambda: epoch(random.permutation(case.rows * epochs) % case.rows)
+
+    seconds = best_time(prepare) / epochs
+    epoch, trained = start()
+    epoch(np.arange(min(case.rows, case.batch * cases.CHECKED_STEPS)))
+    return seconds, np.asarray(peer.predictor(case, [w.copy() for w in trained()], x[:1].copy())())[0]
+
+
+def main():
+    peer = importlib.import_module("peer_" + sys.argv[1])
+    peer.use_threads(int(sys.argv[2]))
+    for line in sys.stdin:
+        seconds, outputs = measure(peer, cases.Case(**json.loads(line)))
+        print(json.dumps([seconds, *map(float, outputs)]), flush=True)
+
+
+main()
