@@ -10,7 +10,7 @@ IN_TREE = NNLUA_PROGRAM="$(abspath $(PROGRAM))" NNLUA_BUILD="$(abspath $(BUILD))
 	LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/tests/?.lua;;" \
 	LUA_CPATH="$(abspath $(BUILD))/?.so;;"
 
-.PHONY: test test-neon test-clang sanitize lint lint-deps format docs bench bench-deps
+.PHONY: test test-neon test-clang sanitize lint lint-deps format docs bench bench-deps fixtures
 
 $(BUILD)/check_kernels: $(wildcard tests/native/kernels_*.c) tests/native/check.h \
 		$(call kernel_objects,$(ISAS) wide) $(BUILD)/core/isa.o $(BUILD)/core/random.o
@@ -87,3 +87,6 @@ $(BUILD)/time_fann: tests/bench/time_fann.c
 bench: all $(BUILD)/peak $(BUILD)/time_fann
 	@test -x $(PEERS)/bin/python || { echo "The peers are missing: run make bench-deps"; exit 1; }
 	@$(IN_TREE) $(PEERS)/bin/python -B tests/bench/bench.py '$(ONLY)'
+
+fixtures:
+	$(PEERS)/bin/python -B tests/fixtures/make_pytorch.py > tests/fixtures/pytorch.lua

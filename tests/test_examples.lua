@@ -51,4 +51,23 @@ function TestExamples.test_fashion_mnist_without_its_data()
   lu.assertStrContains(errors, "apt install dataset-fashion-mnist")
 end
 
+function TestExamples.test_optimizers()
+  local rows = 0
+  for first, last in run("optimizers"):gmatch("(%d%.%d+) +%S+ +(%d%.%d+)\n") do
+    lu.assertTrue(tonumber(last) < tonumber(first) / 2)
+    rows = rows + 1
+  end
+  lu.assertEquals(rows, 6)
+end
+
+function TestExamples.test_own_functions()
+  local error, below = run("own_functions"):match("gradient: (%S+)\n(%d+)%%")
+  lu.assertTrue(tonumber(error) < 1e-5)
+  lu.assertAlmostEquals(tonumber(below), 90, 3)
+end
+
+function TestExamples.test_ranking()
+  lu.assertTrue(tonumber(run("ranking"):match("round 5000: ([%d.]+)")) > 93)
+end
+
 return { TestExamples = TestExamples }

@@ -1,0 +1,65 @@
+local expect = require "support.expect"
+local lu = require "luaunit"
+local nn = require "nnlua"
+local shell = require "support.shell"
+
+local TestThreads = {}
+local default_threads = nn.threads()
+
+function TestThreads.tearDown() nn.threads(default_threads) end
+
+function TestThreads.test_any_count_gives_the_same_bits()
+  nn.seed(1)
+  local x, y = nn.activation.relu(nn.randn(1100, 200)), nn.rand(1100, 3)
+  for _, options in ipairs { { batch = 100 }, { batch = 1000, clip = 0.5 }, { batch = 7 }, { batch = 33 } } do
+    local results = {}
+    for _, threads in ipairs { 1, 2, 3, 7 } do
+      nn.threads(threads)
+      local net = nn.network { 200, 400, nn.dropout(0.1), 300, 3, seed = 1 }
+      options.epochs = 1
+      local rows = options.batch < 100 and 70 or 1100
+      local take = require("nnlua.core").take
+      local history = net:fit(take(x, nil, 1, rows), take(y, nil, 1, rows), options)
+      results[threads] = { history.loss, net:forward(x), net:forward(x:row(1)), x:matmul((net:weights(1))):sum() }
+      expect.same(results[threads], results[1], threads .. " threads")
+    end
+  end
+end
+
+function TestThreads.test_the_default_follows_the_affinity_mask_and_the_variable()
+  local show = "io.write(nn.threads(), nn.info().threads)"
+  lu.assertEquals(shell.script(show, "env -u NNLUA_THREADS taskset -c $(taskset -cp $$ | grep -o '[0-9]*$')"), "11")
+  lu.assertEquals(shell.script(show, "NNLUA_THREADS=5"), "55")
+  lu.assertErrorMsgContains("NNLUA_THREADS must be a whole number", shell.script, show, "NNLUA_THREADS=many")
+  expect.error(function() nn.threads(0) end, "from 1 to 256")
+end
+
+function TestThreads.test_scratch_memory_does_not_grow_with_the_rows()
+  local function growth(rows)
+    local net, x, y = nn.network { 8, 64, 1 }, nn.rand(rows, 8), nn.rand(rows, 1)
+    local out = nn.zeros(rows, 1)
+    collectgarbage("stop")
+    local before = collectgarbage("count")
+    net:forward(x, out)
+    net:evaluate(x, y)
+    net:fit(x, y, { epochs = 1, batch = rows, shuffle = false })
+    local grown = collectgarbage("count") - before
+    collectgarbage("restart")
+    return grown
+  end
+  nn.threads(2)
+  growth(10) -- loads the library's parts
+  lu.assertAlmostEquals(growth(50000), growth(5000), 4)
+end
+
+function TestThreads.test_the_callers_arithmetic_keeps_its_denormals()
+  local tiny, seen = 2.0 ^ -1022, nil
+  local halving = { forward = function(z) seen = tiny / 2; return z end, derivative = math.cos }
+  nn.network({ 1, 1, output = halving }):forward { 1 }
+  lu.assertEquals(string.pack("d", seen), string.pack("j", 1 << 51))
+  lu.assertEquals(string.pack("d", tiny / 4), string.pack("j", 1 << 50))
+  local doubling = nn.network({ 1, 1, bias = false, dtype = "float64" }):set_parameters { 0.5 }
+  lu.assertEquals(doubling:forward({ tiny })[1], 0)
+end
+
+return { TestThreads = TestThreads }
