@@ -13,7 +13,9 @@ function TestFit.setUp()
   y = plain.map(x, function(row) return row[1] * row[2] + row[3] end)
 end
 
-local function regressor() return nn.network { 3, 8, nn.dropout(0.2), 1, seed = 4, dtype = "float64" } end
+local function regressor()
+  return nn.network { 3, 8, nn.dropout(0.2), 1, seed = 4, dtype = "float64" }
+end
 local FROZEN = nn.sgd { lr = 0 }
 
 -- A network that reports each input that it is given.
@@ -22,13 +24,26 @@ local function spy(seen, output)
     seen[#seen + 1] = z
     return 0
   end
-  local first = nn.dense(1, { forward = note, derivative = function() return 0 end }, { bias = false })
+  local first = nn.dense(
+    1,
+    { forward = note, derivative = function() return 0 end },
+    { bias = false }
+  )
   return nn.network({ 1, first, 1, output = output, optimizer = FROZEN }):set_parameters { 1, 0, 0 }
 end
 
 function TestFit.test_ten_calls_of_one_epoch_equal_one_of_ten()
-  for _, optimizer in ipairs { nn.adam { lr = 0.01 }, nn.sgd { lr = 0.01, momentum = 0.9 }, nn.rmsprop() } do
-    local options = { batch = 8, optimizer = optimizer, validation = 0.2, schedule = nn.schedule.cosine { epochs = 10, warmup = 2 } }
+  for _, optimizer in ipairs {
+    nn.adam { lr = 0.01 },
+    nn.sgd { lr = 0.01, momentum = 0.9 },
+    nn.rmsprop(),
+  } do
+    local options = {
+      batch = 8,
+      optimizer = optimizer,
+      validation = 0.2,
+      schedule = nn.schedule.cosine { epochs = 10, warmup = 2 },
+    }
     local whole, pieces, losses = regressor(), regressor(), {}
     options.epochs = 10
     local history = whole:fit(x, y, options)
@@ -65,7 +80,8 @@ end
 
 function TestFit.test_the_short_last_batch_has_its_true_weight()
   local net = nn.network { 3, 4, 1, dtype = "float64" }
-  local history = net:fit(x, y, { epochs = 1, batch = 16, optimizer = FROZEN, validation = { x, y } })
+  local history =
+    net:fit(x, y, { epochs = 1, batch = 16, optimizer = FROZEN, validation = { x, y } })
   local mean = plain.loss.mse(net:forward(x), plain.map(y, function(value) return { value } end))
   expect.near({ history.loss, history.val_loss }, { mean, mean }, 1e-14)
 end
@@ -98,7 +114,9 @@ function TestFit.test_reasons_to_stop()
   lu.assertEquals(run { patience = 2, validation = 0.2, optimizer = FROZEN }, { "patience", 3 })
   local _, history = run { epochs = 5000, target_loss = 0.1 }
   local last = table.remove(history.loss)
-  lu.assertTrue(history.stopped == "target_loss" and last <= 0.1 and math.min(table.unpack(history.loss)) > 0.1)
+  lu.assertTrue(
+    history.stopped == "target_loss" and last <= 0.1 and math.min(table.unpack(history.loss)) > 0.1
+  )
 end
 
 function TestFit.test_the_best_weights_come_back_however_the_run_ends()
@@ -112,7 +130,8 @@ function TestFit.test_the_best_weights_come_back_however_the_run_ends()
   }
   for name, ending in pairs(endings) do
     -- Training pulls the weight to 1, away from the validation data, so the first epoch is best.
-    local net = nn.network({ 1, 1, bias = false, optimizer = nn.sgd { lr = 0.125 } }):set_parameters { 0 }
+    local net = nn.network({ 1, 1, bias = false, optimizer = nn.sgd { lr = 0.125 } })
+      :set_parameters { 0 }
     local run = coroutine.create(net.fit)
     local finished = coroutine.resume(run, net, { { 1 } }, { 1 }, {
       validation = { { { 1 } }, { 0 } },
@@ -128,7 +147,9 @@ end
 
 function TestFit.test_on_epoch_can_yield()
   local net, unbroken, epochs = regressor(), regressor(), {}
-  for epoch in coroutine.wrap(function() net:fit(x, y, { epochs = 3, on_epoch = coroutine.yield }) end) do
+  for epoch in
+    coroutine.wrap(function() net:fit(x, y, { epochs = 3, on_epoch = coroutine.yield }) end)
+  do
     epochs[#epochs + 1] = epoch
     net:forward(nn.rand(600, 3))
   end
@@ -137,27 +158,49 @@ function TestFit.test_on_epoch_can_yield()
 end
 
 function TestFit.test_schedules()
-  local history = regressor():fit(x, y, { epochs = 7, optimizer = nn.sgd { lr = 0.01 }, schedule = nn.schedule.cosine { epochs = 5, warmup = 1, final = 0.2 } })
-  expect.near(nn.tensor(history.lr) * 100, { 0.5, 1, 0.6 + 0.4 * 0.5 ^ 0.5, 0.6, 0.6 - 0.4 * 0.5 ^ 0.5, 0.2, 0.2 }, 1e-14)
-  expect.error(function() regressor():fit(x, y, { schedule = function() end }) end, "epoch 1", "not nil")
+  local history = regressor():fit(
+    x,
+    y,
+    {
+      epochs = 7,
+      optimizer = nn.sgd { lr = 0.01 },
+      schedule = nn.schedule.cosine { epochs = 5, warmup = 1, final = 0.2 },
+    }
+  )
+  expect.near(
+    nn.tensor(history.lr) * 100,
+    { 0.5, 1, 0.6 + 0.4 * 0.5 ^ 0.5, 0.6, 0.6 - 0.4 * 0.5 ^ 0.5, 0.2, 0.2 },
+    1e-14
+  )
+  expect.error(function()
+    regressor():fit(x, y, { schedule = function() end })
+  end, "epoch 1", "not nil")
 end
 
 function TestFit.test_balanced_classes_count_equally()
-  local ones, labels = plain.rows(40, 1, 1, 1), plain.list(40, function(i) return i <= 4 and "rare" or "usual" end)
+  local ones, labels =
+    plain.rows(40, 1, 1, 1), plain.list(40, function(i) return i <= 4 and "rare" or "usual" end)
   for given, share in pairs { balanced = 0.5, [{ rare = 27 }] = 0.25, [{}] = 0.9 } do
     local net = nn.network { 1, 1, output = "sigmoid", optimizer = nn.sgd { lr = 0.5 } }
     net:fit(ones, labels, { class_weight = given, batch = 40, epochs = 300 })
     expect.near(net:forward { 1 }, share, 1e-4)
     lu.assertEquals(net:classes(), { "rare", "usual" })
-    expect.error(function() net:fit(ones, labels, { class_weight = { rear = 2 } }) end, 'Did you mean "rare"')
+    expect.error(
+      function() net:fit(ones, labels, { class_weight = { rear = 2 } }) end,
+      'Did you mean "rare"'
+    )
   end
 end
 
 function TestFit.test_dropout_is_for_training_only()
   local ones = plain.rows(1, 2000, 1, 1)[1]
-  local net = nn.network({ 2000, nn.dropout(0.5), 1, bias = false, optimizer = FROZEN }):set_parameters(ones)
+  local net = nn.network({ 2000, nn.dropout(0.5), 1, bias = false, optimizer = FROZEN })
+    :set_parameters(ones)
   local gradient = net:gradients(ones, 1999)[1].weights
-  expect.same({ net:forward(ones), net:loss(ones, 2000), net:evaluate(ones, 2000).loss, gradient:mean() }, { 2000, 0, 0, 2 })
+  expect.same(
+    { net:forward(ones), net:loss(ones, 2000), net:evaluate(ones, 2000).loss, gradient:mean() },
+    { 2000, 0, 0, 2 }
+  )
   local history = net:fit(ones, 2000, { epochs = 400, validation = { ones, 2000 } })
   lu.assertEquals(plain.sum(history.val_loss), 0)
   lu.assertAlmostEquals(plain.sum(history.loss) / 400, 2000, 500) -- the variance of the sum
@@ -165,7 +208,8 @@ function TestFit.test_dropout_is_for_training_only()
 end
 
 function TestFit.test_dropout_uses_one_mask_forward_and_backward()
-  local net = nn.network({ 1, 40, nn.dropout(0.5), 1, bias = false, optimizer = nn.sgd { lr = 1e-3 } })
+  local net =
+    nn.network({ 1, 40, nn.dropout(0.5), 1, bias = false, optimizer = nn.sgd { lr = 1e-3 } })
   net:set_parameters(plain.rows(1, 80, 1, 1)):step({ 1 }, 0)
   expect.same(net:weights(1), (net:weights(2)))
   lu.assertTrue((net:weights(1) - 1):abs():map(math.ceil):sum() % 40 > 0)
@@ -173,10 +217,21 @@ end
 
 function TestFit.test_divergence_goes_back_to_the_start_of_the_epoch()
   for _, dtype in ipairs { "float32", "float64" } do
-    local net = nn.network { 3, 8, 1, dtype = dtype, activation = "linear", optimizer = nn.sgd { lr = 0.01, momentum = 0.5 } }
+    local net = nn.network {
+      3,
+      8,
+      1,
+      dtype = dtype,
+      activation = "linear",
+      optimizer = nn.sgd { lr = 0.01, momentum = 0.5 },
+    }
     local calm = net:clone()
     local options = { batch = 5, schedule = function(epoch) return epoch == 3 and 1e3 or 1 end }
-    expect.error(function() net:fit(x, y, options) end, "training diverged in epoch 3", "learning rate")
+    expect.error(
+      function() net:fit(x, y, options) end,
+      "training diverged in epoch 3",
+      "learning rate"
+    )
     net:fit(x, y, { epochs = 1, batch = 5 })
     calm:fit(x, y, { epochs = 3, batch = 5 })
     expect.same(net:parameters(), calm:parameters())
@@ -195,17 +250,29 @@ function TestFit.test_bad_data_is_refused_before_anything_changes()
   expect.error(function() classifier:fit(two, { 1, 4 }) end, "row 2 is 4", "1..3")
   expect.error(function() classifier:fit(two, { 1, 0 }) end, "row 2 is 0", "count from 1")
   expect.error(function() classifier:fit(two, { 1.5, 1 }) end, "row 1 is 1.5")
-  expect.error(function() classifier:fit(two, { { 1, 0, 0 }, { 1, 1, 0 } }) end, "row 2 add up to 2")
+  expect.error(
+    function() classifier:fit(two, { { 1, 0, 0 }, { 1, 1, 0 } }) end,
+    "row 2 add up to 2"
+  )
   expect.error(function() single("sigmoid", { 0, 37 }) end, "row 2", "37", "sigmoid")
   expect.error(function() single("relu", { -1, 0 }) end, "row 1", "-1", "relu")
   expect.error(function() single("softmax") end, "softmax with one unit")
-  expect.error(function() single("tanh", { 0, 1 }, { loss = "binary_cross_entropy" }) end, "probabilities")
-  expect.error(function() single("sigmoid", { 0, 1 }, { loss = "categorical_cross_entropy" }) end, "softmax")
+  expect.error(
+    function() single("tanh", { 0, 1 }, { loss = "binary_cross_entropy" }) end,
+    "probabilities"
+  )
+  expect.error(
+    function() single("sigmoid", { 0, 1 }, { loss = "categorical_cross_entropy" }) end,
+    "softmax"
+  )
   expect.error(function() single("linear", { 0, 1e39 }) end, "row 2", "too large for float32")
   expect.error(function() net:fit(x, y, { epoch = 1 }) end, 'Did you mean "epochs"')
   expect.error(function() net:fit(x, y, { optimizer = "adma" }) end, 'Did you mean "adam"')
   expect.error(function() nn.adam { learning_rate = 1 } end, 'Did you mean "lr"')
-  expect.error(function() net:fit(x, y, { optimizer = FROZEN, loss = "mae", validation = { x, { 1 } } }) end, "validation")
+  expect.error(
+    function() net:fit(x, y, { optimizer = FROZEN, loss = "mae", validation = { x, { 1 } } }) end,
+    "validation"
+  )
   for _, bad in ipairs { 0 / 0, math.huge } do
     local spoilt = nn.tensor(x)
     spoilt:set(49, 2, bad)
@@ -227,22 +294,35 @@ function TestFit.test_ctrl_c_keeps_the_work()
   ]]
   for _, program in ipairs(shell.interpreters()) do
     for _, call in ipairs { "train()", "coroutine.wrap(train)()" } do
-      local code = ("%s print(select(2, pcall(function() %s end))) print(net:loss(x, y) < before / 10)"):format(start, call)
-      local output = shell.output(("timeout --foreground -s KILL 60 %s %s"):format(program, shell.file("s.lua", code)))
+      local code = ("%s print(select(2, pcall(function() %s end))) print(net:loss(x, y) < before / 10)"):format(
+        start,
+        call
+      )
+      local output = shell.output(
+        ("timeout --foreground -s KILL 60 %s %s"):format(program, shell.file("s.lua", code))
+      )
       lu.assertStrMatches(output, ".*interrupted!.*\ntrue\n")
     end
   end
 end
 
 function TestFit.test_the_progress_bar_shows_only_on_a_terminal()
-  local script = shell.file("slow.lua", [[
+  local script = shell.file(
+    "slow.lua",
+    [[
     local start = require("nnlua.core").clock()
     nn.network{1, 1}:fit({{1}}, {1}, {epochs = 1e7, validation = {{{1}}, {1}}, on_epoch = function()
       return require("nnlua.core").clock() - start > tonumber(arg[1])
     end})
-  ]])
-  local function on_terminal(seconds) return shell.output(("script -qec '%s %s %s' /dev/null"):format(shell.program, script, seconds)) end
-  lu.assertStrMatches(on_terminal(0.8), "\repoch %d+/10000000 .* loss .* val_loss .* lr 0.001 .* left.*\r\27%[K")
+  ]]
+  )
+  local function on_terminal(seconds)
+    return shell.output(("script -qec '%s %s %s' /dev/null"):format(shell.program, script, seconds))
+  end
+  lu.assertStrMatches(
+    on_terminal(0.8),
+    "\repoch %d+/10000000 .* loss .* val_loss .* lr 0.001 .* left.*\r\27%[K"
+  )
   lu.assertEquals(on_terminal(0), "")
   lu.assertEquals({ shell.run(("%s %s 0.6"):format(shell.program, script)) }, { "", "", 0 })
 end

@@ -54,7 +54,8 @@ function TestOnline.test_gradcheck_passes_right_gradients()
     for _, dtype in ipairs { "float32", "float64" } do
       local x = plain.rows(6, 3)
       x[1] = { 0, 0, 0 } -- right on ReLU's kink
-      local error = network({ activation = activation, dtype = dtype }):gradcheck(x, plain.rows(6, 2))
+      local error =
+        network({ activation = activation, dtype = dtype }):gradcheck(x, plain.rows(6, 2))
       lu.assertTrue(error < 1e-5, activation .. " " .. error)
     end
   end
@@ -62,21 +63,40 @@ end
 
 local function tanh(z) return plain.activation.tanh({ z })[1] end
 local OWN_TANH = { forward = tanh, derivative = function(z) return 1 - tanh(z) ^ 2 end }
-local OWN_MSE = { value = function(p, y) return (p - y) ^ 2 end, derivative = function(p, y) return 2 * (p - y) end }
+local OWN_MSE = {
+  value = function(p, y) return (p - y) ^ 2 end,
+  derivative = function(p, y) return 2 * (p - y) end,
+}
 
 function TestOwnFunctions.test_they_train_as_the_built_in_ones_do()
   math.randomseed(3)
   local x, y = plain.rows(40, 3), plain.rows(40, 2)
-  local own, builtin = network { activation = OWN_TANH, output = OWN_TANH, loss = OWN_MSE }, network { output = "tanh" }
+  local own, builtin =
+    network { activation = OWN_TANH, output = OWN_TANH, loss = OWN_MSE },
+    network { output = "tanh" }
   expect.near(own:fit(x, y, { epochs = 5 }).loss, builtin:fit(x, y, { epochs = 5 }).loss, 1e-13)
-  expect.near({ own:forward(x), builtin:loss(x, y, OWN_MSE) }, { builtin:forward(x), builtin:loss(x, y) }, 1e-13)
+  expect.near(
+    { own:forward(x), builtin:loss(x, y, OWN_MSE) },
+    { builtin:forward(x), builtin:loss(x, y) },
+    1e-13
+  )
   lu.assertTrue(own:gradcheck(x, y) < 1e-6)
 end
 
 function TestOwnFunctions.test_gradcheck_finds_a_wrong_derivative()
   local wrong = { forward = math.sin, derivative = function(z) return 1.01 * math.cos(z) end }
-  lu.assertAlmostEquals(network({ activation = wrong }):gradcheck({ 1, 2, 3 }, { 0, 1 }), 0.01, 0.001)
-  lu.assertTrue(network():gradcheck({ 1, 2, 3 }, { 0, 1 }, { value = OWN_MSE.value, derivative = OWN_MSE.value }) > 0.1)
+  lu.assertAlmostEquals(
+    network({ activation = wrong }):gradcheck({ 1, 2, 3 }, { 0, 1 }),
+    0.01,
+    0.001
+  )
+  lu.assertTrue(
+    network():gradcheck(
+      { 1, 2, 3 },
+      { 0, 1 },
+      { value = OWN_MSE.value, derivative = OWN_MSE.value }
+    ) > 0.1
+  )
 end
 
 function TestOwnFunctions.test_an_error_reaches_the_caller_and_leaves_the_network_usable()
@@ -99,19 +119,27 @@ end
 
 function TestOwnFunctions.test_a_cross_entropy_needs_probabilities_from_them()
   local double = { forward = function(z) return 2 * z end, derivative = function() return 2 end }
-  local net = nn.network({ 1, 1, output = double, loss = "binary_cross_entropy" }):set_parameters { 1, 0 }
+  local net = nn.network({ 1, 1, output = double, loss = "binary_cross_entropy" })
+    :set_parameters { 1, 0 }
   expect.near(net:loss({ 0.25 }, 1), math.log(2), 1e-6)
   expect.error(function() net:fit({ 1 }, 1) end, "gave 2", "probabilities")
 end
 
 function TestEvaluate.test_classes()
-  local net = nn.network({ 3, 3, output = "softmax", bias = false }):set_weights(1, { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } })
+  local net = nn.network({ 3, 3, output = "softmax", bias = false })
+    :set_weights(1, { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } })
   local a, b = { 1, 0, 0 }, { 0, 1, 0 }
   local report = net:evaluate({ a, a, b, b, a }, { 1, 1, 1, 2, 3 })
   lu.assertEquals(report.confusion, { { 2, 1, 0 }, { 0, 1, 0 }, { 1, 0, 0 } })
-  expect.near({ report.accuracy, report.precision, report.recall, report.f1 }, { 0.6, 2 / 3, 0.5, 0, 2 / 3, 1, 0, 2 / 3, 2 / 3, 0 }, 1e-15)
+  expect.near(
+    { report.accuracy, report.precision, report.recall, report.f1 },
+    { 0.6, 2 / 3, 0.5, 0, 2 / 3, 1, 0, 2 / 3, 2 / 3, 0 },
+    1e-15
+  )
   expect.near(report.loss, math.log(math.exp(1) + 2) - 0.6, 1e-6)
-  lu.assertEquals(tostring(report), [[
+  lu.assertEquals(
+    tostring(report),
+    [[
 accuracy 60.00% (5 rows, loss 0.9514)
 
 class  precision  recall     F1  rows
@@ -123,7 +151,8 @@ actual (down) by predicted (across)
    1  2  3
 1  2  1  0
 2  0  1  0
-3  1  0  0]])
+3  1  0  0]]
+  )
 end
 
 function TestEvaluate.test_one_sigmoid_is_two_classes()

@@ -23,7 +23,10 @@ local function check_all(dtype, tolerance)
     net:set_parameters(fixture.parameters)
     expect.near(net:forward { fixture.x[1], fixture.x[2] }, case.outputs, tolerance, context)
     if not case.class_weight then
-      local gradients = plain.map(net:gradients(fixture.x, case.y), function(g) return { g.weights, g.bias } end)
+      local gradients = plain.map(
+        net:gradients(fixture.x, case.y),
+        function(g) return { g.weights, g.bias } end
+      )
       expect.near(gradients, case.gradient, tolerance, context)
     end
 

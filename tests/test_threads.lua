@@ -11,7 +11,12 @@ function TestThreads.tearDown() nn.threads(default_threads) end
 function TestThreads.test_any_count_gives_the_same_bits()
   nn.seed(1)
   local x, y = nn.activation.relu(nn.randn(1100, 200)), nn.rand(1100, 3)
-  for _, options in ipairs { { batch = 100 }, { batch = 1000, clip = 0.5 }, { batch = 7 }, { batch = 33 } } do
+  for _, options in ipairs {
+    { batch = 100 },
+    { batch = 1000, clip = 0.5 },
+    { batch = 7 },
+    { batch = 33 },
+  } do
     local results = {}
     for _, threads in ipairs { 1, 2, 3, 7 } do
       nn.threads(threads)
@@ -20,7 +25,8 @@ function TestThreads.test_any_count_gives_the_same_bits()
       local rows = options.batch < 100 and 70 or 1100
       local take = require("nnlua.core").take
       local history = net:fit(take(x, nil, 1, rows), take(y, nil, 1, rows), options)
-      results[threads] = { history.loss, net:forward(x), net:forward(x:row(1)), x:matmul((net:weights(1))):sum() }
+      results[threads] =
+        { history.loss, net:forward(x), net:forward(x:row(1)), x:matmul((net:weights(1))):sum() }
       expect.same(results[threads], results[1], threads .. " threads")
     end
   end
@@ -28,9 +34,17 @@ end
 
 function TestThreads.test_the_default_follows_the_affinity_mask_and_the_variable()
   local show = "io.write(nn.threads(), nn.info().threads)"
-  lu.assertEquals(shell.script(show, "env -u NNLUA_THREADS taskset -c $(taskset -cp $$ | grep -o '[0-9]*$')"), "11")
+  lu.assertEquals(
+    shell.script(show, "env -u NNLUA_THREADS taskset -c $(taskset -cp $$ | grep -o '[0-9]*$')"),
+    "11"
+  )
   lu.assertEquals(shell.script(show, "NNLUA_THREADS=5"), "55")
-  lu.assertErrorMsgContains("NNLUA_THREADS must be a whole number", shell.script, show, "NNLUA_THREADS=many")
+  lu.assertErrorMsgContains(
+    "NNLUA_THREADS must be a whole number",
+    shell.script,
+    show,
+    "NNLUA_THREADS=many"
+  )
   expect.error(function() nn.threads(0) end, "from 1 to 256")
 end
 
@@ -54,12 +68,18 @@ end
 
 function TestThreads.test_the_callers_arithmetic_keeps_its_denormals()
   local tiny, seen = 2.0 ^ -1022, nil
-  local halving = { forward = function(z) seen = tiny / 2; return z end, derivative = math.cos }
-  nn.network({ 1, 1, output = halving }):forward { 1 }
+  local halving = {
+    forward = function(z)
+      seen = tiny / 2
+      return z
+    end,
+    derivative = math.cos,
+  }
+  nn.network({ 1, 1, output = halving }):step({ 1 }, 0)
   lu.assertEquals(string.pack("d", seen), string.pack("j", 1 << 51))
   lu.assertEquals(string.pack("d", tiny / 4), string.pack("j", 1 << 50))
-  local doubling = nn.network({ 1, 1, bias = false, dtype = "float64" }):set_parameters { 0.5 }
-  lu.assertEquals(doubling:forward({ tiny })[1], 0)
+  local halver = nn.network({ 1, 1, bias = false, dtype = "float64" }):set_parameters { 0.5 }
+  lu.assertEquals(halver:forward(nn.zeros(1000, 1, "float64") + tiny):sum(), 0)
 end
 
 return { TestThreads = TestThreads }

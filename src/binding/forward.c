@@ -1,7 +1,7 @@
 // net:forward, the call that games make every frame.
 #include "binding/examples.h"
 
-enum { INPUTS = 2, OUT = 3 };
+enum { INPUTS = 2, OUT = 3, BRIEF_WORK = 2000 };
 
 // Removes what an earlier, longer result left in a table.
 static void trim(lua_State *L, int table, size_t length) {
@@ -51,12 +51,6 @@ static const Tensor *find_out(lua_State *L, const Network *network, const Rows *
     return out;
 }
 
-// A bad row must be found before any of the caller's `out` is overwritten.
-static void check_all_rows(lua_State *L, const Network *network, const Rows *x) {
-    for (size_t row = 0; row < x->rows; row++)
-        rows_read(L, x, row, 1, network->workspace.given_inputs, network->kernels->dtype);
-}
-
 static int net_forward(lua_State *L) {
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
@@ -64,7 +58,8 @@ static int net_forward(lua_State *L) {
     Form form = x.rows == 1 && x.form != FORM_NESTED ? FORM_FLAT : FORM_NESTED;
     bool reuses = lua_gettop(L) >= OUT && !lua_isnil(L, OUT);
     const Tensor *out = find_out(L, network, &x, form);
-    if (reuses && x.form == FORM_NESTED) check_all_rows(L, network, &x);
+    // A bad row must be found before any of the caller's `out` is overwritten.
+    if (reuses && x.form == FORM_NESTED) rows_read(L, &x, 0, x.rows, NULL, DTYPE_FLOAT64);
     if (reuses && !out && form == FORM_NESTED)
         shape_out_table(L, form, (Shape){x.rows, network->outputs});
     if (x.rows > network->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);
@@ -74,6 +69,7 @@ static int net_forward(lua_State *L) {
     Tensor given = {0, x.columns, dtype, workspace->given_inputs};
     Examples examples = {.inputs = tensor_source(x.tensor ? x.tensor : &given)};
     Source outputs = {workspace->stages[network->layer_count - 1].outputs, network->outputs, dtype};
+    bool is_brief = x.rows * network->work < BRIEF_WORK;
     Pass pass = {.network = network, .examples = &examples};
     for (size_t row = 0; row < x.rows; row += pass.rows) {
         pass.rows = smaller(x.rows - row, workspace->capacity);
@@ -82,7 +78,7 @@ static int net_forward(lua_State *L) {
         else
             rows_read(L, &x, row, pass.rows, given.data, dtype);
         if (out) pass.results = view_from_row(tensor_view(out), row);
-        handle_enter(L, handle);
+        (is_brief ? handle_enter_briefly : handle_enter)(L, handle);
         pass_block(&pass, 0, NULL);
         handle_leave(L, handle);
         if (!out) table_fill(L, OUT, form, row, pass.rows, &outputs);

@@ -17,9 +17,9 @@ static Handle *handle_of(Caller *caller) {
 
 // Calls the function under `count` arguments. An error stays on the stack for handle_leave.
 static bool call_protected(Handle *handle, int count, int results) {
-    float_mode_restore(handle->float_mode);
+    if (handle->flushes) float_mode_restore(handle->float_mode);
     handle->caller.failed = lua_pcall(handle->L, count, results, 0) != LUA_OK;
-    handle->float_mode = float_mode_flush();
+    if (handle->flushes) handle->float_mode = float_mode_flush();
     return !handle->caller.failed;
 }
 
@@ -29,6 +29,19 @@ static int complain_of_result(lua_State *L) {
     const char *name = function % 2 == 0 ? "derivative" : is_loss ? "value" : "forward";
     fail(L, "the %s function of your %s must return a number, not %s", name,
          is_loss ? "loss" : "activation", describe(L, 1));
+}
+
+static int complain_of_probability(lua_State *L) {
+    fail(L,
+         "your output activation gave %.9g, but a cross-entropy needs probabilities, from 0 to 1",
+         lua_tonumber(L, 1));
+}
+
+static void refuse_probability(Caller *caller, double output) {
+    Handle *handle = handle_of(caller);
+    lua_pushcfunction(handle->L, complain_of_probability);
+    lua_pushnumber(handle->L, output);
+    call_protected(handle, 1, 0);
 }
 
 static double call_function(Caller *caller, int function, const double *arguments, int count) {
@@ -62,6 +75,7 @@ static int run_hooks(lua_State *L) {
     if (!lua_gethook(L)) return 0;
     bool failed =
         luaL_loadstring(L, "for _ = 1, 1000 do end") != LUA_OK || lua_pcall(L, 0, 0, 0) != LUA_OK;
+    if (borrows && !lua_gethook(L)) lua_sethook(main_thread, NULL, 0, 0); // it has spent itself
     if (borrows) lua_sethook(L, NULL, 0, 0);
     return failed ? lua_error(L) : 0;
 }
@@ -78,20 +92,27 @@ static void poll(Caller *caller) {
 
 Handle *push_handle(lua_State *L) {
     Handle *handle = lua_newuserdatauv(L, sizeof *handle, KEEP_COUNT);
-    *handle = (Handle){.caller = {.call = call_function, .poll = poll}};
+    *handle = (Handle){
+        .caller = {.call = call_function, .poll = poll, .refuse_probability = refuse_probability}};
     handle->network.caller = &handle->caller;
     handle->network.team = &engine_of(L)->team;
     return mark_object(L, &network_type);
 }
 
-void handle_enter(lua_State *L, Handle *handle) {
+void handle_enter_briefly(lua_State *L, Handle *handle) {
     handle->busy = true;
     handle->L = L;
+    handle->flushes = false;
+}
+
+void handle_enter(lua_State *L, Handle *handle) {
+    handle_enter_briefly(L, handle);
+    handle->flushes = true;
     handle->float_mode = float_mode_flush();
 }
 
 void handle_leave(lua_State *L, Handle *handle) {
-    float_mode_restore(handle->float_mode);
+    if (handle->flushes) float_mode_restore(handle->float_mode);
     handle->busy = false;
     handle->on_poll = 0;
     if (!handle->caller.failed) return;

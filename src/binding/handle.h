@@ -35,6 +35,7 @@ typedef struct {
     Caller caller;
     lua_State *L;
     int on_poll; // the stack index of a function to call every few milliseconds, or 0
+    bool flushes;
     FloatMode float_mode;
 } Handle;
 
@@ -52,6 +53,8 @@ void handle_reserve_moments(lua_State *L, Handle *, size_t count);
 // These enclose all work of the core. Nothing between them may raise an error; `leave` raises
 // the one that a callback met.
 void handle_enter(lua_State *L, Handle *);
+// Without flushing denormals, for work that is quicker than changing the mode.
+void handle_enter_briefly(lua_State *L, Handle *);
 void handle_leave(lua_State *L, Handle *);
 
 _Noreturn void fail_for_waiting_gradient(lua_State *L, const char *method);

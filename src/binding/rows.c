@@ -57,15 +57,23 @@ Rows rows_measure(lua_State *L, int index, const char *name) {
     return rows;
 }
 
+// Without a metatable the ordinary calls are raw too, and they have a quicker path for lists.
+static bool is_plain(lua_State *L, int table) {
+    if (!lua_getmetatable(L, table)) return true;
+    lua_pop(L, 1);
+    return false;
+}
+
 static void read_row(lua_State *L, const Rows *rows, int table, size_t row, char *to, Dtype dtype) {
     enum { PUSHED_AT_ONCE = 16 }; // popping once for many numbers saves a third of the calls
     size_t columns = rows->columns;
     int top = lua_gettop(L);
+    int (*get)(lua_State *, int, lua_Integer) = is_plain(L, table) ? lua_geti : lua_rawgeti;
     for (size_t column = 0; column < columns; column++) {
-        if (lua_rawgeti(L, table, (lua_Integer)column + 1) != LUA_TNUMBER)
+        if (get(L, table, (lua_Integer)column + 1) != LUA_TNUMBER)
             fail(L, "row %zu, column %zu of %s is %s, not a number", row + 1, column + 1,
                  rows->name, describe(L, -1));
-        number_set(to, dtype, column, lua_tonumber(L, -1));
+        if (to) number_set(to, dtype, column, lua_tonumber(L, -1));
         if (column % PUSHED_AT_ONCE == PUSHED_AT_ONCE - 1) lua_settop(L, top);
     }
     if (columns % PUSHED_AT_ONCE) lua_settop(L, top);
@@ -84,8 +92,8 @@ void rows_read(lua_State *L, const Rows *rows, size_t first, size_t count, char 
             if (lua_rawlen(L, slot) != rows->columns)
                 fail(L, "row %zu of %s has length %zu, but row 1 has length %zu", row + 1,
                      rows->name, (size_t)lua_rawlen(L, slot), rows->columns);
-            read_row(L, rows, slot, row, to + (row - first) * rows->columns * dtype_size(dtype),
-                     dtype);
+            read_row(L, rows, slot, row, to, dtype);
+            if (to) to += rows->columns * dtype_size(dtype);
             lua_pop(L, 1);
         }
     } else if (rows->tensor) {

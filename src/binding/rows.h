@@ -25,6 +25,7 @@ typedef struct {
 
 // Finds the form and, from the first row, the shape. Tables are read raw, so no user code runs.
 Rows rows_measure(lua_State *L, int index, const char *name);
+// Nested tables may be read to NULL, which only checks them.
 void rows_read(lua_State *L, const Rows *, size_t first, size_t count, char *to, Dtype);
 // Pushes the rows as a tensor of the type: the same one if it already is that.
 Tensor *rows_push_tensor(lua_State *L, const Rows *, Dtype);

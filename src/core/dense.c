@@ -16,15 +16,6 @@ static size_t bias_offset(const Panels *weights) {
     return weights->rows * padded_bytes(weights->kernels, weights->columns);
 }
 
-// Each panel is cut into blocks of DEPTH_BLOCK rows. The bias adds a piece for each of its panels.
-static size_t blocks_in_panel(const Panels *weights) {
-    return divide_up(weights->rows, DEPTH_BLOCK);
-}
-
-static size_t weight_pieces(const Panels *weights) {
-    return panel_count(weights->kernels, weights->columns) * blocks_in_panel(weights);
-}
-
 static void plan(Layer *layer) {
     const Kernels *k = layer->kernels;
     size_t plain_work = layer->inputs * divide_up(layer->outputs, k->lanes);
@@ -37,7 +28,6 @@ static void plan(Layer *layer) {
     Panels weights = weights_of(layer);
     layer->count = (layer->inputs + layer->bias) * layer->outputs;
     layer->bytes = bias_offset(&weights) + (layer->bias ? padded_bytes(k, layer->outputs) : 0);
-    layer->pieces = weight_pieces(&weights) + (layer->bias ? panel_count(k, layer->outputs) : 0);
 }
 
 // A few rows cannot be shared among threads, but a wide layer's columns can.
@@ -67,53 +57,41 @@ static void backward(const Layer *layer, const Stage *stage, const Slice *slice)
     run(layer, slice, layer->stored_by_output ? panels_multiply : back, &product, layer->inputs);
 }
 
-// The part of the weights, or of the bias, that one piece covers.
-typedef struct {
-    size_t row, column;
-    Shape shape;
-    bool is_bias;
-} Block;
-
-static inline Block block_of(const Layer *layer, const Panels *weights, size_t piece) {
-    size_t width = panel_width(layer->kernels), blocks = blocks_in_panel(weights);
-    if (piece >= weight_pieces(weights)) {
-        size_t column = (piece - weight_pieces(weights)) * width;
-        return (Block){0, column, {1, smaller(layer->outputs - column, width)}, true};
+// Sends leftᵀ × right to the sink, as the gradient of panels that start at `offset`.
+static inline void send_product(const Panels *m, size_t offset, View left, size_t left_step,
+                                View right, size_t depth, Sink *sink) {
+    const Kernels *k = m->kernels;
+    for (size_t column = 0; column < m->columns; column += panel_width(k)) {
+        size_t columns = panel_columns(m, column), stride = padded_bytes(k, columns);
+        for (size_t row = 0; row < m->rows; row += PIECE_ROWS) {
+            size_t rows = smaller(m->rows - row, PIECE_ROWS);
+            char *to = sink_open(sink, offset, rows * stride);
+            if (to) {
+                k->multiply(&(Product){.rows = rows,
+                                       .columns = columns,
+                                       .depth = depth,
+                                       .a = {left.data + row * left_step, left_step},
+                                       .a_step = left.stride,
+                                       .b = {right.data + column * k->size, right.stride},
+                                       .c = {to, stride},
+                                       .start = {sink->adds ? to : NULL, stride}});
+                sink_close(sink, offset, rows * stride);
+            }
+            offset += rows * stride;
+        }
     }
-    size_t panel = blocks == 1 ? piece : piece / blocks;
-    size_t row = (piece - panel * blocks) * DEPTH_BLOCK, column = panel * width;
-    Shape shape = {smaller(weights->rows - row, DEPTH_BLOCK), panel_columns(weights, column)};
-    return (Block){row, column, shape, false};
-}
-
-static Span piece_span(const Layer *layer, size_t piece) {
-    Panels weights = weights_of(layer);
-    Block block = block_of(layer, &weights, piece);
-    size_t stride = padded_bytes(layer->kernels, block.shape.columns);
-    size_t offset = block.is_bias ? bias_offset(&weights) + block.column * layer->kernels->size
-                                  : panels_offset(&weights, block.row, block.column, &stride);
-    return (Span){offset, block.shape.rows * stride};
 }
 
 // inputsᵀ × deltas, or its transpose. The bias is a weight whose input is always one.
-static void gradient(const Layer *layer, const Stage *stage, size_t rows, size_t piece, char *to,
-                     bool add) {
+static void gradient(const Layer *layer, const Stage *stage, size_t rows, Sink *sink) {
     const Kernels *k = layer->kernels;
-    Panels weights = weights_of(layer);
-    Block block = block_of(layer, &weights, piece);
-    bool swap = layer->stored_by_output && !block.is_bias;
-    View left = swap ? stage->deltas : stage->inputs, right = swap ? stage->inputs : stage->deltas;
-    View c = {to, padded_bytes(k, block.shape.columns)};
-    Product product = {.rows = block.shape.rows,
-                       .columns = block.shape.columns,
-                       .depth = rows,
-                       .a = {left.data + block.row * k->size, k->size},
-                       .a_step = left.stride,
-                       .b = {right.data + block.column * k->size, right.stride},
-                       .c = c,
-                       .start = {add ? to : NULL, c.stride}};
-    if (block.is_bias) product.a.data = (char *)k->one, product.a_step = 0;
-    k->multiply(&product);
+    Panels weights = weights_of(layer), bias = {k, NULL, 1, layer->outputs};
+    bool swap = layer->stored_by_output;
+    send_product(&weights, layer->offset, swap ? stage->deltas : stage->inputs, k->size,
+                 swap ? stage->inputs : stage->deltas, rows, sink);
+    if (layer->bias)
+        send_product(&bias, layer->offset + bias_offset(&weights), (View){(char *)k->one, 0}, 0,
+                     stage->deltas, rows, sink);
 }
 
 static Run locate(const Layer *layer, size_t parameter) {
@@ -146,7 +124,7 @@ const LayerKind dense_layer = {
     .plan = plan,
     .forward = forward,
     .backward = backward,
-    .piece = piece_span,
+
     .gradient = gradient,
     .locate = locate,
     .initialise = initialise,

@@ -31,6 +31,14 @@ void custom_differentiate(Caller *caller, Dtype dtype, int function, View deltas
         }
 }
 
+void custom_check_probabilities(Caller *caller, Dtype dtype, View outputs, Shape shape) {
+    for (size_t row = 0; row < shape.rows; row++)
+        for (size_t column = 0; column < shape.columns && !caller->failed; column++) {
+            double output = number_get(view_row(outputs, row), dtype, column);
+            if (output < 0 || output > 1) caller->refuse_probability(caller, output);
+        }
+}
+
 // Asks for slopes only when there is a scale to apply to them.
 void custom_compare(Caller *caller, Dtype dtype, int function, const Comparison *c) {
     for (size_t row = 0; row < c->shape.rows; row++) {

@@ -10,6 +10,7 @@ typedef struct Caller Caller;
 struct Caller {
     double (*call)(Caller *, int function, const double *arguments, int count);
     void (*poll)(Caller *); // every few milliseconds, so that long work can be interrupted
+    void (*refuse_probability)(Caller *, double output); // of a custom activation
     size_t work_since_poll;
     bool failed;
 };
@@ -42,6 +43,7 @@ extern const LossFacts loss_facts[LOSS_CUSTOM + 1];
 
 void custom_activate(Caller *, Dtype, int function, View outputs, View sums, Shape);
 void custom_differentiate(Caller *, Dtype, int function, View deltas, View sums, Shape);
+void custom_check_probabilities(Caller *, Dtype, View outputs, Shape);
 void custom_compare(Caller *, Dtype, int function, const Comparison *);
 
 static inline void activate(const Kernels *kernels, Caller *caller, Activation activation,

@@ -6,7 +6,7 @@
 enum { MOST_CHECKS_IN_A_LAYER = 1000 };
 
 typedef struct {
-    double slope, bend; // the central difference, and how far the two one-sided ones disagree
+    double slope, bend; // the mean of the two one-sided differences, and how far they disagree
 } Difference;
 
 static Difference difference(const Pass *pass, char *weight, double middle, double step) {
@@ -20,8 +20,7 @@ static Difference difference(const Pass *pass, char *weight, double middle, doub
     number_set(weight, dtype, 0, original);
     double left = (losses[0] - 4 * losses[1]) / (2 * step),
            right = (4 * losses[2] - losses[3]) / (2 * step);
-    return (Difference){(8 * (losses[2] - losses[1]) - (losses[3] - losses[0])) / (12 * step),
-                        fabs(left - right)};
+    return (Difference){(left + right) / 2, fabs(left - right)};
 }
 
 // At a kink, such as ReLU's at zero, there is no slope to compare with. The step shrinks to get

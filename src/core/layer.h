@@ -5,13 +5,10 @@
 
 #include "core/functions.h"
 #include "core/init.h"
+#include "core/sink.h"
 #include "core/team.h"
 
-enum {
-    // A gradient is computed in pieces of at most this size, which fit the first-level cache.
-    PIECE_BYTES = DEPTH_BLOCK * PANEL_VECTORS * WIDEST_VECTOR,
-    ROW_GRAIN = 16, // threads divide rows at multiples of this
-};
+enum { ROW_GRAIN = 16 }; // threads divide rows at multiples of this
 
 typedef struct LayerKind LayerKind;
 
@@ -32,7 +29,7 @@ typedef struct {
 
     // Set by the kind's `plan`.
     size_t count, bytes; // parameters as the user sees them, and as stored with padding
-    size_t pieces;       // of its gradient
+
     size_t work;         // vector multiply-adds for one row
     size_t memo_columns; // scratch numbers per row, kept from forward to gradient
     bool takes_unpadded; // whether `forward` can read a user's rows where they lie
@@ -58,23 +55,19 @@ typedef struct {
     Caller *caller;
 } Slice;
 
-typedef struct {
-    size_t offset, bytes;
-} Span;
-
 // `count` consecutive parameters, stored `step` bytes apart from `offset` on.
 typedef struct {
     size_t offset, step, count;
 } Run;
 
-// Offsets count from the layer's own. Kinds without parameters leave out the last four.
+// `locate` counts from the layer's own first parameter and offset. Kinds without parameters leave
+// out the last three.
 struct LayerKind {
     const char *name;
     void (*plan)(Layer *);
     void (*forward)(const Layer *, const Stage *, const Slice *);
     void (*backward)(const Layer *, const Stage *, const Slice *);
-    Span (*piece)(const Layer *, size_t piece);
-    void (*gradient)(const Layer *, const Stage *, size_t rows, size_t piece, char *to, bool add);
+    void (*gradient)(const Layer *, const Stage *, size_t rows, Sink *);
     Run (*locate)(const Layer *, size_t parameter);
     void (*initialise)(const Layer *, Random *);
 };

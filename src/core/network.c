@@ -52,12 +52,15 @@ void network_initialise(Network *network) {
 }
 
 size_t network_block_rows(const Network *network) {
-    enum { ROWS_PER_THREAD = 256, MOST_BYTES = 64 << 20 };
+    enum { FEWEST_ROWS = 256, MOST_ROWS = 4096, MOST_BYTES = 64 << 20 };
     size_t columns = network->inputs;
     for (size_t i = 0; i < network->layer_count; i++)
         columns += 3 * network->layers[i].outputs + network->layers[i].memo_columns;
-    size_t affordable = MOST_BYTES / (columns * network->kernels->size);
-    return round_up(smaller(ROWS_PER_THREAD * network->team->threads, affordable + 1), ROW_GRAIN);
+    size_t affordable = MOST_BYTES / (columns * network->kernels->size) + 1;
+    // A small network needs more rows to make a share that is worth a thread.
+    size_t share =
+        smaller(larger(FEWEST_ROWS, (size_t)2 * WORK_PER_THREAD / network->work), MOST_ROWS);
+    return round_up(smaller(share * network->team->threads, affordable), ROW_GRAIN);
 }
 
 Run network_locate(const Network *network, size_t parameter) {

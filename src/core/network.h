@@ -4,6 +4,7 @@
 #define NNLUA_CORE_NETWORK_H
 
 #include "core/optimizer.h"
+#include "core/pace.h"
 #include "core/workspace.h"
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
 
     Workspace workspace;
     Team *team;
+    Pace pace;
     Caller *caller;
 } Network;
 

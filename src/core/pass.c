@@ -111,6 +111,8 @@ static bool compare(const Share *share, const Stage *last) {
         k->activate[ACTIVATION_linear](c.deltas, c.targets, c.shape); // for the padding
         custom_compare(network->caller, k->dtype, pass->loss.function, &c);
     } else {
+        if (output == ACTIVATION_CUSTOM && loss_facts[pass->loss.id].compares_probabilities)
+            custom_check_probabilities(network->caller, k->dtype, c.outputs, c.shape);
         by_sums = output != ACTIVATION_CUSTOM && k->compare_sums[pass->loss.id][output];
         (by_sums ? k->compare_sums[pass->loss.id][output] : k->compare[pass->loss.id])(&c);
     }
@@ -131,14 +133,6 @@ static void go_backward(const Share *share, bool last_is_by_sums) {
     }
 }
 
-static void copy_results(const Share *share, View outputs) {
-    const Kernels *k = share->network->kernels;
-    View results = view_from_row(share->pass->results, share->slice.place);
-    for (size_t row = 0; row < share->slice.rows; row++)
-        k->convert(view_row(results, row), view_row(outputs, row), k->dtype,
-                   share->network->outputs);
-}
-
 static void run_share(const void *job, size_t part, size_t parts) {
     const Block *block = job;
     const Pass *pass = block->pass;
@@ -150,13 +144,17 @@ static void run_share(const void *job, size_t part, size_t parts) {
                            block->dropout_key, block->team, pass->network->caller}};
     go_forward(&share);
 
+    const Network *network = pass->network;
     Stage shifted;
-    const Stage *last = stage_of(&share, pass->network->layer_count - 1, &shifted);
-    if (pass->results.data) copy_results(&share, last->outputs);
+    const Stage *last = stage_of(&share, network->layer_count - 1, &shifted);
+    if (pass->results.data)
+        network->kernels->unpad(view_from_row(pass->results, share.slice.place), last->outputs,
+                                (Shape){share.slice.rows, network->outputs});
+    if (pass->goal == GOAL_OUTPUTS) return;
     if (pass->goal == GOAL_DELTAS_FROM_TARGETS) {
         gather_targets(&share, last->deltas);
         go_backward(&share, false);
-    } else if (pass->goal != GOAL_OUTPUTS) {
+    } else {
         bool by_sums = compare(&share, last);
         if (pass->goal == GOAL_DELTAS) go_backward(&share, by_sums);
     }

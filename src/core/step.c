@@ -3,6 +3,11 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+enum {
+    ROWS_WORTH_OF_UPDATING = 16,
+    WORK_THAT_SURELY_GAINS = 1500000, // from threads, in a step
+};
+
 // Threads share these jobs by parameters, so each sum has one owner and one order.
 typedef struct {
     const Network *network;
@@ -12,43 +17,38 @@ typedef struct {
     atomic_bool *finite;
 } Job;
 
-static void update_span(const Job *job, const char *gradient, size_t offset, size_t bytes) {
-    const Network *network = job->network;
-    const Optimizer *optimizer = &network->optimizer;
-    if (!network->kernels->update[optimizer->id](&optimizer->update, gradient, offset, bytes))
-        *job->finite = false;
-}
-
-static void work_on_pieces(const void *argument, size_t part, size_t parts) {
+static void compute_share(const void *argument, size_t part, size_t parts) {
     const Job *job = argument;
     const Network *network = job->network;
-    size_t start = part_start(network->bytes, part, parts);
-    size_t end = part_start(network->bytes, part + 1, parts);
-    alignas(WIDEST_VECTOR) char scratch[PIECE_BYTES];
+    alignas(WIDEST_VECTOR) char piece[PIECE_BYTES];
+    Sink sink = {.start = part_start(network->bytes, part, parts),
+                 .end = part_start(network->bytes, part + 1, parts),
+                 .block = job->gradient ? job->gradient : piece,
+                 .adds = job->add,
+                 .kernels = network->kernels,
+                 .optimizer = job->gradient ? NULL : &network->optimizer};
     for (size_t i = 0; i < network->layer_count; i++) {
         const Layer *layer = &network->layers[i];
-        for (size_t piece = 0; piece < layer->pieces; piece++) {
-            Span span = layer->kind->piece(layer, piece);
-            size_t offset = layer->offset + span.offset, middle = offset + span.bytes / 2;
-            if (middle < start || middle >= end) continue;
-            char *to = job->gradient ? job->gradient + offset : scratch;
-            layer->kind->gradient(layer, &network->workspace.stages[i], job->rows, piece, to,
-                                  job->add);
-            if (!job->gradient) update_span(job, scratch, offset, span.bytes);
-        }
+        if (layer->count)
+            layer->kind->gradient(layer, &network->workspace.stages[i], job->rows, &sink);
     }
+    if (sink.overflowed) *job->finite = false;
 }
 
 static void update_share(const void *argument, size_t part, size_t parts) {
     const Job *job = argument;
-    size_t lines = divide_up(job->network->bytes, WIDEST_VECTOR);
+    const Network *network = job->network;
+    const Optimizer *optimizer = &network->optimizer;
+    size_t lines = divide_up(network->bytes, WIDEST_VECTOR);
     size_t start = part_start(lines, part, parts) * WIDEST_VECTOR;
-    size_t end = smaller(part_start(lines, part + 1, parts) * WIDEST_VECTOR, job->network->bytes);
-    update_span(job, job->gradient + start, start, end - start);
+    size_t end = smaller(part_start(lines, part + 1, parts) * WIDEST_VECTOR, network->bytes);
+    if (!network->kernels->update[optimizer->id](&optimizer->update, job->gradient + start, start,
+                                                 end - start))
+        *job->finite = false;
 }
 
 static void share_out(Task *task, const Job *job, bool updates) {
-    enum { ROWS_WORTH_OF_UPDATING = 16 };
+
     const Network *network = job->network;
     size_t work = network->work * (job->rows + (updates ? ROWS_WORTH_OF_UPDATING : 0));
     size_t most_parts = divide_up(network->bytes, PIECE_BYTES);
@@ -73,7 +73,7 @@ double step_gradient(const Pass *pass, char *gradient, bool add) {
     for (size_t done = 0; done < pass->rows;) {
         size_t rows = pass_block(pass, done, &total);
         if (pass->network->caller->failed) break;
-        share_out(work_on_pieces, &(Job){pass->network, rows, gradient, add || done > 0, NULL},
+        share_out(compute_share, &(Job){pass->network, rows, gradient, add || done > 0, NULL},
                   false);
         done += rows;
     }
@@ -91,13 +91,26 @@ bool step_update(Network *network, double clip) {
                       (Job){.network = network, .gradient = network->gradient}, scale);
 }
 
-bool step_train(const Pass *pass, double clip, double limit, double *loss) {
+static bool train(const Pass *pass, double clip, double limit, double *loss) {
     Network *network = pass->network;
     // A small gradient stays in the cache whole, and one update of it is cheaper than many.
     bool fused =
-        clip == 0 && pass->rows <= network->workspace.capacity && network->bytes > PIECE_BYTES;
+        clip == 0 && pass->rows <= network->workspace.capacity && network->bytes > PIECE_BYTES / 2;
     *loss = fused ? pass_all(pass) : step_gradient(pass, network->gradient, false);
     if (network->caller->failed || !(fabs(*loss) < limit)) return false;
     if (!fused) return step_update(network, clip);
-    return run_update(network, work_on_pieces, (Job){.network = network, .rows = pass->rows}, 1);
+    return run_update(network, compute_share, (Job){.network = network, .rows = pass->rows}, 1);
+}
+
+bool step_train(const Pass *pass, double clip, double limit, double *loss) {
+    Network *network = pass->network;
+    Team *team = network->team;
+    size_t work = network->work * (pass->rows + ROWS_WORTH_OF_UPDATING);
+    if (team_parts(team, work, 2) == 1 || work >= WORK_THAT_SURELY_GAINS)
+        return train(pass, clip, limit, loss);
+    if (!pace_begin(&network->pace)) network->team = NULL;
+    bool stepped = train(pass, clip, limit, loss);
+    pace_end(&network->pace, pass->rows);
+    network->team = team;
+    return stepped;
 }

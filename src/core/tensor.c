@@ -12,11 +12,6 @@ static size_t block_rows(const Kernels *k, const Tensor *tensor) {
     return smaller(BLOCK_BYTES / padded_bytes(k, tensor->columns) + 1, tensor->rows);
 }
 
-static void copy_rows(const Kernels *k, View to, View from, Shape shape) {
-    for (size_t row = 0; row < shape.rows; row++)
-        k->convert(view_row(to, row), view_row(from, row), k->dtype, shape.columns);
-}
-
 void tensor_combine(const Kernels *k, Operator operation, const Tensor *result, const Tensor *a,
                     const Tensor *b) {
     size_t count = tensor_count(result), a_count = tensor_count(a), b_count = tensor_count(b);
@@ -51,8 +46,8 @@ void tensor_transpose(const Kernels *k, const Tensor *result, const Tensor *tens
                            smaller(tensor->columns - column, SIDE)};
             k->transpose(square, (View){view_row(from, row) + column * k->size, from.stride},
                          shape);
-            copy_rows(k, (View){view_row(to, column) + row * k->size, to.stride}, square,
-                      (Shape){shape.columns, shape.rows});
+            k->unpad((View){view_row(to, column) + row * k->size, to.stride}, square,
+                     (Shape){shape.columns, shape.rows});
         }
 }
 
@@ -72,7 +67,7 @@ static void multiply_share(const void *argument, size_t part, size_t parts) {
         Shape shape = {smaller(end - row, MATMUL_ROWS), job->result->columns};
         View a = view_from_row(tensor_view(job->a), row);
         panels_multiply(&(PanelProduct){job->b, a, sums, shape.rows, NULL}, 0, 1);
-        copy_rows(job->b.kernels, view_from_row(tensor_view(job->result), row), sums, shape);
+        job->b.kernels->unpad(view_from_row(tensor_view(job->result), row), sums, shape);
     }
 }
 
@@ -108,7 +103,7 @@ void tensor_activate(const Kernels *k, ActivationId id, const Tensor *result, co
         Shape shape = {smaller(sums->rows - row, block), sums->columns};
         k->gather(scratch, &source, NULL, row, shape.rows);
         k->activate[id](scratch, scratch, shape);
-        copy_rows(k, view_from_row(tensor_view(result), row), scratch, shape);
+        k->unpad(view_from_row(tensor_view(result), row), scratch, shape);
     }
 }
 

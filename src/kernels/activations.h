@@ -73,14 +73,30 @@ SLOPE(softplus) {
     return -expm1_of_negative(-y);
 }
 
+// A value is a long chain of steps, so several are loaded before any is stored: that lets the
+// compiler interleave their chains.
 INLINE void map_values(View outputs, View sums, Shape shape, Vector (*value)(Vector)) {
-    size_t last = vectors_for(shape.columns) - 1;
-    Mask tail = tail_lanes(shape.columns);
-    for (size_t row = 0; row < shape.rows; row++) {
-        for (size_t v = 0; v < last; v++)
-            store(vector_at(outputs, row, v), value(load(vector_at(sums, row, v))));
-        store(vector_at(outputs, row, last), keep(tail, value(load(vector_at(sums, row, last)))));
+    enum { TOGETHER = REGISTERS / 8 };
+    size_t vectors = vectors_for(shape.columns), row = 0;
+    for (; shape.columns <= LANES / 2 && row + 2 <= shape.rows; row += 2) { // two rows to a vector
+        Mask used = first_lanes(shape.columns);
+        Vector both = value(
+            SHUFFLE(load(vector_at(sums, row, 0)), load(vector_at(sums, row + 1, 0)), LOW_HALF));
+        store(vector_at(outputs, row, 0), keep(used, both));
+        store(vector_at(outputs, row + 1, 0), keep(used, SHUFFLE(both, both, HIGH_HALF)));
     }
+    for (; row + TOGETHER <= shape.rows; row += TOGETHER)
+        for (size_t v = 0; v < vectors; v++) {
+            Mask used = first_lanes(shape.columns - v * LANES);
+            Vector values[TOGETHER];
+            UNROLLED(r, TOGETHER) values[r] = value(load(vector_at(sums, row + r, v)));
+            UNROLLED(r, TOGETHER) store(vector_at(outputs, row + r, v), keep(used, values[r]));
+        }
+    for (; row < shape.rows; row++)
+        for (size_t v = 0; v < vectors; v++) {
+            Mask used = first_lanes(shape.columns - v * LANES);
+            store(vector_at(outputs, row, v), keep(used, value(load(vector_at(sums, row, v)))));
+        }
 }
 
 INLINE void scale_by_slopes(View deltas, View sums, View outputs, Shape shape,

@@ -19,11 +19,9 @@ INLINE Vector load_as(const char *from, Dtype dtype) {
         memcpy(&doubles, from, sizeof doubles);
         return __builtin_convertvector(doubles, Vector);
     }
-    int32_t widened[LANES]; // compilers widen bytes well in a loop, and badly in a vector cast
-    for (int lane = 0; lane < LANES; lane++) widened[lane] = (uint8_t)from[lane];
-    Integers pixels;
-    memcpy(&pixels, widened, sizeof pixels);
-    return __builtin_convertvector(pixels, Vector) / 255;
+    const uint8_t *pixels = (const uint8_t *)from;
+#define PIXEL(lane) pixels[lane]
+    return __builtin_convertvector((Integers){EACH_LANE(PIXEL)}, Vector) / 255;
 }
 
 INLINE Real number_as(const char *from, Dtype dtype) {
@@ -73,6 +71,16 @@ static void gather(View to, const Source *source, const uint32_t *order, size_t 
     case DTYPE_FLOAT64: gather_from(to, source->view, shape, DTYPE_FLOAT64, order, first); break;
     case DTYPE_PIXEL: gather_from(to, source->view, shape, DTYPE_PIXEL, order, first); break;
     }
+}
+
+static void unpad(View to, View from, Shape shape) {
+    size_t whole = shape.columns / LANES;
+    for (size_t row = 0; whole && row < shape.rows; row++)
+        for (size_t v = 0; v < whole; v++)
+            store(vector_at(to, row, v), load(vector_at(from, row, v)));
+    for (size_t column = whole * LANES; column < shape.columns; column++)
+        for (size_t row = 0; row < shape.rows; row++)
+            ((Real *)vector_at(to, row, 0))[column] = ((Real *)vector_at(from, row, 0))[column];
 }
 
 // Stores a vector, or as much of it as lies before the end of `count` numbers.

@@ -22,7 +22,7 @@ static void drop(View to, View from, Shape shape, const Dropout *dropout) {
         uint32_t row_number = dropout->first_row + (uint32_t)row;
         Hash row_key = scramble((Hash){0} + (dropout->key + row_number * golden));
         for (size_t v = 0; v < vectors_for(shape.columns); v++) {
-            Hash column = (Hash){COUNT_LANES(1, 0)} + (uint32_t)(v * LANES);
+            Hash column = (Hash){EACH_LANE(ITSELF)} + (uint32_t)(v * LANES);
             Mask kept =
                 __builtin_convertvector(scramble(row_key ^ (column * golden)) >= threshold, Mask);
             store(vector_at(to, row, v), load(vector_at(from, row, v)) * keep(kept, boost));

@@ -111,6 +111,9 @@ typedef struct {
     // Fills padded rows from rows first, first + 1, ... of `order`, or of the source without one.
     void (*gather)(View to, const Source *, const uint32_t *order, size_t first, size_t rows);
 
+    // Copies padded rows to unpadded ones.
+    void (*unpad)(View to, View from, Shape);
+
     // These take `count` contiguous numbers, with no padding.
     void (*convert)(char *to, const char *from, Dtype, size_t count);
     void (*apply)(Function, char *to, const char *from, size_t count);

@@ -35,7 +35,7 @@ INLINE Vector rmsprop_rule(const Update *u, size_t at, Vector w, Vector g) {
         Vector mean = blend(u->moments[2] + at, u->alpha, 1 - u->alpha, g);
         square = at_least(square - mean * mean, splat(0));
     }
-    Vector step = g / (square_root(square) + (Real)u->eps);
+    Vector step = quick_quotient(g, square_root(square) + (Real)u->eps);
     if (u->momentum != 0) step = blend(u->moments[1] + at, u->momentum, 1, step);
     return scaled_sum(-u->lr, step, w);
 }
@@ -48,7 +48,7 @@ INLINE Vector adam_step(const Update *u, size_t at, Vector w, Vector g) {
         store(u->moments[2] + at, square);
     }
     double correction = sqrt(1 - u->beta2_power);
-    Vector step = mean / (square_root(square) + (Real)(u->eps * correction));
+    Vector step = quick_quotient(mean, square_root(square) + (Real)(u->eps * correction));
     return scaled_sum(-u->lr * correction / (1 - u->beta1_power), step, w);
 }
 

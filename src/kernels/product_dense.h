@@ -16,8 +16,14 @@ INLINE Vector starting_sum(const Product *p, size_t row, size_t vector) {
 // `rows` and `vectors` are constants, so the sums stay in registers for the whole depth.
 INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vectors) {
     Vector sums[MOST_TILE_ROWS][PANEL_VECTORS];
-    UNROLLED(r, rows)
-        UNROLLED(v, vectors) sums[r][v] = starting_sum(p, row + r, vector + v);
+    if (p->start.data &&
+        p->start.stride == 0) { // spares a shallow product the addressing of each row
+        UNROLLED(r, rows)
+            UNROLLED(v, vectors) sums[r][v] = starting_sum(p, 0, vector + v);
+    } else {
+        UNROLLED(r, rows)
+            UNROLLED(v, vectors) sums[r][v] = starting_sum(p, row + r, vector + v);
+    }
 
     const char *a = vector_at(p->a, row, 0), *b = vector_at(p->b, 0, vector);
     size_t a_stride = p->a.stride, a_step = p->a_step, b_stride = p->b.stride;
@@ -29,9 +35,11 @@ INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vect
             UNROLLED(v, vectors) sums[r][v] = multiply_add(x, weights[v], sums[r][v]);
         }
     }
-    View c = p->c;
-    UNROLLED(r, rows)
-        UNROLLED(v, vectors) store(vector_at(c, row + r, vector + v), sums[r][v]);
+    View c = {vector_at(p->c, row, vector), p->c.stride};
+    UNROLLED(r, rows) {
+        UNROLLED(v, vectors) store(vector_at(c, 0, v), sums[r][v]);
+        c.data += c.stride;
+    }
 }
 
 // Covers all rows but an odd last one, for one strip of columns.

@@ -36,18 +36,40 @@ static void mask_columns(const Product *p, uint64_t *masks) {
     }
 }
 
+// Adds the lowest of `terms` to a row's sums, and returns the rest.
+INLINE uint64_t add_term(const Product *p, size_t row, uint64_t terms, Vector *sums, int vectors) {
+    size_t k = (size_t)__builtin_ctzll(terms);
+    Vector x = broadcast(vector_at(p->a, row, 0) + k * p->a_step);
+    UNROLLED(v, vectors) sums[v] = multiply_add(x, load(vector_at(p->b, k, v)), sums[v]);
+    return terms & (terms - 1);
+}
+
+INLINE void finish_row(const Product *p, size_t row, uint64_t terms, Vector *sums, int vectors) {
+    while (terms) terms = add_term(p, row, terms, sums, vectors);
+    UNROLLED(v, vectors) store(vector_at(p->c, row, v), sums[v]);
+}
+
 INLINE void masked_rows(const Product *product, const uint64_t *masks, int vectors) {
     const Product p = *product;
-    for (size_t row = 0; row < p.rows; row++) {
-        Vector sums[PANEL_VECTORS];
+    size_t row = 0;
+    Vector sums[PANEL_VECTORS], next_sums[PANEL_VECTORS];
+    // Two rows side by side, where the registers allow, hide each other's waits for the cache.
+    for (; REGISTERS > 16 && row + 2 <= p.rows; row += 2) {
         UNROLLED(v, vectors) sums[v] = starting_sum(&p, row, v);
-        const char *a = vector_at(p.a, row, 0);
-        for (uint64_t terms = masks[row]; terms; terms &= terms - 1) {
-            size_t k = (size_t)__builtin_ctzll(terms);
-            Vector x = broadcast(a + k * p.a_step);
-            UNROLLED(v, vectors) sums[v] = multiply_add(x, load(vector_at(p.b, k, v)), sums[v]);
+        UNROLLED(v, vectors) next_sums[v] = starting_sum(&p, row + 1, v);
+
+        uint64_t terms = masks[row], next_terms = masks[row + 1];
+        while (terms && next_terms) {
+            terms = add_term(&p, row, terms, sums, vectors);
+            next_terms = add_term(&p, row + 1, next_terms, next_sums, vectors);
         }
-        UNROLLED(v, vectors) store(vector_at(p.c, row, v), sums[v]);
+        finish_row(&p, row, terms, sums, vectors);
+        finish_row(&p, row + 1, next_terms, next_sums, vectors);
+    }
+    for (; row < p.rows; row++) {
+        UNROLLED(v, vectors) sums[v] = starting_sum(&p, row, v);
+
+        finish_row(&p, row, masks[row], sums, vectors);
     }
 }
 
@@ -76,31 +98,6 @@ static __attribute__((noinline)) void multiply_sparse(const Product *whole) {
             part.start = part.c;
         }
     }
-}
-
-// Judges from a few whole vectors of `a`, spread along its diagonal.
-static __attribute__((noinline)) bool has_enough_zeros(const Product *p) {
-    enum { SAMPLES = 128 / LANES };
-    bool by_rows = p->a_step == sizeof(Real);
-    View lines = by_rows ? p->a : (View){p->a.data, p->a_step};
-    size_t count = by_rows ? p->rows : p->depth, vectors = (by_rows ? p->depth : p->rows) / LANES;
-    if (vectors == 0 || p->a_step == 0) return false;
-    size_t nonzero = 0;
-    for (size_t i = 0; i < SAMPLES; i++) {
-        Vector sample = load(vector_at(lines, i * count / SAMPLES, i * vectors / SAMPLES));
-        nonzero += (size_t)__builtin_popcountll(nonzero_lanes(sample));
-    }
-    // A term costs about as much as 11 vectors of a dense tile, however narrow the panel is.
-    return nonzero * 11 < (size_t)SAMPLES * LANES * vectors_for(p->columns);
-}
-
-static void multiply(const Product *p) {
-    bool worth_a_look =
-        p->depth >= DEPTH_BLOCK / 2 && p->columns > (size_t)LANES * PANEL_VECTORS / 2;
-    if (worth_a_look && has_enough_zeros(p))
-        multiply_sparse(p);
-    else
-        multiply_dense(p);
 }
 
 #endif

@@ -4,8 +4,7 @@
 #include "kernels/dropout.h"
 #include "kernels/losses.h"
 #include "kernels/optimizers.h"
-#include "kernels/product_sparse.h"
-#include "kernels/transposed.h"
+#include "kernels/product.h"
 
 #define QUOTE_TOKEN(name) #name
 #define QUOTE(name) QUOTE_TOKEN(name)
@@ -38,6 +37,7 @@ const Kernels PASTE(PASTE(kernels_, ISA), PASTE(_, FLOAT_BITS)) = {
         },
     .update = {OPTIMIZERS(UPDATE_ENTRY)},
     .gather = gather,
+    .unpad = unpad,
     .convert = convert,
     .apply = apply,
     .combine = combine,

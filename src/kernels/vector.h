@@ -12,8 +12,14 @@
 
 #define INLINE static inline __attribute__((always_inline))
 // A loop with a constant count that must vanish, so that its arrays can live in registers.
+#if defined(__clang__)
+#define UNROLL_FULLY _Pragma("clang loop unroll(full)")
+#pragma clang diagnostic ignored "-Wpass-failed" // it warns when sanitizers or -O1 get in the way
+#else
+#define UNROLL_FULLY _Pragma("GCC unroll 32")
+#endif
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here
-#define UNROLLED(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
+#define UNROLLED(i, count) UNROLL_FULLY for (int i = 0; i < (count); i++)
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 
@@ -66,16 +72,22 @@ typedef Real Vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef SignedBits Mask __attribute__((vector_size(VECTOR_BYTES)));
 typedef UnsignedBits Bits __attribute__((vector_size(VECTOR_BYTES)));
 
-#define COUNT_2(step, from) (from), (from) + (step)
-#define COUNT_4(step, from) COUNT_2(step, from), COUNT_2(step, (from) + 2 * (step))
-#define COUNT_8(step, from) COUNT_4(step, from), COUNT_4(step, (from) + 4 * (step))
-#define COUNT_16(step, from) COUNT_8(step, from), COUNT_8(step, (from) + 8 * (step))
-#define COUNT_LANES(step, from) PASTE(COUNT_, LANES)(step, from)
+// A list of f(0), f(1), ... with an entry for each lane.
+#define EACH_OF_2(f) f(0), f(1)
+#define EACH_OF_4(f) EACH_OF_2(f), f(2), f(3)
+#define EACH_OF_8(f) EACH_OF_4(f), f(4), f(5), f(6), f(7)
+#define EACH_OF_16(f) EACH_OF_8(f), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#define EACH_LANE(f) PASTE(EACH_OF_, LANES)(f)
+#define ITSELF(lane) (lane)
+#define EVEN(lane) (2 * (lane))
+#define ODD(lane) (2 * (lane) + 1)
+#define LOW_HALF(lane) ((lane) + ((lane) < LANES / 2 ? 0 : LANES / 2))
+#define HIGH_HALF(lane) ((lane) + LANES / 2)
 
 #if defined(__clang__)
-#define SHUFFLE(a, b, indexes) __builtin_shufflevector(a, b, indexes)
+#define SHUFFLE(a, b, pick) __builtin_shufflevector(a, b, EACH_LANE(pick))
 #else
-#define SHUFFLE(a, b, indexes) __builtin_shuffle(a, b, (Mask){indexes})
+#define SHUFFLE(a, b, pick) __builtin_shuffle(a, b, (Mask){EACH_LANE(pick)})
 #endif
 
 INLINE Vector load(const char *from) {
@@ -105,7 +117,7 @@ INLINE Vector keep(Mask mask, Vector v) {
 }
 
 INLINE Mask lane_numbers(void) {
-    return (Mask){COUNT_LANES(1, 0)};
+    return (Mask){EACH_LANE(ITSELF)};
 }
 
 INLINE Mask first_lanes(size_t count) {
@@ -123,11 +135,11 @@ INLINE Mask tail_lanes(size_t columns) {
 
 // Every other lane of a followed by b. Sums and transposes are built from these two shuffles.
 INLINE Vector evens(Vector a, Vector b) {
-    return SHUFFLE(a, b, COUNT_LANES(2, 0));
+    return SHUFFLE(a, b, EVEN);
 }
 
 INLINE Vector odds(Vector a, Vector b) {
-    return SHUFFLE(a, b, COUNT_LANES(2, 1));
+    return SHUFFLE(a, b, ODD);
 }
 
 // a × b + c. Spelled out, so that the compiler's choices never change a result.
@@ -166,6 +178,16 @@ INLINE Vector square_root(Vector x) {
 #else
     for (int lane = 0; lane < LANES; lane++) x[lane] = BY_TYPE(sqrtf, sqrt)(x[lane]);
     return x;
+#endif
+}
+
+// a / b to within a unit in the last place, for a normal b. It leaves the divider free.
+INLINE Vector quick_quotient(Vector a, Vector b) {
+#if defined(ISA_avx512) && FLOAT_BITS == 32
+    Vector inverse = _mm512_rcp14_ps(b), guess = a * inverse;
+    return multiply_add(multiply_add(-guess, b, a), inverse, guess);
+#else
+    return a / b;
 #endif
 }
 

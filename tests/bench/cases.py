@@ -64,8 +64,8 @@ MNIST = (784, 256, 128, 10)
 TARGETS = [
     train((2, 8, 4, 2, 1), "sigmoid", 4, 5000, floor=1.2, goal=2),
     train((32, 64, 64, 1), "relu", 32, 1000, floor=1.5, goal=2),
-    train(MNIST, "relu", 128, 60, floor=1.25, goal=2),
-    train((1024, 1024, 1024, 10), "relu", 256, 10, floor=1.1, goal=1.4),
+    train(MNIST, "relu", 128, 200, floor=1.25, goal=2),
+    train((1024, 1024, 1024, 10), "relu", 256, 30, floor=1.1, goal=1.4),
     Case("train", MNIST, "relu", 60000, 128, images=True, threads=(2,), floor=1.6, goal=2.5),
     forward((16, 32, 32, 4), "tanh", 1, form="table", floor=2.5, goal=4),
     forward(MNIST, "relu", 1, floor=1.1, goal=2),

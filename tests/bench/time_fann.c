@@ -29,7 +29,8 @@ static void set_weights(struct fann *net, const unsigned *widths, int layers, co
     for (int layer = 1; layer < layers; layer++) {
         unsigned inputs = widths[layer - 1] + 1, outputs = widths[layer];
         for (unsigned output = 0; output < outputs; output++)
-            for (unsigned input = 0; input < inputs; input++) *to++ = given[input * outputs + output];
+            for (unsigned input = 0; input < inputs; input++)
+                *to++ = given[input * outputs + output];
         given += inputs * outputs;
     }
 }

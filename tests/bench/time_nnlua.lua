@@ -31,7 +31,8 @@ end
 local function time_training()
   local epochs = case.rows == case.batch and 1000 or 1
   local options = { epochs = epochs, batch = case.batch }
-  local arguments = case.form == "table" and { x:totable(), y:totable(), options } or { x, y, options }
+  local arguments = case.form == "table" and { x:totable(), y:totable(), options }
+    or { x, y, options }
   if case.images then
     local files = case.fashion .. "/train-%s-ubyte.gz"
     arguments = { nn.data.idx(files:format("images-idx3"), files:format("labels-idx1")), options }
@@ -50,6 +51,10 @@ local net = fresh_network()
 local seconds = case.work == "forward" and time_forward(net) or time_training()
 if case.work == "train" then
   local rows = math.min(case.rows, case.batch * case.checked_steps)
-  net:fit(core.take(x, nil, 1, rows), core.take(y, nil, 1, rows), { epochs = 1, batch = case.batch, shuffle = false })
+  net:fit(
+    core.take(x, nil, 1, rows),
+    core.take(y, nil, 1, rows),
+    { epochs = 1, batch = case.batch, shuffle = false }
+  )
 end
 print(seconds, table.unpack(net:forward(x:row(1)):totable()[1]))

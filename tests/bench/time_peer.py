@@ -26,11 +26,19 @@ def best_time(prepare):
     return min(times)
 
 
+def unpacking(case, x):
+    """Where nnlua starts from tables of rows, the peers start from lists of rows."""
+    if case.form != "table" or case.rows == 1:
+        return 0
+    rows = x.tolist()
+    return best_time(lambda: lambda: np.array(rows, x.dtype))
+
+
 def measure(peer, case):
     x, y, weights = cases.arrays_for(case)
     if case.work == "forward":
         run = peer.predictor(case, weights, x)
-        return best_time(lambda: run), np.asarray(run())[0]
+        return best_time(lambda: run) + unpacking(case, x), np.asarray(run())[0]
 
     start, random = peer.trainer(case, weights, x, y), np.random.default_rng(2)
     # Several epochs to a call would be JAX's best on a data set of one batch.
@@ -40,7 +48,7 @@ def measure(peer, case):
         epoch, _ = start()
         return lambda: epoch(random.permutation(case.rows * epochs) % case.rows)
 
-    seconds = best_time(prepare) / epochs
+    seconds = best_time(prepare) / epochs + unpacking(case, x)
     epoch, trained = start()
     epoch(np.arange(min(case.rows, case.batch * cases.CHECKED_STEPS)))
     return seconds, np.asarray(peer.predictor(case, [w.copy() for w in trained()], x[:1].copy())())[0]

@@ -6,6 +6,7 @@ typedef struct {
     double zeros;
     bool a_by_columns, b_by_columns;
     int start; // 0: nothing, 1: a bias, 2: accumulate
+    double b_zeros;
 } Case;
 
 static void check_case(const Case *c) {
@@ -13,7 +14,7 @@ static void check_case(const Case *c) {
     Matrix a = c->a_by_columns ? random_matrix(c->depth, c->rows, c->zeros, false)
                                : random_matrix(c->rows, c->depth, c->zeros, c->b_by_columns);
     Matrix b = c->b_by_columns ? random_matrix(c->columns, c->depth, 0, true)
-                               : random_matrix(c->depth, c->columns, 0, true);
+                               : random_matrix(c->depth, c->columns, c->b_zeros, true);
     Matrix start = random_matrix(c->rows, c->columns, c->start ? 0 : 1, true);
     Matrix result = random_matrix(c->rows, c->columns, 0, c->start == 2);
     if (c->start == 1) start.view.stride = 0;
@@ -87,17 +88,19 @@ void check_products(void) {
     for (size_t columns = 1; columns <= widest; columns++)
         for (size_t rows = 1; rows <= 18; rows++)
             check_case(&(Case){rows, columns, 1 + (rows + columns) % 5, 0, columns % 2, false,
-                               (int)(rows % 3)});
+                               (int)(rows % 3), 0});
     for (size_t depth = 1; depth <= 2 * DEPTH_BLOCK + 2; depth++)
         for (int by_columns = 0; by_columns < 2; by_columns++)
             check_case(&(Case){by_columns ? lanes + depth % lanes : 1 + depth % 3,
                                widest - depth % (widest / 2), depth, 0.8, by_columns, false,
-                               (int)(depth % 3)});
-    check_case(&(Case){300, widest, 70, 0.7, false, false, 1});
-    check_case(&(Case){300, widest, 70, 0.7, true, false, 2});
+                               (int)(depth % 3), 0});
+    for (size_t rows = widest - lanes; rows <= widest + lanes; rows++)
+        check_case(&(Case){rows, widest - rows % lanes, 70, 0, true, false, 0, 0.8});
+    check_case(&(Case){300, widest, 70, 0.7, false, false, 1, 0});
+    check_case(&(Case){300, widest, 70, 0.7, true, false, 2, 0});
     for (size_t columns = 1; columns <= 2 * lanes + 1; columns++)
         for (size_t depth = 1; depth <= 2 * lanes + 1; depth++) {
-            check_case(&(Case){2, columns, depth, 0, false, true, (int)(depth % 3)});
+            check_case(&(Case){2, columns, depth, 0, false, true, (int)(depth % 3), 0});
             check_transpose(columns, depth);
         }
     check_skipping_changes_nothing();
