@@ -24,12 +24,14 @@ REQUIRED = -std=c11 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fno-plt -fno-
 	-ffp-contract=off -fopenmp
 COMPILE = $(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
-LIBS = -lz -lm
+LIBS = -lcsv -lz -lm
 
 MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
 ISAS = baseline $(if $(filter x86_64%,$(MACHINE)),avx2 avx512) $(if $(filter aarch64%,$(MACHINE)),neon)
 FLAGS_avx2 = -mavx2 -mfma -mbmi -mbmi2
 FLAGS_avx512 = $(FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
+# GCC interleaves independent chains of vector operations only when asked.
+SCHEDULING := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-fschedule-insns -fsched-pressure)
 FLAGS_wide = -O1 -g0 -Wno-psabi
 kernel_flags = -DISA=$(1) -DISA_$(1) -DFLOAT_BITS=$(2) $(FLAGS_$(1))
 kernel_objects = $(foreach isa,$(1),$(BUILD)/kernels/$(isa)-32.o $(BUILD)/kernels/$(isa)-64.o)
@@ -62,7 +64,7 @@ $(BUILD)/%.o: src/%.c | $(BUILD)/checked
 
 $(call kernel_objects,$(ISAS) wide): $(BUILD)/kernels/%.o: src/kernels/variant.c | $(BUILD)/checked
 	@mkdir -p $(@D)
-	$(COMPILE) $(call kernel_flags,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) -c $< -o $@
+	$(COMPILE) $(SCHEDULING) $(call kernel_flags,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) -c $< -o $@
 
 $(BUILD)/embedded.c: src/host/embed.lua $(LIBRARY) $(HOST_LIBRARY) | $(BUILD)/checked
 	@$(LUA) $^ > $@

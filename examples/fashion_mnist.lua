@@ -19,5 +19,6 @@ local test = nn.data.idx(find "t10k-images-idx3-ubyte", find "t10k-labels-idx1-u
 
 local net = nn.network { 784, 256, 128, 10, activation = "relu", output = "softmax" }
 print(net)
-print(net:fit(train, { epochs = 10, batch = 128, optimizer = nn.adam() }))
+local schedule = nn.schedule.cosine { epochs = 10 } -- so that the last steps settle
+print(net:fit(train, { epochs = 10, batch = 128, optimizer = nn.adam(), schedule = schedule }))
 print(net:evaluate(test))

@@ -32,3 +32,17 @@ local biased = nn.network { 2, 3, 1, activation = "sigmoid", dtype = "float64" }
 biased:set_weights(1, w1, b1)
 biased:set_weights(2, w2, b2)
 print("with biases, as a network", biased:loss(inputs, targets))
+
+-- Every step of the first network, as at a blackboard.
+print("\n" .. net:explain({ 1, 1 }, { 0 }) .. "\n")
+
+-- The five textbook activations and the four losses, on plain values.
+for _, name in ipairs { "sigmoid", "tanh", "relu", "linear", "softmax" } do
+  local values = nn.activation[name] { -2, 0, 2 }
+  print(("%-7s of -2, 0, 2: %7.4f %7.4f %7.4f"):format(name, table.unpack(values)))
+end
+
+local predicted, right = { 0.02, 0.88, 0.05, 0.03, 0.02 }, { 0, 1, 0, 0, 0 }
+for _, name in ipairs { "mse", "mae", "binary_cross_entropy", "categorical_cross_entropy" } do
+  print(("%-25s %.6f"):format(name, nn.loss[name](predicted, right)))
+end

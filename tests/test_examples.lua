@@ -51,6 +51,33 @@ function TestExamples.test_fashion_mnist_without_its_data()
   lu.assertStrContains(errors, "apt install dataset-fashion-mnist")
 end
 
+function TestExamples.test_nodes_and_weights()
+  local before, after = run("nodes_and_weights"):match("(.*)After training(.*)")
+  lu.assertEquals(select(2, before:match("weight\n(.-)With"):gsub("%d%.%d+\n", "")), 58)
+  lu.assertStrContains(before, "0, 1, 1: 0.443840684720489")
+  local right = 0
+  for target, value in after:gmatch("(%d): (%S+)") do
+    right = right + (math.abs(value - target) < 0.01 and 1 or 0)
+  end
+  lu.assertEquals(right, 4)
+end
+
+function TestExamples.test_cart_pole()
+  lu.assertStrContains(run("cart_pole"), "it lasts 1000 frames")
+end
+
+function TestExamples.test_classify_csv_and_regression()
+  lu.assertTrue(tonumber(run("classify_csv"):match("accuracy ([%d.]+)")) >= 90)
+  lu.assertTrue(tonumber(run("regression"):match("R² ([%d.]+)")) > 0.98)
+  lu.assertTrue(
+    tonumber(run("regression", "examples/data/iris.csv 'Petal Width'"):match("R² ([%d.]+)")) > 0.85
+  )
+  lu.assertStrContains(
+    run("classify_csv", "examples/data/iris.csv species"),
+    "task: classify species"
+  )
+end
+
 function TestExamples.test_optimizers()
   local rows = 0
   for first, last in run("optimizers"):gmatch("(%d%.%d+) +%S+ +(%d%.%d+)\n") do

@@ -158,15 +158,11 @@ function TestFit.test_on_epoch_can_yield()
 end
 
 function TestFit.test_schedules()
-  local history = regressor():fit(
-    x,
-    y,
-    {
-      epochs = 7,
-      optimizer = nn.sgd { lr = 0.01 },
-      schedule = nn.schedule.cosine { epochs = 5, warmup = 1, final = 0.2 },
-    }
-  )
+  local history = regressor():fit(x, y, {
+    epochs = 7,
+    optimizer = nn.sgd { lr = 0.01 },
+    schedule = nn.schedule.cosine { epochs = 5, warmup = 1, final = 0.2 },
+  })
   expect.near(
     nn.tensor(history.lr) * 100,
     { 0.5, 1, 0.6 + 0.4 * 0.5 ^ 0.5, 0.6, 0.6 - 0.4 * 0.5 ^ 0.5, 0.2, 0.2 },

@@ -61,6 +61,10 @@ function TestIdx.test_bad_files_name_the_cause()
   expect.error(function() read(IMAGES .. "x", LABELS) end, "more than its header")
   expect.error(
     function() read(string.pack(">I4I4I4", 0x802, 1 << 31, 1 << 31), LABELS) end,
+    "limit"
+  )
+  expect.error(
+    function() read(string.pack(">I4I4I4", 0x802, 1 << 15, 1 << 15), LABELS) end,
     "truncated"
   )
   expect.error(function() read(LABELS, IMAGES) end, "images go first")

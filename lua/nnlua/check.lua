@@ -192,6 +192,21 @@ check.probability = check.number(
 check.fraction = check.number("between 0 and 1", function(value) return value > 0 and value < 1 end)
 check.seed = check.number("a whole number", function(value) return math.tointeger(value) ~= nil end)
 
+---A new table with the entries of both, the second winning.
+---@param first table
+---@param second? table
+---@return table
+function check.merged(first, second)
+  local result = {}
+  for key, value in pairs(first) do
+    result[key] = value
+  end
+  for key, value in pairs(second or {}) do
+    result[key] = value
+  end
+  return result
+end
+
 ---Checks each option by its rule, and fills in the defaults.
 ---@param given any
 ---@param owner string
@@ -200,10 +215,7 @@ check.seed = check.number("a whole number", function(value) return math.tointege
 ---@param listed? integer how many entries without names the table may have
 ---@return table
 function check.options(given, owner, rules, defaults, listed)
-  local options = {}
-  for name, value in pairs(defaults or options) do
-    options[name] = value
-  end
+  local options = check.merged(defaults or {})
   if given == nil then return options end
   if type(given) ~= "table" then
     check.fail("%s takes its options by name, in a table, not %s", owner, core.describe(given))

@@ -92,7 +92,7 @@ end
 ---@return nn.Tensor
 function examples.classes(net, set)
   local _, columns = set.y:shape()
-  return columns < core.state(net).outputs and set.y or core.classes_of(set.y)
+  return columns < core.state(net).outputs and set.y or (core.classes_of(set.y))
 end
 
 ---Takes the arguments of a method that accepts (x, y, ...) or (dataset, ...).

@@ -39,7 +39,7 @@ local DEFAULTS = { epochs = 100, batch = 32, shuffle = true }
 ---@field bar? nn.ProgressBar
 ---@field on_poll? function
 ---@field rate number
----@field best? {loss: number, epoch: integer, parameters: nn.Tensor}
+---@field best? {loss: number, epoch: integer, parameters: nn.Tensor, layers: table}
 
 ---@param net nn.Network
 ---@param optimizer nn.Optimizer
@@ -70,6 +70,12 @@ local function fail_for_divergence(run, batch, loss)
   )
 end
 
+---Weights from before `on_epoch` edited a graph no longer fit it.
+---@param run nn.Run
+local function forget_outdated_best(run)
+  if run.best and run.best.layers ~= core.state(run.net).layers then run.best = nil end
+end
+
 ---Validates the epoch that just ended, and says why to stop, if there is a reason.
 ---@param run nn.Run
 ---@return string?
@@ -81,8 +87,14 @@ local function review_epoch(run)
     watched = core.mean_loss(run.net, validation.x, validation.y)
     history.val_loss[epoch] = watched
   end
+  forget_outdated_best(run)
   if options.patience and watched < (run.best and run.best.loss or math.huge) then
-    run.best = { loss = watched, epoch = epoch, parameters = run.net:parameters() }
+    run.best = {
+      loss = watched,
+      epoch = epoch,
+      parameters = run.net:parameters(),
+      layers = core.state(run.net).layers,
+    }
     history.best_epoch = epoch
   end
   local verdict = options.on_epoch and options.on_epoch(epoch, history)
@@ -126,6 +138,7 @@ local Run = {}
 
 -- This runs however the call ends: also on an error, on Ctrl-C, or when its coroutine is closed.
 function Run:__close()
+  forget_outdated_best(self)
   if self.best then self.net:set_parameters(self.best.parameters) end
   if self.bar then self.bar:erase() end
 end

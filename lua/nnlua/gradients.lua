@@ -24,6 +24,7 @@ end
 ---@return nn.LayerGradient[]
 function gradients.gradients(net, ...)
   local all, by_layer = core.gradient(net, read(net, ...)), {}
+  if core.state(net).graph then return { { weights = all } } end
   for number, layer in ipairs(core.state(net).weighted) do
     by_layer[number] = {
       weights = core.slice(all, layer.first, layer.inputs, layer.units),
@@ -40,7 +41,7 @@ end
 ---@param ... any
 ---@return number
 function gradients.gradcheck(net, ...)
-  local copy = network.twin(net, "float64"):set_parameters(net:parameters())
+  local copy = network.twin(net, { dtype = "float64" }):set_parameters(net:parameters())
   return (core.gradcheck(copy, read(copy, ...)))
 end
 

@@ -31,9 +31,16 @@ local nn = {
   activation = catalog.callables("activation"),
   loss = catalog.callables("loss"),
   schedule = check.guard(provide({}, "schedules", "step cosine"), "nn.schedule"),
-  data = check.guard(provide({}, "data.sources", "idx"), "nn.data"),
+  data = {},
 }
+provide(nn.data, "data.csv", "csv")
+provide(nn.data, "data.sources", "idx npy rows")
+provide(nn.data, "data.toys", "xor circles moons spirals blobs")
+check.guard(nn.data, "nn.data")
 provide(nn, "network", "network")
+provide(nn, "scaling", "network_for")
+provide(nn, "graph", "graph")
+provide(nn, "evolution", "evolve")
 provide(nn, "layers", "dense dropout")
 provide(nn, "optimizers", table.concat(catalog.names.optimizer, " "))
 
@@ -50,8 +57,14 @@ local net = core.network_metatable.__index
 provide(net, "network", "weights set_weights reset clone")
 provide(net, "labels", "classes")
 provide(net, "fit", "fit")
+provide(net, "predict", "predict")
 provide(net, "evaluate", "loss evaluate")
 provide(net, "gradients", "gradients gradcheck")
+provide(net, "nodes", "nodes connections weight set_weight")
+provide(net, "trace", "trace")
+provide(net, "explain", "explain")
+provide(net, "graph", "tograph connect disconnect add_node")
+provide(net, "evolution", "mutate crossover")
 check.guard(net, "net")
 check.guard(core.tensor_metatable.__index, "tensor")
 

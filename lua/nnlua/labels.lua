@@ -54,6 +54,23 @@ function labels.numbers(list)
   return numbers
 end
 
+---Lets a map from labels also take their other spellings: 1 for "01", and "true" for true.
+---@param map table<nn.Label, number>
+---@return table<nn.Label, number>
+function labels.with_spellings(map)
+  local others = {}
+  for label, number in pairs(map) do
+    local other = type(label) == "string" and core.parse_number(label, ".")
+      or type(label) == "number" and core.exact(label)
+      or tostring(label)
+    if other == other then others[other] = others[other] == nil and number end -- false: ambiguous
+  end
+  for other, number in pairs(others) do
+    map[other] = map[other] or number or nil
+  end
+  return map
+end
+
 ---The sorted labels in a column or a list.
 ---@param values nn.Tensor|nn.Label[]
 ---@return nn.Label[]
@@ -79,10 +96,11 @@ function labels.for_outputs(list, outputs)
   local targets = labels.numbers(list)
   if outputs == 1 then
     targets[list[1]], targets[list[2]] = 0, 1
-    -- Where no label is a number, 0 and 1 can only mean the output's own values.
-    if type(list[1]) ~= "number" then
-      targets[0], targets[1] = 0, 1
-    end
+  end
+  labels.with_spellings(targets)
+  -- Where no label is a number, 0 and 1 can only mean a lone output's own values.
+  if outputs == 1 and type(list[1]) ~= "number" and not (targets[0] or targets[1]) then
+    targets[0], targets[1] = 0, 1
   end
   return { list = list, targets = targets }
 end

@@ -29,6 +29,9 @@ local network = {}
 ---@field loss nn.CatalogRow
 ---@field optimizer nn.Optimizer
 ---@field labels? nn.Labels
+---@field scaling? nn.Scaling
+---@field graph? nn.Graph
+---@field structure? nn.Structure once it has been asked for
 
 ---@type table<string, nn.Rule>
 network.RULES = {
@@ -64,6 +67,14 @@ function network.activation_code(activation, functions)
   return -(#functions // 2)
 end
 
+---@param activation nn.CatalogRow
+---@param units integer
+function network.check_softmax(activation, units)
+  if activation == catalog.rows.activation.softmax and units == 1 then
+    check.fail('a softmax with one unit always gives 1: use "sigmoid", or one unit for each class')
+  end
+end
+
 ---@param state nn.State
 ---@param layer nn.Layer
 ---@param options table
@@ -81,9 +92,7 @@ local function add_layer(state, layer, options, is_last)
     placed.count = (placed.inputs + (placed.bias and 1 or 0)) * placed.units
     table.insert(state.weighted, placed)
   end
-  if placed.activation == catalog.rows.activation.softmax and placed.units == 1 then
-    check.fail('a softmax with one unit always gives 1: use "sigmoid", or one unit for each class')
-  end
+  network.check_softmax(placed.activation, placed.units)
   placed.init = layer.init or options.init or { placed.activation.init }
   placed.code = network.activation_code(placed.activation, state.functions)
   table.insert(state.layers, placed)
@@ -165,6 +174,9 @@ end
 ---@param number any
 ---@return nn.PlacedLayer
 local function weighted_layer(net, number)
+  if core.state(net).graph then
+    check.fail("a graph has no layers: use weight(from, to), connections() or parameters()")
+  end
   local weighted = core.state(net).weighted
   return weighted[check.whole(1, #weighted)(number, "the number of a weighted layer")]
 end
@@ -208,20 +220,26 @@ function network.reset(net, seed)
   return net
 end
 
----A network like another, with no weights drawn yet.
+---A network like another but for some parts of its state, with weights of zero.
 ---@param net nn.Network
----@param dtype? nn.Dtype
+---@param changes? table
 ---@return nn.Network
-function network.twin(net, dtype)
-  local state = {}
-  for name, part in pairs(core.state(net)) do
-    state[name] = part
-  end
-  state.dtype = dtype or state.dtype
+function network.twin(net, changes)
+  local state = check.merged(core.state(net), changes)
   local twin = core.network(state)
   network.set_loss(twin, state.loss)
   optimizers.attach(twin, state.optimizer)
   core.set_labels(twin, state.labels and state.labels.targets)
+  if state.scaling then core.set_scaling(twin, state.scaling) end
+  return twin
+end
+
+---A twin with a seed of its own, for weights that come from elsewhere.
+---@param net nn.Network
+---@return nn.Network
+function network.offspring(net)
+  local twin = network.twin(net)
+  core.set_counts(twin, 0, 0, math.floor(core.uniform() * 2 ^ 53))
   return twin
 end
 

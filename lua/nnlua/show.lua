@@ -44,10 +44,34 @@ function show.tensor(tensor)
   )
 end
 
+---@param state nn.State
+---@return string
+local function describe_ends(state)
+  local lines = { "" }
+  if state.scaling then
+    lines[2] = "takes, and scales: " .. text.list(state.scaling.inputs, "name")
+  end
+  if state.labels then lines[#lines + 1] = "classes: " .. text.list(state.labels.list) end
+  return table.concat(lines, "\n")
+end
+
+---@param net nn.Network
+---@return string
+local function describe_graph(net)
+  local state, nodes = core.state(net), net:nodes()
+  local counts = { text.count(#nodes, "node"), text.count(state.count, "connection"), state.dtype }
+  return ("graph: %s, loss %s\n%s"):format(
+    table.concat(counts, ", "),
+    text.plain(state.loss.name),
+    nodes
+  )
+end
+
 ---@param net nn.Network
 ---@return string
 function show.network(net)
   local state = core.state(net)
+  if state.graph then return describe_graph(net) end
   local widths, rows = { state.inputs }, { { "", "layer", "shape", "activation", "parameters" } }
   for _, layer in ipairs(state.layers) do
     local shape = layer.inputs .. " -> " .. layer.units
@@ -66,7 +90,7 @@ function show.network(net)
     state.dtype,
     text.plain(state.loss.name)
   )
-  return title .. "\n" .. table.concat(text.columns(rows, "rlll"), "\n")
+  return title .. "\n" .. table.concat(text.columns(rows, "rlll"), "\n") .. describe_ends(state)
 end
 
 ---@param label nn.Label

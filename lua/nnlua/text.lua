@@ -67,6 +67,23 @@ function text.shorten(words, most)
   return kept .. "…"
 end
 
+---The first values of a list, or one field of each, in about one line.
+---@param values any[]
+---@param field? string
+---@param most? integer columns; 56 by default
+---@return string
+function text.list(values, field, most)
+  local shown = ""
+  for i, value in ipairs(values) do
+    local name = text.shorten(text.plain(field and value[field] or value), 24)
+    if i > 1 and text.width(shown .. name) > (most or 56) then
+      return ("%s and %s more"):format(shown, text.count(#values - i + 1))
+    end
+    shown = i > 1 and shown .. ", " .. name or name
+  end
+  return shown
+end
+
 ---Lines up rows of cells.
 ---@param rows any[][]
 ---@param alignment? string a letter for each column, "l" or "r"; the rest go right

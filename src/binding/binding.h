@@ -22,6 +22,7 @@ typedef struct {
     Isa isa;
     Team team;
     Random random;
+    lua_Integer seed; // that the generator was last started from
 } Engine;
 
 static inline Engine *engine_of(lua_State *L) {
@@ -64,8 +65,9 @@ void *mark_object(lua_State *L, const Type *type);
 // Each file's functions, which module.c registers.
 extern const luaL_Reg error_functions[], system_functions[], tensor_functions[], tensor_methods[],
     arithmetic_methods[], arithmetic_operators[], formula_functions[], column_functions[],
-    reader_functions[], network_functions[], parameter_functions[], parameter_methods[],
-    forward_methods[], example_functions[], scoring_functions[], training_functions[],
-    online_methods[];
+    file_functions[], csv_functions[], cell_functions[], scaling_functions[], network_functions[],
+    parameter_functions[], parameter_methods[], forward_methods[], example_functions[],
+    scoring_functions[], training_functions[], online_methods[], chance_functions[],
+    layer_functions[], tracing_functions[];
 
 #endif

@@ -45,12 +45,15 @@ static int core_fair_order(lua_State *L) {
     size_t rows = check_count(L, 1, "rows", 1, MOST_ROWS);
     Random random = random_stream((uint64_t)luaL_checkinteger(L, 2), FOR_SPLITTING, 0);
     const Tensor *column = test_tensor(L, 3);
-    size_t class_count = column ? check_count(L, 4, "classes", 1, MOST_ROWS) : 0;
+    size_t class_count = column ? check_count(L, 4, "classes", 0, MOST_ROWS) : 0;
     luaL_argcheck(L, !column || column->rows == rows, 3, "one class for each row");
     uint32_t *order = (uint32_t *)push_storage(L, 0, 2 * rows * sizeof *order, 0);
     uint32_t *classes = column ? order + rows : NULL;
     for (size_t row = 0; column && row < rows; row++)
-        classes[row] = (uint32_t)check_entry(L, column, row, class_count);
+        classes[row] = (uint32_t)(isnan(tensor_get(column, row, 0))
+                                      ? class_count
+                                      : check_entry(L, column, row, class_count));
+    class_count++; // rows without a class make one more
 
     Arena arena = {0};
     sampling_order(&random, classes, class_count, order, rows, &arena);
@@ -61,14 +64,19 @@ static int core_fair_order(lua_State *L) {
     return 1;
 }
 
-// classes_of(targets) -> each row's class; see metrics_class
+// classes_of(outputs or targets) -> each row's class (see metrics_class), and its probability
 static int core_classes_of(lua_State *L) {
     const Tensor *targets = check_tensor(L, 1);
     Source source = tensor_source(targets);
     const Tensor *classes = push_tensor(L, targets->rows, 1, DTYPE_FLOAT64);
-    for (size_t row = 0; row < targets->rows; row++)
-        tensor_set(classes, row, 0, (double)metrics_class(&source, row) + 1);
-    return 1;
+    const Tensor *chances = push_tensor(L, targets->rows, 1, DTYPE_FLOAT64);
+    for (size_t row = 0; row < targets->rows; row++) {
+        size_t class = metrics_class(&source, row);
+        double value = source_get(&source, row, source.columns > 1 ? class : 0);
+        tensor_set(classes, row, 0, (double)class + 1);
+        tensor_set(chances, row, 0, source.columns > 1 || class == 1 ? value : 1 - value);
+    }
+    return 2;
 }
 
 // tally(column or list, most) -> a table of how often each value occurs, or nil if there are more
@@ -95,21 +103,7 @@ static int core_tally(lua_State *L) {
     return 1;
 }
 
-// recode(column, map) -> a column of map[value], with NaN where the map has none
-static int core_recode(lua_State *L) {
-    const Tensor *column = check_tensor(L, 1);
-    luaL_checktype(L, 2, LUA_TTABLE);
-    const Tensor *result = push_tensor(L, column->rows, 1, DTYPE_FLOAT64);
-    for (size_t row = 0; row < column->rows; row++) {
-        lua_pushnumber(L, tensor_get(column, row, 0));
-        tensor_set(result, row, 0, lua_rawget(L, 2) == LUA_TNUMBER ? lua_tonumber(L, -1) : NAN);
-        lua_pop(L, 1);
-    }
-    return 1;
-}
-
 const luaL_Reg column_functions[] = {
-    {"take", core_take},   {"slice", core_slice},   {"fair_order", core_fair_order},
-    {"tally", core_tally}, {"recode", core_recode}, {"classes_of", core_classes_of},
-    {NULL, NULL},
+    {"take", core_take},   {"slice", core_slice},           {"fair_order", core_fair_order},
+    {"tally", core_tally}, {"classes_of", core_classes_of}, {NULL, NULL},
 };

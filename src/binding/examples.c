@@ -1,5 +1,6 @@
 #include "binding/examples.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "binding/checks.h"
@@ -14,10 +15,13 @@ Rows measure_inputs(lua_State *L, const Network *network, int index) {
     Rows rows = rows_measure(L, index, "the inputs");
     if (rows.form == FORM_NUMBER)
         fail(L, "the inputs must be in a table, as in {%s}", describe(L, index));
-    if (rows.columns == network->inputs) return rows;
-    bool is_column = network->inputs == 1 && rows.rows == 1;
-    fail(L, "the network takes %zu input%s, but %s has %zu%s", network->inputs,
-         plural(network->inputs), rows.rows == 1 ? "the row" : "row 1", rows.columns,
+    size_t columns = network_columns(network);
+    if (network->scaling && lua_getiuservalue(L, 1, KEEP_CATEGORIES) == LUA_TTABLE)
+        rows.categories = lua_gettop(L);
+    if (rows.columns == columns) return rows;
+    bool is_column = columns == 1 && rows.rows == 1;
+    fail(L, "the network takes %zu input%s, but %s has %zu%s", columns, plural(columns),
+         rows.rows == 1 ? "the row" : "row 1", rows.columns,
          is_column ? " (several rows are written {{1}, {2}, {3}})" : "");
 }
 
@@ -36,8 +40,8 @@ static Rows measure_targets(lua_State *L, const Network *network, size_t rows, c
                             bool one_each) {
     int type = lua_type(L, TARGETS);
     bool is_label = one_each && (type == LUA_TSTRING || type == LUA_TBOOLEAN);
-    Rows y =
-        is_label ? (Rows){TARGETS, name, FORM_NUMBER, 1, 1, NULL} : rows_measure(L, TARGETS, name);
+    Rows y = is_label ? (Rows){TARGETS, name, FORM_NUMBER, 1, 1, NULL, 0}
+                      : rows_measure(L, TARGETS, name);
     Shape given = {y.rows, y.columns};
     if (y.form == FORM_FLAT && (rows > 1 || network->outputs == 1)) given = (Shape){y.columns, 1};
     if (given.rows == rows &&
@@ -112,13 +116,26 @@ static void check_reachable(lua_State *L, const Network *network, const Tensor *
     }
 }
 
+// To a network that scales its inputs, NaN is a missing value, and their size is no concern.
+static double check_inputs(lua_State *L, const Network *network, const Tensor *x) {
+    if (!network->scaling) return check_finite(L, x, "the inputs", network->kernels->dtype);
+    Cell cell;
+    if (find_outside(L, x, -DBL_MAX, DBL_MAX, false, &cell, NULL))
+        fail(L, "row %zu, column %zu of the inputs is infinite", cell.row, cell.column);
+    return 0;
+}
+
 // Returns the largest size among the numbers, if it has looked at them.
 static double check_values(lua_State *L, const Network *network, const Tensor *x, const Tensor *y,
                            LossId loss, Strictness strictness) {
     Dtype dtype = network->kernels->dtype;
-    double scale = strictness >= CHECK_FINITE ? check_finite(L, x, "the inputs", dtype) : 0;
+    double scale = strictness >= CHECK_FINITE ? check_inputs(L, network, x) : 0;
     if (y->columns != network->outputs) {
         check_class_numbers(L, y, network->outputs);
+        return scale;
+    }
+    if (scales_outputs(network->scaling)) {
+        if (strictness >= CHECK_FINITE) check_finite(L, y, "the targets", DTYPE_FLOAT64);
         return scale;
     }
     if (strictness >= CHECK_FINITE) scale = fmax(scale, check_finite(L, y, "the targets", dtype));
@@ -135,7 +152,7 @@ Examples read_batch(lua_State *L, Handle *handle, Goal goal) {
     Rows y =
         measure_targets(L, network, x.rows, name, labelled || (are_targets && is_softmax(network)));
     Tensor inputs =
-        x.tensor ? *x.tensor : (Tensor){x.rows, x.columns, network->kernels->dtype, NULL};
+        x.tensor ? *x.tensor : (Tensor){x.rows, x.columns, network_row_dtype(network), NULL};
     Tensor targets = shaped_like(&y, x.rows, NULL);
     for (;;) {
         handle_prepare(L, handle, x.rows, NEEDS_TRAINING);
@@ -152,7 +169,7 @@ Examples read_batch(lua_State *L, Handle *handle, Goal goal) {
     if (are_targets) {
         check_values(L, network, &inputs, &targets, network->loss.id, CHECK_REACHABLE);
     } else {
-        check_finite(L, &inputs, x.name, network->kernels->dtype);
+        check_inputs(L, network, &inputs);
         check_finite(L, &targets, name, network->kernels->dtype);
     }
     return (Examples){tensor_source(&inputs), tensor_source(&targets), NULL, x.rows};
@@ -160,7 +177,7 @@ Examples read_batch(lua_State *L, Handle *handle, Goal goal) {
 
 Examples check_examples(lua_State *L, const Network *network) {
     const Tensor *x = check_tensor(L, INPUTS), *y = check_tensor(L, TARGETS);
-    if (x->columns != network->inputs || x->rows != y->rows ||
+    if (x->columns != network_columns(network) || x->rows != y->rows ||
         (y->columns != 1 && y->columns != network->outputs))
         fail(L, "the examples do not fit the network");
     return (Examples){tensor_source(x), tensor_source(y), NULL, x->rows};
@@ -179,7 +196,7 @@ static int core_examples(lua_State *L) {
     Rows y = measure_targets(L, network, x.rows, "the targets",
                              lua_toboolean(L, LABELS) || is_softmax(network));
     const Tensor *inputs =
-        rows_push_tensor(L, &x, x.tensor ? x.tensor->dtype : network->kernels->dtype);
+        rows_push_tensor(L, &x, x.tensor ? x.tensor->dtype : network_row_dtype(network));
 
     const Tensor *targets = y.tensor;
     size_t columns = shaped_like(&y, x.rows, NULL).columns;
@@ -194,6 +211,14 @@ static int core_examples(lua_State *L) {
     return 3;
 }
 
+// inputs(net, x) -> x as a tensor
+static int core_inputs(lua_State *L) {
+    const Network *network = &check_handle(L)->network;
+    Rows x = measure_inputs(L, network, INPUTS);
+    rows_push_tensor(L, &x, network_row_dtype(network));
+    return 1;
+}
+
 static int core_set_labels(lua_State *L) {
     check_handle(L);
     lua_settop(L, 2);
@@ -203,6 +228,7 @@ static int core_set_labels(lua_State *L) {
 
 const luaL_Reg example_functions[] = {
     {"examples", core_examples},
+    {"inputs", core_inputs},
     {"set_labels", core_set_labels},
     {NULL, NULL},
 };

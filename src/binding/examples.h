@@ -7,6 +7,7 @@
 // Each level includes the ones before it.
 typedef enum { CHECK_SHAPES, CHECK_FINITE, CHECK_REACHABLE } Strictness;
 
+// It may leave a value on the stack, which the result needs.
 Rows measure_inputs(lua_State *L, const Network *, int index);
 
 // Reads arguments 2 and 3 as a user gives them, and prepares the network to train on them.

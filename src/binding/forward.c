@@ -25,10 +25,15 @@ static void shape_out_table(lua_State *L, Form form, Shape shape) {
     }
 }
 
+// Outputs in the user's units keep float64, which a large offset needs.
+static Dtype result_dtype(const Network *network) {
+    return scales_outputs(network->scaling) ? DTYPE_FLOAT64 : network->kernels->dtype;
+}
+
 // Leaves the result's container at OUT, and returns it if it is a tensor.
 static const Tensor *find_out(lua_State *L, const Network *network, const Rows *x, Form form) {
     Shape shape = {x->rows, network->outputs};
-    Dtype dtype = network->kernels->dtype;
+    Dtype dtype = result_dtype(network);
     int type = lua_type(L, OUT);
     if (type == LUA_TTABLE) {
         if (x->columns != shape.columns && lua_rawequal(L, INPUTS, OUT))
@@ -36,11 +41,11 @@ static const Tensor *find_out(lua_State *L, const Network *network, const Rows *
                  "out can be the inputs' own table only when there are as many outputs as inputs");
         return NULL;
     }
-    if (type == LUA_TNONE || type == LUA_TNIL) {
-        lua_settop(L, INPUTS);
-        if (x->tensor) return push_tensor(L, shape.rows, shape.columns, dtype);
-        push_empty_table(L, form, shape);
-        return NULL;
+    if (type == LUA_TNIL) {
+        const Tensor *out = x->tensor ? push_tensor(L, shape.rows, shape.columns, dtype) : NULL;
+        if (!out) push_empty_table(L, form, shape);
+        lua_replace(L, OUT);
+        return out;
     }
     const Tensor *out = test_tensor(L, OUT);
     if (!out) fail(L, "out must be a table or a tensor, not %s", describe(L, OUT));
@@ -51,12 +56,26 @@ static const Tensor *find_out(lua_State *L, const Network *network, const Rows *
     return out;
 }
 
+// The block's outputs: where they lie, or else unscaled into `room`.
+static Source outputs_of(const Network *network, size_t rows, char *room) {
+    Source outputs = {network->workspace.stages[network->layer_count - 1].outputs, network->outputs,
+                      network->kernels->dtype};
+    if (!scales_outputs(network->scaling)) return outputs;
+    Tensor unscaled = {rows, network->outputs, DTYPE_FLOAT64, room};
+    for (size_t row = 0; row < rows; row++)
+        for (size_t i = 0; i < network->outputs; i++)
+            tensor_set(&unscaled, row, i,
+                       scaling_unscale(network->scaling, i, source_get(&outputs, row, i)));
+    return tensor_source(&unscaled);
+}
+
 static int net_forward(lua_State *L) {
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
+    lua_settop(L, OUT);
     Rows x = measure_inputs(L, network, INPUTS);
     Form form = x.rows == 1 && x.form != FORM_NESTED ? FORM_FLAT : FORM_NESTED;
-    bool reuses = lua_gettop(L) >= OUT && !lua_isnil(L, OUT);
+    bool reuses = !lua_isnil(L, OUT);
     const Tensor *out = find_out(L, network, &x, form);
     // A bad row must be found before any of the caller's `out` is overwritten.
     if (reuses && x.form == FORM_NESTED) rows_read(L, &x, 0, x.rows, NULL, DTYPE_FLOAT64);
@@ -65,10 +84,10 @@ static int net_forward(lua_State *L) {
     if (x.rows > network->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);
 
     const Workspace *workspace = &network->workspace;
-    Dtype dtype = network->kernels->dtype;
+    Dtype dtype = network_row_dtype(network);
     Tensor given = {0, x.columns, dtype, workspace->given_inputs};
     Examples examples = {.inputs = tensor_source(x.tensor ? x.tensor : &given)};
-    Source outputs = {workspace->stages[network->layer_count - 1].outputs, network->outputs, dtype};
+
     bool is_brief = x.rows * network->work < BRIEF_WORK;
     Pass pass = {.network = network, .examples = &examples};
     for (size_t row = 0; row < x.rows; row += pass.rows) {
@@ -77,10 +96,13 @@ static int net_forward(lua_State *L) {
             pass.first = row;
         else
             rows_read(L, &x, row, pass.rows, given.data, dtype);
-        if (out) pass.results = view_from_row(tensor_view(out), row);
+        View results =
+            out ? view_from_row(tensor_view(out), row) : (View){workspace->given_targets, 0};
+        if (out && !scales_outputs(network->scaling)) pass.results = results;
         (is_brief ? handle_enter_briefly : handle_enter)(L, handle);
         pass_block(&pass, 0, NULL);
         handle_leave(L, handle);
+        Source outputs = outputs_of(network, pass.rows, results.data);
         if (!out) table_fill(L, OUT, form, row, pass.rows, &outputs);
     }
     if (reuses && !out && form == FORM_FLAT) trim(L, OUT, network->outputs);

@@ -169,6 +169,7 @@ void handle_prepare(lua_State *L, Handle *handle, size_t rows, Needs needs) {
         if (rows > capacity)
             capacity =
                 larger(smaller(larger(rows, 2 * capacity), network_block_rows(network)), capacity);
+        if (capacity > ROW_GRAIN) capacity = round_up(capacity, ROW_GRAIN);
         bool keeps_sums = now->keeps_sums || needs & NEEDS_SUMS;
         if (capacity > now->capacity || keeps_sums != now->keeps_sums)
             grow_workspace(L, handle, (Workspace){.capacity = capacity, .keeps_sums = keeps_sums});
@@ -214,4 +215,8 @@ Loss handle_read_loss(lua_State *L, const Handle *handle, int index, int functio
 
 void fail_for_waiting_gradient(lua_State *L, const char *method) {
     fail(L, "%s cannot run while gradients from backward wait: call net:update() first", method);
+}
+
+void check_edition(lua_State *L, const Handle *handle, size_t edition) {
+    if (handle->edition != edition) fail(L, "the network was edited during the call");
 }

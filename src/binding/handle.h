@@ -11,9 +11,11 @@
 
 // The user values of a handle.
 enum {
-    KEEP_STATE = 1, // the Lua library's table
-    KEEP_FUNCTIONS, // the user's activations and losses, by number
-    KEEP_LABELS,    // label -> the number that stands for it as a target; or nil
+    KEEP_STATE = 1,  // the Lua library's table
+    KEEP_FUNCTIONS,  // the user's activations and losses, by number
+    KEEP_LABELS,     // label -> the number that stands for it as a target; or nil
+    KEEP_CATEGORIES, // by column: name -> number; or nil
+    KEEP_SCALING,
     KEEP_LAYERS,
     KEEP_WORKSPACE,
     KEEP_GRADIENT,
@@ -57,6 +59,8 @@ void handle_enter(lua_State *L, Handle *);
 void handle_enter_briefly(lua_State *L, Handle *);
 void handle_leave(lua_State *L, Handle *);
 
+// For a method that has sized something by the structure, which a finalizer may since have changed.
+void check_edition(lua_State *L, const Handle *, size_t edition);
 _Noreturn void fail_for_waiting_gradient(lua_State *L, const char *method);
 
 // Reads a built-in loss's id or a user's {value, derivative}, and checks that it suits the outputs.

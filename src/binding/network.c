@@ -2,42 +2,7 @@
 #include <string.h>
 
 #include "binding/handle.h"
-
-static Init read_init(lua_State *L, int layer) {
-    static const char *const kinds[] = {"he",      "glorot", "lecun", "zeros",
-                                        "uniform", "normal", NULL};
-    lua_getfield(L, layer, "init");
-    luaL_checktype(L, -1, LUA_TTABLE);
-    for (int i = 1; i <= 3; i++) lua_rawgeti(L, -i, i);
-    Init init = {luaL_checkoption(L, -3, NULL, kinds), lua_tonumber(L, -2), lua_tonumber(L, -1)};
-    lua_pop(L, 4);
-    return init;
-}
-
-// Pops an activation: a built-in id, or minus the number of a user's pair of functions.
-static Activation pop_activation(lua_State *L) {
-    lua_Integer code = lua_tointeger(L, -1);
-    lua_pop(L, 1);
-    if (code >= 0)
-        return (Activation){(ActivationId)smaller((size_t)code, ACTIVATION_CUSTOM - 1), 0};
-    return (Activation){ACTIVATION_CUSTOM, FIRST_ACTIVATION + 2 * (int)(-code - 1)};
-}
-
-static Layer read_layer(lua_State *L, int index) {
-    static const char *const names[] = {"dense", "dropout", NULL};
-    static const LayerKind *const kinds[] = {&dense_layer, &dropout_layer};
-    Layer layer = {.bias = flag_field(L, index, "bias"),
-                   .rate = number_field(L, index, "rate"),
-                   .init = read_init(L, index)};
-    lua_getfield(L, index, "kind");
-    layer.kind = kinds[luaL_checkoption(L, -1, NULL, names)];
-    lua_getfield(L, index, "units");
-    layer.outputs = check_count(L, -1, "a layer's width", 1, MOST_UNITS);
-    lua_getfield(L, index, "code");
-    layer.activation = pop_activation(L);
-    lua_pop(L, 2);
-    return layer;
-}
+#include "binding/layers.h"
 
 // Gives the network at index 1 the layers in the list at `list`, and room for their parameters.
 static void build(lua_State *L, Handle *handle, int list) {
@@ -45,7 +10,9 @@ static void build(lua_State *L, Handle *handle, int list) {
     network.layer_count = lua_rawlen(L, list);
     if (network.layer_count < 1 || network.layer_count > MOST_LAYERS)
         fail(L, "a network has from 1 to %zu layers, not %zu", MOST_LAYERS, network.layer_count);
-    network.layers = (Layer *)push_storage(L, 0, network.layer_count * sizeof(Layer), 1);
+    network.layers = (Layer *)push_storage(L, 0, network.layer_count * sizeof(Layer), 2);
+    lua_pushvalue(L, list);
+    lua_setiuservalue(L, -2, 2);
     for (size_t i = 0; i < network.layer_count; i++) {
         lua_rawgeti(L, list, (lua_Integer)i + 1);
         network.layers[i] = read_layer(L, lua_gettop(L));
@@ -115,6 +82,23 @@ static int core_copy_learning(lua_State *L) {
     return 0;
 }
 
+// become(net, twin): takes the twin's layers and weights, keeps its own seed and count of epochs,
+// and starts its optimizer afresh. The twin must not be used again.
+static int core_become(lua_State *L) {
+    Handle *handle = check_handle(L);
+    Network network = ((const Handle *)check_object(L, 2, &network_type))->network;
+    network.caller = &handle->caller;
+    network.seed = handle->network.seed;
+    network.epochs = handle->network.epochs;
+    handle->network = network;
+    handle->edition++;
+    for (int value = 1; value <= KEEP_COUNT; value++) {
+        lua_getiuservalue(L, 2, value);
+        lua_setiuservalue(L, 1, value);
+    }
+    return 0;
+}
+
 static int core_state(lua_State *L) {
     check_object(L, 1, &network_type);
     lua_getiuservalue(L, 1, KEEP_STATE);
@@ -134,6 +118,15 @@ static int core_counts(lua_State *L) {
     lua_pushinteger(L, (lua_Integer)handle->network.seed);
     lua_pushboolean(L, handle->gradient_waits);
     return 4;
+}
+
+// set_counts(net, epochs, steps, seed)
+static int core_set_counts(lua_State *L) {
+    Network *network = &check_handle(L)->network;
+    network->epochs = (uint64_t)luaL_checkinteger(L, 2);
+    optimizer_set_steps(&network->optimizer, (uint64_t)luaL_checkinteger(L, 3));
+    network->seed = (uint64_t)luaL_checkinteger(L, 4);
+    return 0;
 }
 
 static int core_set_loss(lua_State *L) {
@@ -171,9 +164,11 @@ const luaL_Reg network_functions[] = {
     {"network", core_network},
     {"initialise", core_initialise},
     {"copy_learning", core_copy_learning},
+    {"become", core_become},
     {"state", core_state},
     {"is_network", core_is_network},
     {"counts", core_counts},
+    {"set_counts", core_set_counts},
     {"set_loss", core_set_loss},
     {"set_optimizer", core_set_optimizer},
     {NULL, NULL},

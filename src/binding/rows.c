@@ -1,5 +1,6 @@
 #include "binding/rows.h"
 
+#include <math.h>
 #include <string.h>
 
 const Type tensor_type = {"tensor"};
@@ -34,13 +35,13 @@ Tensor *check_tensor(lua_State *L, int index) {
 }
 
 Rows rows_measure(lua_State *L, int index, const char *name) {
-    Rows rows = {index, name, FORM_NUMBER, 1, 1, NULL};
+    Rows rows = {index, name, FORM_NUMBER, 1, 1, NULL, 0};
     int type = lua_type(L, index);
     if (type == LUA_TTABLE) {
         rows.form = FORM_FLAT;
         rows.columns = lua_rawlen(L, index);
         if (lua_rawgeti(L, index, 1) == LUA_TTABLE)
-            rows = (Rows){index, name, FORM_NESTED, rows.columns, lua_rawlen(L, -1), NULL};
+            rows = (Rows){index, name, FORM_NESTED, rows.columns, lua_rawlen(L, -1), NULL, 0};
         lua_pop(L, 1);
         if (rows.columns == 0)
             fail(L,
@@ -52,7 +53,7 @@ Rows rows_measure(lua_State *L, int index, const char *name) {
         if (!tensor)
             fail(L, "%s must be a list of numbers, a list of rows or a tensor, not %s", name,
                  describe(L, index));
-        rows = (Rows){index, name, FORM_TENSOR, tensor->rows, tensor->columns, tensor};
+        rows = (Rows){index, name, FORM_TENSOR, tensor->rows, tensor->columns, tensor, 0};
     }
     return rows;
 }
@@ -64,13 +65,30 @@ static bool is_plain(lua_State *L, int table) {
     return false;
 }
 
+// Replaces a category's name on top of the stack by its number, or by NaN if it is unknown.
+static int look_up_category(lua_State *L, const Rows *rows, size_t column) {
+    int type = lua_type(L, -1);
+    bool is_name = type == LUA_TSTRING || type == LUA_TNUMBER || type == LUA_TBOOLEAN;
+    if (lua_rawgeti(L, rows->categories, (lua_Integer)column + 1) == LUA_TTABLE && is_name) {
+        lua_pushvalue(L, -2);
+        lua_pushnumber(L, lua_rawget(L, -2) == LUA_TNUMBER ? lua_tonumber(L, -1) : NAN);
+        lua_replace(L, -4);
+        lua_pop(L, 1);
+        type = LUA_TNUMBER;
+    }
+    lua_pop(L, 1);
+    return type;
+}
+
 static void read_row(lua_State *L, const Rows *rows, int table, size_t row, char *to, Dtype dtype) {
     enum { PUSHED_AT_ONCE = 16 }; // popping once for many numbers saves a third of the calls
     size_t columns = rows->columns;
     int top = lua_gettop(L);
     int (*get)(lua_State *, int, lua_Integer) = is_plain(L, table) ? lua_geti : lua_rawgeti;
     for (size_t column = 0; column < columns; column++) {
-        if (get(L, table, (lua_Integer)column + 1) != LUA_TNUMBER)
+        int type = get(L, table, (lua_Integer)column + 1);
+        if (rows->categories) type = look_up_category(L, rows, column);
+        if (type != LUA_TNUMBER)
             fail(L, "row %zu, column %zu of %s is %s, not a number", row + 1, column + 1,
                  rows->name, describe(L, -1));
         if (to) number_set(to, dtype, column, lua_tonumber(L, -1));
@@ -80,7 +98,7 @@ static void read_row(lua_State *L, const Rows *rows, int table, size_t row, char
 }
 
 void rows_read(lua_State *L, const Rows *rows, size_t first, size_t count, char *to, Dtype dtype) {
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
     if (rows->form == FORM_FLAT) {
         read_row(L, rows, rows->index, 0, to, dtype);
     } else if (rows->form == FORM_NESTED) {

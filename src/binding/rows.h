@@ -10,6 +10,8 @@ extern const Type tensor_type;
 // The numbers of a new tensor are not set.
 Tensor *push_tensor(lua_State *L, size_t rows, size_t columns, Dtype);
 Tensor *push_zeros(lua_State *L, size_t rows, size_t columns, Dtype);
+// Calls one of those two with the arguments (rows, columns [, dtype]).
+Tensor *push_from_sizes(lua_State *L, Tensor *(*push)(lua_State *, size_t, size_t, Dtype));
 Tensor *test_tensor(lua_State *L, int index);
 Tensor *check_tensor(lua_State *L, int index);
 
@@ -21,6 +23,7 @@ typedef struct {
     Form form;
     size_t rows, columns;
     const Tensor *tensor;
+    int categories; // the stack index of a network's KEEP_CATEGORIES, or 0
 } Rows;
 
 // Finds the form and, from the first row, the shape. Tables are read raw, so no user code runs.

@@ -68,7 +68,7 @@ static char *push_gradient_block(lua_State *L, Handle *handle, const Examples *e
     size_t edition = handle->edition;
     char *block = push_storage(L, 0, handle->network.bytes, 0);
     handle_prepare(L, handle, examples->rows, NEEDS_NOTHING);
-    if (handle->edition != edition) fail(L, "the network was edited during the call");
+    check_edition(L, handle, edition);
     return block;
 }
 

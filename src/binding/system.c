@@ -1,17 +1,9 @@
-// The generator, the threads, and what Lua's own library cannot tell about the machine.
+// The threads, and what Lua's own library cannot tell about the machine.
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "binding/binding.h"
-
-static int nn_seed(lua_State *L) {
-    int is_whole = 0;
-    lua_Integer seed = lua_type(L, 1) == LUA_TNUMBER ? lua_tointegerx(L, 1, &is_whole) : 0;
-    if (!is_whole) fail(L, "the seed must be a whole number, not %s", describe(L, 1));
-    engine_of(L)->random = random_stream((uint64_t)seed, FOR_RESEEDING, 0);
-    return 0;
-}
 
 static int nn_threads(lua_State *L) {
     Team *team = &engine_of(L)->team;
@@ -46,6 +38,6 @@ static int core_terminal(lua_State *L) {
 }
 
 const luaL_Reg system_functions[] = {
-    {"seed", nn_seed},     {"threads", nn_threads},     {"isa", core_isa},
-    {"clock", core_clock}, {"terminal", core_terminal}, {NULL, NULL},
+    {"threads", nn_threads},     {"isa", core_isa}, {"clock", core_clock},
+    {"terminal", core_terminal}, {NULL, NULL},
 };

@@ -11,7 +11,7 @@ static int nn_tensor(lua_State *L) {
     return 1;
 }
 
-static Tensor *push_from_sizes(lua_State *L, Tensor *(*push)(lua_State *, size_t, size_t, Dtype)) {
+Tensor *push_from_sizes(lua_State *L, Tensor *(*push)(lua_State *, size_t, size_t, Dtype)) {
     size_t rows = check_count(L, 1, "the number of rows", 1, MOST_ROWS);
     size_t columns = check_count(L, 2, "the number of columns", 1, MOST_NUMBERS);
     return push(L, rows, columns, check_dtype(L, 3, DTYPE_FLOAT32));
@@ -19,28 +19,6 @@ static Tensor *push_from_sizes(lua_State *L, Tensor *(*push)(lua_State *, size_t
 
 static int nn_zeros(lua_State *L) {
     push_from_sizes(L, push_zeros);
-    return 1;
-}
-
-static int nn_rand(lua_State *L) {
-    const Tensor tensor = *push_from_sizes(L, push_tensor);
-    Random random = engine_of(L)->random;
-    for (size_t i = 0; i < tensor_count(&tensor); i++) {
-        // Rounding 53 bits to a float32 could give 1.
-        double value = tensor.dtype == DTYPE_FLOAT32
-                           ? (double)(int32_t)(random_bits(&random) >> 40) * 0x1p-24
-                           : random_uniform(&random);
-        number_set(tensor.data, tensor.dtype, i, value);
-    }
-    engine_of(L)->random = random;
-    return 1;
-}
-
-static int nn_randn(lua_State *L) {
-    const Tensor *tensor = push_from_sizes(L, push_tensor);
-    Random *random = &engine_of(L)->random;
-    for (size_t i = 0; i < tensor_count(tensor); i++)
-        number_set(tensor->data, tensor->dtype, i, random_normal(random));
     return 1;
 }
 
@@ -111,8 +89,10 @@ static int t_map(lua_State *L) {
 }
 
 const luaL_Reg tensor_functions[] = {
-    {"tensor", nn_tensor}, {"zeros", nn_zeros},           {"rand", nn_rand},
-    {"randn", nn_randn},   {"is_tensor", core_is_tensor}, {NULL, NULL},
+    {"tensor", nn_tensor},
+    {"zeros", nn_zeros},
+    {"is_tensor", core_is_tensor},
+    {NULL, NULL},
 };
 
 const luaL_Reg tensor_methods[] = {

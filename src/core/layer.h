@@ -49,7 +49,7 @@ typedef struct {
 typedef struct {
     size_t rows;
     size_t place, batch_rows; // where they start in the batch, and its size
-    bool training;
+    bool training, only_outputs;
     uint32_t dropout_key;
     Team *team; // NULL when the threads are already at work
     Caller *caller;

@@ -41,7 +41,9 @@ double metrics_regress(const Pass *pass, Errors *by_output) {
             for (size_t column = 0; column < block.outputs.columns; column++) {
                 Errors *errors = &by_output[column];
                 double target = source_get(&pass->examples->targets, pass->first + done, column);
-                double miss = source_get(&block.outputs, row, column) - target;
+                double miss = scaling_unscale(pass->network->scaling, column,
+                                              source_get(&block.outputs, row, column)) -
+                              target;
                 errors->squared_error += miss * miss;
                 errors->absolute_error += fabs(miss);
                 double distance = target - errors->mean; // Welford's update, safe on a large offset

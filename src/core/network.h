@@ -5,6 +5,7 @@
 
 #include "core/optimizer.h"
 #include "core/pace.h"
+#include "core/scaling.h"
 #include "core/workspace.h"
 
 typedef struct {
@@ -12,8 +13,9 @@ typedef struct {
     Layer *layers;
     size_t layer_count;
     size_t inputs, outputs;
-    size_t count, bytes; // parameters as the user sees them, and as stored with padding
-    size_t work;         // vector operations for one row's forward pass
+    const Scaling *scaling; // or NULL
+    size_t count, bytes;    // parameters as the user sees them, and as stored with padding
+    size_t work;            // vector operations for one row's forward pass
     bool has_custom, has_dropout;
 
     // Blocks of `bytes`, all laid out alike. The moments lie one after another.
@@ -47,6 +49,16 @@ void network_write(const Network *, char *block, size_t first, size_t count, con
                    Dtype);
 // The run that starts at a parameter, with its offset in the whole block.
 Run network_locate(const Network *, size_t parameter);
+
+// How many numbers a row from the user has.
+static inline size_t network_columns(const Network *network) {
+    return network->scaling ? network->scaling->columns : network->inputs;
+}
+
+// The type in which to read the user's rows.
+static inline Dtype network_row_dtype(const Network *network) {
+    return network->scaling ? DTYPE_FLOAT64 : network->kernels->dtype;
+}
 
 static inline const Layer *network_last_layer(const Network *network) {
     return &network->layers[network->layer_count - 1];

@@ -37,13 +37,29 @@ static size_t example_at(const Share *share, size_t row) {
     return share->pass->order ? share->pass->order[share->first + row] : share->first + row;
 }
 
+typedef void RowScaler(const Scaling *, char *to, Dtype, const Source *, size_t row);
+
+static void gather_scaled(const Share *share, RowScaler *scale, View to, size_t columns,
+                          const Source *from) {
+    const Kernels *k = share->network->kernels;
+    size_t padding = padded_bytes(k, columns) - columns * k->size;
+    for (size_t row = 0; row < share->slice.rows; row++) {
+        scale(share->network->scaling, view_row(to, row), k->dtype, from, example_at(share, row));
+        memset(view_row(to, row) + columns * k->size, 0, padding);
+    }
+}
+
 // Gives the first layer its inputs, and copies them only when it has to.
 static const Stage *first_stage(const Share *share, Stage *shifted) {
     const Pass *pass = share->pass;
     const Network *network = share->network;
     const Source *inputs = &pass->examples->inputs;
     const Stage *stage = stage_of(share, 0, shifted);
-    if (pass->goal <= GOAL_LOSS && !pass->order && inputs->dtype == network->kernels->dtype &&
+    if (network->scaling && !(inputs->dtype == DTYPE_PIXEL && network->scaling->leaves_pixels)) {
+        gather_scaled(share, scaling_encode, stage->inputs, network->inputs, inputs);
+        return stage;
+    }
+    if (share->slice.only_outputs && !pass->order && inputs->dtype == network->kernels->dtype &&
         network->layers->takes_unpadded) {
         *shifted = *stage;
         shifted->inputs = view_from_row(inputs->view, share->first);
@@ -68,6 +84,12 @@ static void go_forward(const Share *share) {
 static void gather_targets(const Share *share, View to) {
     const Network *network = share->network;
     const Source *targets = &share->pass->examples->targets;
+    if (targets->columns == network->outputs && scales_outputs(network->scaling)) {
+        bool are_gradients = share->pass->goal == GOAL_DELTAS_FROM_TARGETS;
+        gather_scaled(share, are_gradients ? scaling_scale_gradient : scaling_scale_target, to,
+                      network->outputs, targets);
+        return;
+    }
     if (targets->columns == network->outputs) {
         network->kernels->gather(to, targets, share->pass->order, share->first, share->slice.rows);
         return;
@@ -141,7 +163,8 @@ static void run_share(const void *job, size_t part, size_t parts) {
     size_t end = smaller(part_start(grains, part + 1, parts) * ROW_GRAIN, block->rows);
     Share share = {pass, pass->network, slot, pass->first + block->done + slot,
                    (Slice){end - slot, block->done + slot, pass->rows, pass->training,
-                           block->dropout_key, block->team, pass->network->caller}};
+                           pass->goal <= GOAL_LOSS && !pass->is_traced, block->dropout_key,
+                           block->team, pass->network->caller}};
     go_forward(&share);
 
     const Network *network = pass->network;

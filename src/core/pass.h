@@ -25,7 +25,7 @@ typedef struct {
     size_t first, rows;    // the batch, in that order
     Goal goal;
     Loss loss;
-    bool training;
+    bool training, is_traced;
     View results; // if it has data, receives the batch's outputs without padding
 } Pass;
 

@@ -1,4 +1,4 @@
-#include "io/idx.h"
+#include "io/array.h"
 
 static bool read_encoding(unsigned char code, Encoding *encoding) {
     static const Encoding by_code[] = {
@@ -9,20 +9,13 @@ static bool read_encoding(unsigned char code, Encoding *encoding) {
     return encoding->size != 0;
 }
 
-bool idx_read_header(Input *input, IdxHeader *header) {
+bool idx_read_header(Input *input, ArrayHeader *header) {
     unsigned char magic[4];
     if (input_read_some(input, magic, sizeof magic) < sizeof magic || magic[0] || magic[1] ||
-        !read_encoding(magic[2], &header->encoding) || magic[3] == 0)
+        !read_encoding(magic[2], &header->encoding) || magic[3] > MOST_DIMENSIONS)
         return input_fail(input, "it is not an IDX file");
 
-    double sizes[UINT8_MAX], count = 1;
-    if (!input_read_numbers(input, (Encoding){'u', 4, true}, sizes, magic[3])) return false;
-    for (size_t i = 0; i < magic[3]; i++) {
-        if (sizes[i] == 0) return input_fail(input, "it holds no numbers");
-        count *= sizes[i];
-    }
-    if (!input_can_hold(input, count * (double)header->encoding.size)) return false;
-    header->rows = (size_t)sizes[0];
-    header->columns = (size_t)(count / sizes[0]);
-    return true;
+    double sizes[MOST_DIMENSIONS];
+    return input_read_numbers(input, (Encoding){'u', 4, true}, sizes, magic[3]) &&
+           array_set_sizes(input, header, sizes, magic[3]);
 }

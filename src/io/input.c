@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define MOST_BYTES 0x1p35
 enum { BEST_COMPRESSION_RATIO = 1032 }; // of the deflate format
 
 bool input_fail(Input *input, const char *format, ...) {
@@ -26,9 +27,10 @@ bool input_open(Input *input, const char *path) {
     input->file = gzopen(path, "rbe");
     if (!input->file) return input_fail(input, "%s", strerror(errno));
     gzbuffer(input->file, 1 << 16);
+    input->file_bytes = (uint64_t)status.st_size;
     if (S_ISREG(status.st_mode))
         input->most_bytes =
-            (uint64_t)status.st_size * (gzdirect(input->file) ? 1 : BEST_COMPRESSION_RATIO);
+            input->file_bytes * (gzdirect(input->file) ? 1 : BEST_COMPRESSION_RATIO);
     return true;
 }
 
@@ -54,6 +56,8 @@ bool input_read(Input *input, void *to, size_t bytes) {
 }
 
 bool input_can_hold(Input *input, double bytes) {
+    if (bytes > MOST_BYTES)
+        return input_fail(input, "it would hold %.3g bytes of numbers: the limit is 32 GB", bytes);
     if (bytes <= (double)input->most_bytes) return true;
     return input_fail(input, "the file is truncated: its header promises %.0f bytes of numbers",
                       bytes);

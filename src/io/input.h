@@ -9,7 +9,7 @@
 
 typedef struct {
     gzFile file;
-    uint64_t most_bytes; // that a file of its size can hold
+    uint64_t file_bytes, most_bytes; // its size, and what a file of that size can hold
     char problem[512];
 } Input;
 

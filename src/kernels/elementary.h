@@ -29,23 +29,25 @@ INLINE Vector polynomial(Vector x, const double *coefficients, int terms) {
 // e^x = 2^power × (1 + excess)
 typedef struct {
     Vector excess;
-    Bits power;
+    Bits exponent; // the power plus the bias, in its low bits
 } Exponential;
 
-INLINE Exponential split_exponential(Vector x) {
+// Without `exactly`, the error grows with the power. That is harmless where the power is negative
+// and the result is added to 1.
+INLINE Exponential split_exponential(Vector x, bool exactly) {
     static const double inverse_factorials[] = {
         1. / 2,     1. / 6,      1. / 24,      1. / 120,      1. / 720,       1. / 5040,
         1. / 40320, 1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
-    Vector shifted = multiply_add(x, splat((Real)M_LOG2E), splat(ROUNDER));
-    Vector whole = shifted - ROUNDER;
-    Vector rest = multiply_add(whole, splat(-LN2_LOW), multiply_add(whole, splat(-LN2_HIGH), x));
+    Vector shifted = multiply_add(x, splat((Real)M_LOG2E), splat(ROUNDER + EXPONENT_BIAS));
+    Vector whole = shifted - (ROUNDER + EXPONENT_BIAS);
+    Vector rest = multiply_add(whole, splat(exactly ? -LN2_HIGH : (Real)-M_LN2), x);
+    if (exactly) rest = multiply_add(whole, splat(-LN2_LOW), rest);
     Vector series = polynomial(rest, inverse_factorials, BY_TYPE(6, 12));
     return (Exponential){multiply_add(rest * rest, series, rest), (Bits)shifted};
 }
 
-// Only the low bits of `power` count.
-INLINE Vector two_to_the(Bits power) {
-    return (Vector)((power + EXPONENT_BIAS) << MANTISSA_BITS);
+INLINE Vector with_exponent(Bits exponent) {
+    return (Vector)(exponent << MANTISSA_BITS);
 }
 
 // Here 2^power becomes exactly zero.
@@ -55,25 +57,24 @@ INLINE Vector above_underflow(Vector x) {
 
 // e^x for x <= 0. Results too small to be normal numbers may come out as zero.
 INLINE Vector exp_of_negative(Vector x) {
-    Exponential e = split_exponential(above_underflow(x));
-    Vector scale = two_to_the(e.power);
+    Exponential e = split_exponential(above_underflow(x), true);
+    Vector scale = with_exponent(e.exponent);
     return multiply_add(scale, e.excess, scale);
 }
 
 // e^x - 1 for x <= 0.
 INLINE Vector expm1_of_negative(Vector x) {
-    Exponential e = split_exponential(above_underflow(x));
-    Vector scale = two_to_the(e.power);
+    Exponential e = split_exponential(above_underflow(x), false);
+    Vector scale = with_exponent(e.exponent);
     return multiply_add(scale, e.excess, scale - 1);
 }
 
 // e^x for any x. The power is applied in halves, since it may not fit an exponent whole.
 INLINE Vector exponential(Vector x) {
     Vector limit = splat(BY_TYPE(110, 760));
-    Exponential e = split_exponential(at_most(at_least(x, -limit), limit));
-    Bits power = e.power - (Bits)splat(ROUNDER);
-    Bits half = (Bits)((Mask)power >> 1);
-    return (1 + e.excess) * two_to_the(half) * two_to_the(power - half);
+    Exponential e = split_exponential(at_most(at_least(x, -limit), limit), true);
+    Bits both = e.exponent - (Bits)splat(ROUNDER) + EXPONENT_BIAS, half = both >> 1;
+    return (1 + e.excess) * with_exponent(half) * with_exponent(both - half);
 }
 
 // ln x for a positive normal x, from x = 2^power × (1 + f) and the series of atanh(f / (2 + f)).

@@ -79,6 +79,16 @@ typedef struct {
     bool has_nan; // the other two then mean nothing
 } Extent;
 
+typedef struct {
+    size_t first, end;
+} Range;
+
+// A graph's connections, sorted by target: node n has those from starts[n] up to starts[n + 1].
+typedef struct {
+    const uint32_t *starts, *sources, *targets;
+    const char *weights;
+} Wiring;
+
 // One instruction set at one float type.
 typedef struct {
     const char *isa;
@@ -91,6 +101,14 @@ typedef struct {
     // The same with b given as columns × depth. Any width; `a` is padded and has contiguous rows.
     void (*multiply_transposed)(const Product *);
     void (*transpose)(View to, View from, Shape of_from);
+
+    // Each node of a graph has a vector of rows, or for `sum_single_nodes` one number.
+    void (*sum_nodes)(const Wiring *, char *sums, const char *values, Range nodes);
+    void (*sum_single_nodes)(const Wiring *, char *sums, const char *values, Range nodes);
+    // Adds the nodes' pulls to their deltas, and those times the weights to their sources' pulls.
+    void (*pass_deltas_back)(const Wiring *, char *deltas, char *pulls, Range nodes);
+    void (*add_wire_gradients)(const Wiring *, char *gradient, const char *values,
+                               const char *deltas, Range connections);
 
     // Outputs may be the sums' own memory. `differentiate` turns the gradient by the outputs into
     // the gradient by the sums, in place.

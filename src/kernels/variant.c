@@ -5,6 +5,7 @@
 #include "kernels/losses.h"
 #include "kernels/optimizers.h"
 #include "kernels/product.h"
+#include "kernels/wiring.h"
 
 #define QUOTE_TOKEN(name) #name
 #define QUOTE(name) QUOTE_TOKEN(name)
@@ -24,6 +25,10 @@ const Kernels PASTE(PASTE(kernels_, ISA), PASTE(_, FLOAT_BITS)) = {
     .multiply = multiply,
     .multiply_transposed = multiply_transposed,
     .transpose = transpose,
+    .sum_nodes = sum_nodes,
+    .sum_single_nodes = sum_single_nodes,
+    .pass_deltas_back = pass_deltas_back,
+    .add_wire_gradients = add_wire_gradients,
     .activate = {ACTIVATIONS(ACTIVATE_ENTRY)},
     .differentiate = {ACTIVATIONS(DIFFERENTIATE_ENTRY)},
     .drop = drop,

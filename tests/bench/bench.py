@@ -4,7 +4,9 @@ import re
 import sys
 
 import bench_engine
+import bench_graph
+import bench_tables
 import bench_threads
 
-for part in bench_engine, bench_threads:
+for part in bench_engine, bench_threads, bench_graph, bench_tables:
     part.run(re.compile(sys.argv[1]).search)

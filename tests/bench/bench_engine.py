@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import math
 import pathlib
 import re
 import subprocess
@@ -14,6 +15,7 @@ import numpy as np
 import cases
 from harness import BUILD, HERE, PROGRAM, PYTHON, duration, heading, numbers_from, output_of, process_cost, row, start
 
+ROUNDS = 3
 PEERS = {"PyTorch": "pytorch", "JAX": "jax", "ONNX Runtime": "onnxruntime", "FANN": None}
 
 
@@ -40,17 +42,26 @@ def time_nnlua(case, threads, folder):
     return numbers_from([PROGRAM, HERE / "time_nnlua.lua", folder, json.dumps(facts)], threads)
 
 
+def check_same_work(peer, case, threads, folder, outputs, own_outputs):
+    tolerance = 1e-9 if case.batch and peer != "FANN" else 1e-5
+    if peer == "FANN" and case.batch:  # it has no Adam, so only the networks can be compared
+        _, *own_outputs = time_nnlua(dataclasses.replace(case, work="forward", batch=0), threads, folder)
+    np.testing.assert_allclose(outputs, own_outputs, tolerance, tolerance, err_msg=f"{peer}: {case.name}")
+
+
 def compare(case, threads, folder, peak):
-    own, *own_outputs = time_nnlua(case, threads, folder)
-    times = {}
-    for peer in PEERS:
-        time.sleep(0.1)  # the last contestant's threads stop spinning
-        if result := time_peer(peer, case, threads, folder):
-            times[peer], *outputs = result
-            expected = own_outputs
-            if peer == "FANN" and case.batch:  # it has no Adam, so only the networks can be compared
-                _, *expected = time_nnlua(dataclasses.replace(case, work="forward", batch=0), threads, folder)
-            np.testing.assert_allclose(outputs, expected, rtol=1e-3, atol=1e-4, err_msg=f"{peer}: {case.name}")
+    own, times = math.inf, {}
+    for turn in range(ROUNDS):  # turns are taken, so that a slow spell of the machine hits everyone
+        seconds, *own_outputs = time_nnlua(case, threads, folder)
+        own = min(own, seconds)
+        for peer in PEERS:
+            if turn and times.get(peer, math.inf) > 3 * min(times.values()):
+                continue
+            if result := time_peer(peer, case, threads, folder):
+                times[peer] = min(times.get(peer, math.inf), result[0])
+                if turn == 0:
+                    check_same_work(peer, case, threads, folder, result[1:], own_outputs)
+                time.sleep(0.05)  # its threads stop spinning
     ratio = min(times.values()) / own
     lane_share = 0.5 if case.dtype == "float64" else 1
     share = case.flops * case.units / own / (peak * 1e9 * threads * lane_share)

@@ -57,7 +57,7 @@ int main(int argc, char **argv) {
 
     size_t repeats = 1 + 20000000 / (rows * (net->total_connections + 100));
     double best = 1e9;
-    for (double end = omp_get_wtime() + 0.5; omp_get_wtime() < end;) {
+    for (double end = omp_get_wtime() + 0.2; omp_get_wtime() < end;) {
         set_weights(net, widths, layers, weights);
         double start = omp_get_wtime();
         for (size_t repeat = 0; repeat < repeats; repeat++)

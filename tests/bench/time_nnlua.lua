@@ -1,5 +1,5 @@
 -- Times one case through the public API: nnlua time_nnlua.lua FOLDER CASE
--- Prints the best seconds, and then the first row's outputs, after a few steps if it trains.
+-- Prints the best seconds, and then the first row's outputs, after a few steps in float64 if it trains.
 local best_time = require "timing"
 local core = require "nnlua.core"
 local nn = require "nnlua"
@@ -9,8 +9,8 @@ local case = require("dkjson").decode(arg[2])
 local function read(name) return nn.tensor(core.read_idx(arg[1] .. "/" .. name), case.dtype) end
 local x, y, parameters = read("x"), read("y"), read("parameters")
 
-local function fresh_network()
-  local spec = { activation = case.activation, output = case.output, dtype = case.dtype }
+local function fresh_network(dtype)
+  local spec = { activation = case.activation, output = case.output, dtype = dtype or case.dtype }
   return nn.network(table.move(case.widths, 1, #case.widths, 1, spec)):set_parameters(parameters)
 end
 
@@ -50,6 +50,7 @@ end
 local net = fresh_network()
 local seconds = case.work == "forward" and time_forward(net) or time_training()
 if case.work == "train" then
+  net = fresh_network("float64")
   local rows = math.min(case.rows, case.batch * case.checked_steps)
   net:fit(
     core.take(x, nil, 1, rows),

@@ -1,5 +1,6 @@
 """Times one Python peer: time_peer.py PEER THREADS. Each line in is a case; each line out its result."""
 
+import dataclasses
 import importlib
 import json
 import sys
@@ -9,7 +10,7 @@ import numpy as np
 
 import cases
 
-BUDGET, SAMPLE = 0.6, 0.01  # seconds; time_nnlua.lua uses the same
+BUDGET, SAMPLE = 0.2, 0.01  # seconds; timing.lua uses the same
 
 
 def best_time(prepare):
@@ -34,6 +35,15 @@ def unpacking(case, x):
     return best_time(lambda: lambda: np.array(rows, x.dtype))
 
 
+def outputs_after_training(peer, case, weights, x, y):
+    """In float64: in float32, Adam magnifies a ReLU sum that two libraries round to different sides of zero."""
+    case, rows = dataclasses.replace(case, dtype="float64"), min(case.rows, case.batch * cases.CHECKED_STEPS)
+    x, y = x[:rows].astype(float), y[:rows].astype(float if y.ndim > 1 else int)
+    epoch, trained = peer.trainer(case, [array.astype(float) for array in weights], x, y)()
+    epoch(np.arange(rows))
+    return np.asarray(peer.predictor(case, [array.copy() for array in trained()], x[:1])())[0]
+
+
 def measure(peer, case):
     x, y, weights = cases.arrays_for(case)
     if case.work == "forward":
@@ -49,9 +59,7 @@ def measure(peer, case):
         return lambda: epoch(random.permutation(case.rows * epochs) % case.rows)
 
     seconds = best_time(prepare) / epochs + unpacking(case, x)
-    epoch, trained = start()
-    epoch(np.arange(min(case.rows, case.batch * cases.CHECKED_STEPS)))
-    return seconds, np.asarray(peer.predictor(case, [w.copy() for w in trained()], x[:1].copy())())[0]
+    return seconds, outputs_after_training(peer, case, weights, x, y)
 
 
 def main():

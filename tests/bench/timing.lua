@@ -1,7 +1,7 @@
 -- Times a function as time_peer.py does.
 local clock = require("nnlua.core").clock
 
-local BUDGET, SAMPLE = 0.6, 0.01 -- seconds
+local BUDGET, SAMPLE = 0.2, 0.01 -- seconds
 
 -- `prepare` gives a function that does the work `repeats` times.
 return function(prepare)

@@ -2,7 +2,8 @@
 
 local pages = {}
 
-pages.NAMES = { "general", "tensors", "formulas", "networks", "training", "data" }
+pages.NAMES =
+  { "general", "tensors", "formulas", "networks", "training", "inspection", "graphs", "data" }
 
 ---@class nn.HelpField
 ---@field name string

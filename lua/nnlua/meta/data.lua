@@ -1,8 +1,55 @@
 ---@meta
 -- # Data
+--
+-- [Data formats](data.md) has the rules for reading files, and for scaling.
+--
+-- ```lua
+-- local train, test = nn.data.csv("examples/data/iris.csv", {target = "species"}):split(0.8)
+-- local net = nn.network_for(train, {32, 16})
+-- net:fit(train, {epochs = 200, validation = 0.15, patience = 20})
+-- print(net:evaluate(test))
+-- print(net:predict{petal_length = 1.4, petal_width = 0.2})
+-- ```
 
----Reading data sets.
+---@class nn.Network
+local net = {}
+
+---@class nn.Dataset
+---@operator len: integer
+local data = {}
+
+---Ways to get a data set. `#data` is its number of rows, and it prints what was found in it.
 nn.data = {}
+
+---@class nn.CsvOptions
+---@field target? string|integer|table the column to predict, by name or position (negative from the end); a list for a regression on several. Without it there is none
+---@field task? "classify"|"regress" `"classify"` or `"regress"`; needed only where the target could be either
+---@field columns? table the input columns; all by default
+---@field drop? table columns not to read
+---@field types? table by column: `"number"`, `"category"`, `"date"`, `"date_dmy"` or `"date_mdy"`
+---@field separator? string found by default: comma, semicolon, tab or bar
+---@field decimal? string `"."` or `","`; found by default
+---@field header? boolean|string[] whether there is one, or names for a file that has none; found by default
+---@field encoding? string a name that iconv knows; `"UTF-8"` by default
+
+---Reads delimited text, plain or gzip.
+---```lua
+---print(nn.data.csv("examples/data/iris.csv", {target = "species", drop = {"sepal_width"}}))
+---```
+---@param path string
+---@param options? nn.CsvOptions
+---@return nn.Dataset
+function nn.data.csv(path, options) end
+
+---Takes lists, whose last entry is the target, or records with named fields. A missing value is NaN,
+---or an absent field.
+---```lua
+---print(nn.data.rows({{size = 3, colour = "red", price = 1.5}, {size = 5, colour = "blue", price = 2.5}}, {target = "price"}))
+---```
+---@param rows table[]
+---@param options? table `target` (false for none), `task`, `columns`, `drop` and `types` as for `csv`; `header`, names for the entries of lists
+---@return nn.Dataset
+function nn.data.rows(rows, options) end
 
 ---Reads images and labels in MNIST's format, plain or gzip. Each image becomes a row. Unsigned
 ---bytes are scaled to 0..1, and the labels' own values are the classes.
@@ -10,3 +57,113 @@ nn.data = {}
 ---@param labels string
 ---@return nn.Dataset
 function nn.data.idx(images, labels) end
+
+---Reads NumPy arrays. All dimensions after the first make up a row.
+---@param x string the path of the inputs
+---@param y? string the path of the targets
+---@param options? {task?: string} `task`, as for `csv`
+---@return nn.Dataset
+function nn.data.npy(x, y, options) end
+
+---The four rows of XOR.
+---@return nn.Dataset
+function nn.data.xor() end
+
+---@class nn.ToyOptions
+---@field noise? number the standard deviation of each point's jitter
+---@field classes? integer for spirals (2 by default) and blobs (3)
+
+---A ring inside a ring. Each toy set has the columns x, y and label, with labels from 0.
+---@param rows? integer 200 by default
+---@param options? nn.ToyOptions
+---@return nn.Dataset
+function nn.data.circles(rows, options) end
+
+---Two interlocking half circles.
+---@param rows? integer
+---@param options? table as for `circles`
+---@return nn.Dataset
+function nn.data.moons(rows, options) end
+
+---Arms that wind round each other.
+---@param rows? integer
+---@param options? table as for `circles`
+---@return nn.Dataset
+function nn.data.spirals(rows, options) end
+
+---Round clusters.
+---@param rows? integer
+---@param options? table as for `circles`
+---@return nn.Dataset
+function nn.data.blobs(rows, options) end
+
+---@class nn.SplitOptions
+---@field shuffle? boolean false keeps the order, for time series
+---@field seed? integer by default the last one given to `nn.seed`
+
+---Splits the rows in two: shuffled, stratified by class, and the same on every call.
+---@param fraction number the share of the first part
+---@param options? nn.SplitOptions
+---@return nn.Dataset train
+---@return nn.Dataset test
+function data:split(fraction, options) end
+
+---Cross-validation: each row is in one test part. With `shuffle = false` the rows are cut into
+---k + 1 stretches, and each but the first is tested after training on those before it.
+---```lua
+---for train, test in nn.data.moons(100):folds(5) do print(#train, #test) end
+---```
+---@param k integer
+---@param options? table as for `split`
+---@return fun(): nn.Dataset?, nn.Dataset?
+function data:folds(k, options) end
+
+---One row's inputs, with categories by name and NaN for a missing value, and its target.
+---@param row integer
+---@return nn.Label[] inputs
+---@return any target
+function data:row(row) end
+
+---One column as a list.
+---@param name string|integer
+---@return nn.Label[]
+function data:column(name) end
+
+---The labels, sorted; nil for a regression. The parts of a split keep all of them.
+---@return nn.Label[]?
+function data:classes() end
+
+---The inputs, unscaled and with categories numbered from 1 in sorted order, and the targets. Two
+---classes give one column of 0 and 1; more give a column for each.
+---@return nn.Tensor x
+---@return nn.Tensor? y
+function data:tensors() end
+
+---Text with each column's kind, use, missing count and range.
+---```lua
+---print(nn.data.moons(100):describe())
+---```
+---@return string
+function data:describe() end
+
+---Writes a CSV file, with exact numbers.
+---@param path string
+---@param options? {predictions?: nn.Network} `predictions = net` adds its `predicted` and `probability`
+function data:save(path, options) end
+
+---A network that suits a data set. It picks the input and output widths, the output and the loss,
+---and learns how to scale and encode. From then on the network takes and gives the user's units:
+---`forward` takes one entry for each input column, with categories by name (by number in a tensor).
+---@param train nn.Dataset
+---@param hidden? table widths and layers; none by default
+---@param options? table those of `nn.network`, but for `output`; `init` is glorot by default
+---@return nn.Network
+function nn.network_for(train, hidden, options) end
+
+---A label and its probability, or a number in the target's units (a list, for several outputs). In
+---a record, a field that is left out is a missing value. For several rows or a data set, it gives
+---lists with an entry for each row.
+---@param x table|nn.Tensor|nn.Dataset a record, a row, a list of either, a tensor or a data set
+---@return any prediction
+---@return any probability
+function net:predict(x) end

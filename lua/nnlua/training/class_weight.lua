@@ -46,7 +46,7 @@ return function(net, train, given)
   for class, count in pairs(assert(core.tally(classes, #names))) do
     weights[class] = weights[class] or (given == "balanced" and 1 / count or 1)
   end
-  local by_row = core.recode(classes, weights)
+  local by_row = core.project(classes, { { 1, weights } })
   if by_row:mean() == 0 then check.fail("class_weight gives every row a weight of 0") end
   return by_row / by_row:mean()
 end

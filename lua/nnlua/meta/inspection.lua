@@ -1,0 +1,79 @@
+---@meta
+-- # Seeing every number
+--
+-- Any network is also nodes and connections. Nodes are numbered from 0, level by level, and in a
+-- dense network every level but the last starts with a bias unit, whose value is 1. A bias is the
+-- weight of a connection from that unit; with `bias = false` the unit has no connections.
+
+---@class nn.Network
+local net = {}
+
+---@class nn.Node
+---@field index integer
+---@field level integer 0 for the inputs
+---@field label string such as `+1`, `V2`, `N[1][3]` or `Output`
+---@field is_bias boolean
+---@field activation? string absent for inputs and bias units
+---@field input? number with a row: the weighted sum that came in
+---@field value? number with a row: what goes out
+
+---The nodes, level by level, as a list that prints.
+---```lua
+---print(nn.network{2, 3, 1}:nodes{1, 0})
+---```
+---@param x? nn.Rows one row
+---@return nn.Node[]
+function net:nodes(x) end
+
+---@class nn.Connection
+---@field from integer a node's index
+---@field to integer
+---@field weight number
+
+---The connections, in the order of `parameters`, as a list that prints.
+---@return nn.Connection[]
+function net:connections() end
+
+---The weight of one connection.
+---@param from integer
+---@param to integer
+---@return number
+function net:weight(from, to) end
+
+---Changes the weight of one connection.
+---@param from integer
+---@param to integer
+---@param weight number
+---@return nn.Network self
+function net:set_weight(from, to, weight) end
+
+---@class nn.Trace
+---@field loss? number
+---@field [integer] {sums: any, outputs: any, deltas: any}
+
+---The numbers of a pass: for each level from 1, its `sums` and `outputs`, in the kind of `x` and the
+---order of `nodes`. With a target, each level also has `deltas`, the gradient of the mean loss by
+---its sums, and the trace has `loss`.
+---```lua
+---local trace = nn.network{2, 3, 1}:trace({1, 1}, {0})
+---print(trace[1].sums[2], trace[2].deltas[1], trace.loss)
+---```
+---@param x nn.Rows
+---@param y? nn.Targets
+---@return nn.Trace
+function net:trace(x, y) end
+
+---@class nn.ExplainOptions
+---@field digits? integer significant ones; 4 by default
+---@field full? boolean show everything; by default, a network of over 150 connections is abridged
+
+---One row's pass as text, step by step, in 80 columns. With a target it goes on to the loss, each
+---node's delta and each weight's gradient.
+---```lua
+---print(nn.network{2, 2, 1, activation = "tanh"}:explain({1, 0}, {1}, {digits = 3}))
+---```
+---@param x nn.Rows
+---@param y? nn.Targets
+---@param options? nn.ExplainOptions
+---@return string
+function net:explain(x, y, options) end

@@ -1,0 +1,111 @@
+#include "binding/files.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "binding/rows.h"
+#include "io/array.h"
+#include "io/output.h"
+
+static int release_resource(lua_State *L) {
+    const ResourceKind **header = luaL_checkudata(L, 1, "resource");
+    (*header)->release(header + 1);
+    return 0;
+}
+
+void *push_resource(lua_State *L, const ResourceKind *kind) {
+    const ResourceKind **header = lua_newuserdatauv(L, sizeof(void *) + kind->size, 0);
+    *header = kind;
+    memset(header + 1, 0, kind->zeroed);
+    if (luaL_getmetatable(L, "resource") == LUA_TNIL) {
+        const luaL_Reg closers[] = {
+            {"__gc", release_resource}, {"__close", release_resource}, {NULL, NULL}};
+        lua_pop(L, 1);
+        luaL_newlib(L, closers);
+        lua_pushvalue(L, -1);
+        lua_setfield(L, LUA_REGISTRYINDEX, "resource");
+    }
+    lua_setmetatable(L, -2);
+    return header + 1;
+}
+
+void *check_resource(lua_State *L, int index, const ResourceKind *kind) {
+    return (const ResourceKind **)check_object(L, index, &kind->type) + 1;
+}
+
+const char *check_path(lua_State *L, int index) {
+    if (lua_type(L, index) != LUA_TSTRING || strlen(lua_tostring(L, index)) != lua_rawlen(L, index))
+        fail(L, "expected the path of a file, not %s", describe(L, index));
+    return lua_tostring(L, index);
+}
+
+void check_input(lua_State *L, const Input *input, const char *path) {
+    if (input->problem[0]) fail(L, "cannot read %s: %s", path, input->problem);
+}
+
+static void release_input(void *input) {
+    input_close(input);
+}
+
+Input *push_input(lua_State *L) {
+    static const ResourceKind kind = {{"input"}, sizeof(Input), sizeof(Input), release_input};
+    const char *path = check_path(L, 1);
+    Input *input = push_resource(L, &kind);
+    lua_toclose(L, -1);
+    input_open(input, path);
+    check_input(L, input, path);
+    return input;
+}
+
+// Unsigned bytes may stay bytes; otherwise the smallest type that holds the numbers exactly.
+static int read_array(lua_State *L, bool (*read_header)(Input *, ArrayHeader *), bool as_pixels) {
+    Input *input = push_input(L);
+    ArrayHeader header = {0};
+    read_header(input, &header);
+    check_input(L, input, lua_tostring(L, 1));
+    Encoding encoding = header.encoding;
+    Dtype dtype = encoding.size <= (encoding.kind == 'f' ? 4 : 2) ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+    if (as_pixels && encoding.kind == 'u') dtype = DTYPE_PIXEL;
+    array_read(input, &header, push_tensor(L, header.rows, header.columns, dtype)->data,
+               dtype_size(dtype));
+    check_input(L, input, lua_tostring(L, 1));
+    return 1;
+}
+
+// read_idx(path, as_pixels) -> tensor
+static int core_read_idx(lua_State *L) {
+    return read_array(L, idx_read_header, lua_toboolean(L, 2));
+}
+
+static int core_read_npy(lua_State *L) {
+    return read_array(L, npy_read_header, false);
+}
+
+static void release_output(void *output) {
+    output_close(output);
+}
+
+// write_file(path, source) writes each string that the function `source` gives, until it gives nil.
+static int core_write_file(lua_State *L) {
+    static const ResourceKind kind = {{"output"}, sizeof(Output), sizeof(Output), release_output};
+    const char *path = check_path(L, 1);
+    lua_settop(L, 2);
+    Output *output = push_resource(L, &kind);
+    lua_toclose(L, -1);
+    for (bool going = output_open(output, path); going; lua_pop(L, 1)) {
+        lua_pushvalue(L, 2);
+        lua_call(L, 0, 1);
+        size_t length = 0;
+        const char *bytes = lua_tolstring(L, -1, &length);
+        if (!bytes && output_commit(output)) return 0;
+        going = bytes && output_write(output, bytes, length);
+    }
+    fail(L, "cannot write %s: %s", path, strerror(errno));
+}
+
+const luaL_Reg file_functions[] = {
+    {"read_idx", core_read_idx},
+    {"read_npy", core_read_npy},
+    {"write_file", core_write_file},
+    {NULL, NULL},
+};

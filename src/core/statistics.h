@@ -1,0 +1,15 @@
+// What each column of a table is like. NaN stands for a missing value.
+#ifndef NNLUA_CORE_STATISTICS_H
+#define NNLUA_CORE_STATISTICS_H
+
+#include "core/tensor.h"
+
+// All doubles, so that a list of them is a tensor.
+typedef struct {
+    double present, zeros, fractions; // how many numbers are each
+    double lowest, highest, mean, deviation;
+} ColumnFacts;
+
+void statistics_of(const Tensor *, ColumnFacts *by_column);
+
+#endif

@@ -1,0 +1,43 @@
+// Rows of fields from delimited text, through libcsv. The start of the file can be read again and
+// again, so that its dialect can be tried out.
+#ifndef NNLUA_IO_CSV_H
+#define NNLUA_IO_CSV_H
+
+#include <csv.h>
+
+#include "io/cells.h"
+#include "io/text.h"
+
+enum { CSV_MOST_COLUMNS = 100000, CSV_MOST_ROW_BYTES = 4 << 20 };
+
+typedef struct {
+    const Field *fields; // without quotes or outer spaces, each ending in a zero byte
+    size_t count, line;
+} CsvRow;
+
+// Gets each row that is not blank. Returns whether to go on.
+typedef bool CsvVisitor(void *context, const CsvRow *);
+
+typedef struct {
+    Text text;
+    struct csv_parser parser;
+    size_t head_start, head_size;
+
+    CsvVisitor *visit;
+    void *context;
+    bool stopped, is_blank, after_return;
+    bool has_quotes; // in the piece being parsed, so that its fields may hold line breaks
+    size_t line, lines_in_row, count, used, fed_since_row;
+    Field fields[CSV_MOST_COLUMNS];
+    char row[CSV_MOST_ROW_BYTES], head[CSV_MOST_ROW_BYTES];
+} Csv;
+
+// `parser` must be zero, and `text` not open.
+bool csv_open(Csv *, Input *, const char *encoding);
+// Visits the rows of the file's start. A fault in the text ends that quietly, unless `complains`.
+void csv_peek(Csv *, char separator, bool complains, CsvVisitor *, void *context);
+// Visits every row. It can be called once.
+void csv_read(Csv *, char separator, CsvVisitor *, void *context);
+void csv_close(Csv *);
+
+#endif
