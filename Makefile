@@ -1,7 +1,7 @@
 # make          builds ./nnlua, and the module for stock Lua in build/
 # make deps     installs what is missing (Debian and Ubuntu)
 # make run      runs the XOR example
-# make test, lint, sanitize, bench, docs, install, uninstall, clean
+# make test, lint, sanitize, bench, docs, install, uninstall, dist, clean
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -42,7 +42,7 @@ HOST_OBJECTS = $(call objects,src/host/*.c) $(BUILD)/embedded.o
 LIBRARY = $(shell find lua/nnlua -name '*.lua' | sort)
 HOST_LIBRARY = $(filter-out %/embed.lua,$(wildcard src/host/*.lua))
 
-.PHONY: all deps run install uninstall clean
+.PHONY: all deps run install uninstall dist clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM) $(MODULE)
@@ -89,6 +89,13 @@ install: all
 
 uninstall:
 	rm -rf "$(DESTDIR)$(BINDIR)/nnlua" "$(DESTDIR)$(LIBDIR)/nnlua" "$(DESTDIR)$(LUADIR)/nnlua"
+
+VERSION = $(shell sed -n 's/.*version = "\([0-9.]*\)".*/\1/p' lua/nnlua/init.lua)
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/nnlua-$(VERSION).tar.gz --owner=0 --group=0 --transform 's,^,nnlua-$(VERSION)/,' \
+		Makefile LICENSE *.md *.rockspec docs examples lua src tests .ci .clang-* .lua*rc* .stylua.toml
 
 clean:
 	rm -rf $(BUILD) $(PROGRAM)

@@ -10,7 +10,7 @@ IN_TREE = NNLUA_PROGRAM="$(abspath $(PROGRAM))" NNLUA_BUILD="$(abspath $(BUILD))
 	LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/tests/?.lua;;" \
 	LUA_CPATH="$(abspath $(BUILD))/?.so;;"
 
-.PHONY: test test-neon test-clang sanitize lint lint-deps format docs bench bench-deps fixtures
+.PHONY: test test-packages test-peers test-in-program test-neon test-clang sanitize lint lint-deps format docs bench bench-deps fixtures
 
 $(BUILD)/check_kernels: $(wildcard tests/native/kernels_*.c) tests/native/check.h \
 		$(call kernel_objects,$(ISAS) wide) $(BUILD)/core/isa.o $(BUILD)/core/random.o
@@ -19,6 +19,14 @@ $(BUILD)/check_kernels: $(wildcard tests/native/kernels_*.c) tests/native/check.
 # TESTS names LuaUnit groups or tests, as in: make test TESTS=TestFit
 test: all $(BUILD)/check_kernels
 	@$(IN_TREE) $(LUA) tests/run.lua $(TESTS)
+
+# Builds and installs by each route, from copies of the tree.
+test-packages: all
+	@$(IN_TREE) NNLUA_TESTS=tests/packages $(LUA) tests/run.lua $(TESTS)
+
+# Checks against Python's libraries. They come from `make bench-deps`.
+test-peers: all
+	@$(IN_TREE) NNLUA_TESTS=tests/peers NNLUA_PYTHON="$(PEERS)/bin/python" $(LUA) tests/run.lua $(TESTS)
 
 # The kernels need none of the packages that the first line stands in for.
 test-neon:

@@ -1,7 +1,8 @@
 -- Runs every tests/test_*.lua, from the top of the tree: `make test` sets up the paths.
 local lu = require "luaunit"
 
-local listing <close> = assert(io.popen("ls tests/test_*.lua"))
+local listing <close> =
+  assert(io.popen("ls " .. (os.getenv("NNLUA_TESTS") or "tests") .. "/test_*.lua"))
 for path in listing:lines() do
   for name, group in pairs(dofile(path)) do
     assert(_G[name] == nil, "two groups are named " .. name)

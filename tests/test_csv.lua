@@ -49,6 +49,8 @@ function TestCsv.test_files_as_people_save_them()
     CLEAN:gsub("kind\n", "kind,\n"),
     CLEAN:gsub("1200", '"1,200"'),
     CLEAN:gsub("1200", "$1200.00"):gsub("%-0.25", "−25%%"),
+    CLEAN:gsub("%-0.25", "(0.25)"),
+    CLEAN:gsub("30,red", "30,Red"),
     shell.output("gzip", CLEAN),
   }
   for missing in ("NA N/A NaN null ? NULL #N/A"):gmatch("%S+") do

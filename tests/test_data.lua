@@ -185,11 +185,13 @@ function TestNetworkFor.test_other_files_give_the_same_answers()
 end
 
 function TestNetworkFor.test_classes_are_matched_by_name()
+  nn.seed(0)
   local train, test = nn.data.csv("examples/data/iris.csv", { target = "species" }):split(0.8)
   local net = nn.network_for(train, { 32, 16 }, { seed = 1 })
   net:fit(train, { epochs = 200, validation = 0.15, patience = 20 })
   lu.assertTrue(net:evaluate(test).accuracy >= 0.9)
-  local label, probability = net:predict { petal_length = 1.4, petal_width = 0.2 }
+  local label, probability =
+    net:predict { sepal_length = 5, sepal_width = 3.4, petal_length = 1.4, petal_width = 0.2 }
   lu.assertTrue(label == "setosa" and probability > 0.5)
   local header = "species,petal_width,petal_length,sepal_width,sepal_length\n"
   lu.assertEquals(

@@ -78,6 +78,12 @@ function TestExamples.test_classify_csv_and_regression()
   )
 end
 
+function TestExamples.test_save_and_export()
+  local output = run("save_and_export", shell.folder())
+  lu.assertStrContains(output, "equals an unbroken run: true")
+  lu.assertEquals(output:match("nnlua says\t(%S+)"), assert(output:match("export says\t(%S+)")))
+end
+
 function TestExamples.test_optimizers()
   local rows = 0
   for first, last in run("optimizers"):gmatch("(%d%.%d+) +%S+ +(%d%.%d+)\n") do

@@ -131,17 +131,11 @@ function TestGraph.test_editing()
     "nothing feeds output node 9"
   )
   lu.assertEquals(net:connections(), connections)
-  lu.assertTrue(
-    net:fit(
-      { 1, 1 },
-      0,
-      {
-        patience = 3,
-        epochs = 4,
-        on_epoch = function() net:add_node { split = { net:connections()[1].from, 9 } } end,
-      }
-    ).loss[4] < 1e4
-  )
+  lu.assertTrue(net:fit({ 1, 1 }, 0, {
+    patience = 3,
+    epochs = 4,
+    on_epoch = function() net:add_node { split = { net:connections()[1].from, 9 } } end,
+  }).loss[4] < 1e4)
 end
 
 function TestGraph.test_mistakes_name_the_nodes()

@@ -61,7 +61,7 @@ function evolution.crossover(net, other)
     :set_parameters(core.mix(net:parameters(), matching_weights(net, other)))
 end
 
----@class nn.Search
+---@class nn.Breeder
 ---@field generation integer
 ---@field options table
 ---@field members nn.Network[]
@@ -82,7 +82,7 @@ function Search:__tostring()
 end
 
 ---Runs a function with the search's own generator in place of the global one.
----@param search nn.Search
+---@param search nn.Breeder
 ---@param work function
 local function with_generator(search, work)
   if not search.generator then return work() end
@@ -165,7 +165,7 @@ local SEARCH_RULES = check.merged(MUTATION_RULES, {
 
 ---@param net nn.Network
 ---@param given? table
----@return nn.Search
+---@return nn.Breeder
 function evolution.evolve(net, given)
   local options = check.options(
     given,

@@ -25,6 +25,17 @@ local RULES = {
   target_loss = check.finite,
   on_epoch = check.callable,
   progress = check.boolean,
+  checkpoint = function(given, name)
+    local rules = { path = check.string, every = check.whole(1) }
+    local options = check.options(
+      type(given) == "table" and given or { path = given },
+      name,
+      rules,
+      { every = 1 }
+    )
+    check.string(options.path, "the checkpoint's path")
+    return options
+  end,
 }
 
 local DEFAULTS = { epochs = 100, batch = 32, shuffle = true }
@@ -97,6 +108,9 @@ local function review_epoch(run)
     }
     history.best_epoch = epoch
   end
+  if options.checkpoint and epoch % options.checkpoint.every == 0 then
+    run.net:save(options.checkpoint.path)
+  end
   local verdict = options.on_epoch and options.on_epoch(epoch, history)
   if verdict == true or verdict == "stop" then return "on_epoch" end
   if options.target_loss and history.loss[epoch] <= options.target_loss then
@@ -111,7 +125,11 @@ end
 local function run_epochs(run)
   local options, history, net = run.options, run.history, run.net
   -- When nothing waits between epochs, the core runs many at a time.
-  local one_by_one = run.validation or options.patience or options.on_epoch or options.schedule
+  local one_by_one = run.validation
+    or options.patience
+    or options.on_epoch
+    or options.schedule
+    or options.checkpoint
   while #history.loss < options.epochs and not history.stopped do
     local done = #history.loss
     if done > 0 then run.rate = next_rate(net, core.state(net).optimizer, options.schedule) end
@@ -188,6 +206,10 @@ function fit.fit(net, ...)
     if not finished then error(problem, 0) end
   else
     complete(run)
+  end
+  local checkpoint = options.checkpoint
+  if checkpoint and (run.best or #run.history.loss % checkpoint.every > 0) then
+    net:save(checkpoint.path)
   end
   return run.history
 end

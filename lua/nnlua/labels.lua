@@ -54,7 +54,16 @@ function labels.numbers(list)
   return numbers
 end
 
----Lets a map from labels also take their other spellings: 1 for "01", and "true" for true.
+---Case can matter in a short code, such as the letters "a" and "A", but not in a word.
+---@param label nn.Label
+---@return nn.Label
+function labels.without_case(label)
+  if type(label) ~= "string" then return label end
+  return (#label > 2 or label:lower() == "no") and label:lower() or label
+end
+
+---Lets a map from labels also take their other spellings: 1 for "01", "true" for true, and
+---"red" for "Red".
 ---@param map table<nn.Label, number>
 ---@return table<nn.Label, number>
 function labels.with_spellings(map)
@@ -62,7 +71,7 @@ function labels.with_spellings(map)
   for label, number in pairs(map) do
     local other = type(label) == "string" and core.parse_number(label, ".")
       or type(label) == "number" and core.exact(label)
-      or tostring(label)
+      or labels.without_case(tostring(label))
     if other == other then others[other] = others[other] == nil and number end -- false: ambiguous
   end
   for other, number in pairs(others) do
@@ -117,6 +126,17 @@ function labels.or_numbers(known, outputs)
     list[class] = class
   end
   return list
+end
+
+---The classes that `predict` chooses from, or nil if it gives amounts.
+---@param state nn.State
+---@return nn.Label[]?
+function labels.predicted(state)
+  local output, rows = state.layers[#state.layers].activation, require("nnlua.catalog").rows
+  local is_binary = state.outputs == 1 and state.loss == rows.loss.binary_cross_entropy
+  if state.labels then return state.labels.list end
+  return (is_binary or output == rows.activation.softmax) and labels.or_numbers(nil, state.outputs)
+    or nil
 end
 
 ---@param net nn.Network

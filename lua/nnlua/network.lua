@@ -108,7 +108,7 @@ end
 
 local SUITABLE_LOSS = { sigmoid = "binary_cross_entropy", softmax = "categorical_cross_entropy" }
 
----Makes a network of a state that lacks only its loss and optimizer.
+---Makes a network, with weights of zero, of a state that lacks only its loss and optimizer.
 ---@param state nn.State
 ---@param options table
 ---@return nn.Network
@@ -120,13 +120,13 @@ function network.build(state, options)
     options.loss or catalog.rows.loss[output.id and SUITABLE_LOSS[output.name] or "mse"]
   )
   optimizers.attach(net, options.optimizer or optimizers.adam())
-  core.initialise(net, options.seed)
   return net
 end
 
 ---@param spec table
----@return nn.Network
-function network.network(spec)
+---@return nn.State
+---@return table options
+function network.plan(spec)
   if type(spec) ~= "table" or #spec < 2 then
     check.fail(
       "nn.network takes the number of inputs and at least one layer, as in nn.network{2, 8, 1}"
@@ -167,7 +167,14 @@ function network.network(spec)
       output.name
     )
   end
-  return network.build(state, options)
+  return state, options
+end
+
+---@param spec table
+---@return nn.Network
+function network.network(spec)
+  local state, options = network.plan(spec)
+  return network.reset(network.build(state, options), options.seed)
 end
 
 ---@param net nn.Network

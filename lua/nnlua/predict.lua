@@ -1,6 +1,5 @@
 -- net:predict: answers in the user's own terms.
 
-local catalog = require "nnlua.catalog"
 local check = require "nnlua.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
@@ -34,10 +33,13 @@ end
 
 ---@param input nn.ScaledInput
 ---@param value any
+---@param known? table<nn.Label, number> its categories
 ---@return nn.Label
-local function cell_for(input, value)
+local function cell_for(input, value, known)
   if value == nil then return NAN end
-  if input.categories then return value end
+  if known then
+    return known[value] and value or columns.parse(value, "number") or labels.without_case(value)
+  end
   local number = columns.parse(value, "number")
   local parsed = (input.kind == "number" or type(value) == "number" or number ~= number) and number
     or columns.parse(value, input.kind)
@@ -79,7 +81,7 @@ local function row_of(record, scaling)
   end
   local row = {}
   for place, input in ipairs(scaling.inputs) do
-    row[place] = cell_for(input, given[place])
+    row[place] = cell_for(input, given[place], scaling.lookups and scaling.lookups[place])
   end
   return row
 end
@@ -109,10 +111,9 @@ function predict.predict(net, x)
   local state = core.state(net)
   local rows, is_single = rows_of(x, state)
   local outputs = net:forward(core.is_tensor(rows) and rows or core.inputs(net, rows))
-  local count, output = outputs:shape(), state.layers[#state.layers].activation
-  local is_binary = state.outputs == 1 and state.loss == catalog.rows.loss.binary_cross_entropy
+  local count, names = outputs:shape(), labels.predicted(state)
   local answers, chances
-  if state.labels or is_binary or output == catalog.rows.activation.softmax then
+  if names then
     local classes, probabilities = core.classes_of(outputs)
     local row = core.find_cell(probabilities, 1, NAN)
     if row then
@@ -121,12 +122,7 @@ function predict.predict(net, x)
         row
       )
     end
-    answers = core.column_list(
-      classes,
-      { { 1, state.labels and state.labels.list or labels.or_numbers(nil, state.outputs) } },
-      1,
-      count
-    )
+    answers = core.column_list(classes, { { 1, names } }, 1, count)
     chances = core.column_list(probabilities, { { 1 } }, 1, count)
   else
     answers = state.outputs == 1 and core.column_list(outputs, { { 1 } }, 1, count)

@@ -91,7 +91,7 @@ end
 ---@class nn.NodeNumbers
 ---@field sum number
 ---@field value number
----@field delta? number
+---@field delta number only with a target
 
 ---One row's numbers, by node.
 ---@param net nn.Network

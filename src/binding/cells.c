@@ -44,6 +44,28 @@ static int core_exact(lua_State *L) {
     return 1;
 }
 
+// literals(tensor, suffix) -> its numbers as floating-point constants, each followed by the suffix
+// and a comma
+static int core_literals(lua_State *L) {
+    enum { IN_A_LINE = 6 };
+    const Tensor *tensor = check_tensor(L, 1);
+    const char *suffix = luaL_checkstring(L, 2);
+    luaL_Buffer buffer;
+    luaL_buffinit(L, &buffer);
+    for (size_t i = 0; i < tensor_count(tensor); i++) {
+        char text[NUMBER_TEXT_SIZE];
+        cell_write_number(text, number_get(tensor->data, tensor->dtype, i),
+                          tensor->dtype == DTYPE_FLOAT32);
+        luaL_addstring(&buffer, i % IN_A_LINE ? " " : "\n    ");
+        luaL_addstring(&buffer, text);
+        luaL_addstring(&buffer, strpbrk(text, ".e") ? "" : ".0");
+        luaL_addstring(&buffer, suffix);
+        luaL_addchar(&buffer, ',');
+    }
+    luaL_pushresult(&buffer);
+    return 1;
+}
+
 static void push_row(lua_State *L, size_t row) {
     if (lua_rawgeti(L, 1, (lua_Integer)row + 1) != LUA_TTABLE)
         fail(L, "row %zu is %s, not a table", row + 1, describe(L, -1));
@@ -205,6 +227,7 @@ const luaL_Reg cell_functions[] = {
     {"parse_number", core_parse_number},
     {"parse_date", core_parse_date},
     {"exact", core_exact},
+    {"literals", core_literals},
     {"keys_of", core_keys_of},
     {"cells_of", core_cells_of},
     {"project", core_project},

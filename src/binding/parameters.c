@@ -72,7 +72,43 @@ static int net_set_parameters(lua_State *L) {
     return 1;
 }
 
+// moments(net) -> a row for each moment in the order of `parameters`, or nil; and the two betas'
+// powers
+static int core_moments(lua_State *L) {
+    const Network *network = &check_handle(L)->network;
+    size_t count = network->moment_count;
+    const Tensor *rows =
+        count ? push_tensor(L, count, network->count, network->kernels->dtype) : NULL;
+    if (rows) check_range(L, network, 0, rows->columns);
+    for (size_t i = 0; i < smaller(count, network->moment_count); i++)
+        network_read(network, network->moments + i * network->bytes, 0, rows->columns,
+                     view_row(tensor_view(rows), i), rows->dtype);
+    if (!rows) lua_pushnil(L);
+    lua_pushnumber(L, network->optimizer.update.beta1_power);
+    lua_pushnumber(L, network->optimizer.update.beta2_power);
+    return 3;
+}
+
+// set_moments(net, ...) takes what `moments` gives.
+static int core_set_moments(lua_State *L) {
+    Handle *handle = check_handle(L);
+    Network *network = &handle->network;
+    const Tensor *rows = test_tensor(L, 2);
+    network->optimizer.update.beta1_power = luaL_checknumber(L, 3);
+    network->optimizer.update.beta2_power = luaL_checknumber(L, 4);
+    if (!rows) return 0;
+    handle_reserve_moments(L, handle, smaller(rows->rows, MOST_MOMENTS));
+    if (rows->rows > network->moment_count || rows->columns != network->count)
+        fail(L, "the optimizer's moments do not fit the network");
+    for (size_t i = 0; i < rows->rows; i++)
+        network_write(network, network->moments + i * network->bytes, 0, rows->columns,
+                      view_row(tensor_view(rows), i), rows->dtype);
+    return 0;
+}
+
 const luaL_Reg parameter_functions[] = {
+    {"moments", core_moments},
+    {"set_moments", core_set_moments},
     {"read_parameters", core_read_parameters},
     {"as_parameters", core_as_parameters},
     {"write_parameters", core_write_parameters},

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "binding/rows.h"
+#include "io/input.h"
 
 static int nn_tensor(lua_State *L) {
     Rows rows = rows_measure(L, 1, "the values");
@@ -24,6 +25,34 @@ static int nn_zeros(lua_State *L) {
 
 static int core_is_tensor(lua_State *L) {
     lua_pushboolean(L, test_tensor(L, 1) != NULL);
+    return 1;
+}
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "files hold numbers as they lie in memory");
+
+static int core_to_bytes(lua_State *L) {
+    const Tensor *tensor = check_tensor(L, 1);
+    lua_pushlstring(L, tensor->data, tensor_count(tensor) * dtype_size(tensor->dtype));
+    return 1;
+}
+
+// from_bytes(rows, columns, dtype, bytes, half) -> tensor. `half` is "F16" or "BF16", to widen
+// those.
+static int core_from_bytes(lua_State *L) {
+    size_t length = 0;
+    const unsigned char *bytes = (const unsigned char *)luaL_checklstring(L, 4, &length);
+    const char *half = lua_tostring(L, 5);
+    const Tensor *tensor = push_from_sizes(L, push_tensor);
+    luaL_argcheck(L, length == tensor_count(tensor) * (half ? 2 : dtype_size(tensor->dtype)), 4,
+                  "another length");
+    if (!half) memcpy(tensor->data, bytes, length);
+    for (size_t i = 0; half && i < tensor_count(tensor); i++) {
+        const unsigned char *pair = bytes + 2 * i, widened[4] = {0, 0, pair[0], pair[1]};
+        double value = *half == 'B' ? decode_number(widened, (Encoding){'f', 4, false})
+                                    : decode_number(pair, (Encoding){'f', 2, false});
+        number_set(tensor->data, tensor->dtype, i, value);
+    }
     return 1;
 }
 
@@ -89,10 +118,9 @@ static int t_map(lua_State *L) {
 }
 
 const luaL_Reg tensor_functions[] = {
-    {"tensor", nn_tensor},
-    {"zeros", nn_zeros},
-    {"is_tensor", core_is_tensor},
-    {NULL, NULL},
+    {"tensor", nn_tensor},           {"zeros", nn_zeros},
+    {"is_tensor", core_is_tensor},   {"to_bytes", core_to_bytes},
+    {"from_bytes", core_from_bytes}, {NULL, NULL},
 };
 
 const luaL_Reg tensor_methods[] = {

@@ -27,7 +27,9 @@ Field field_unguard(Field field) {
 bool cell_is_missing(Field field) {
     static const char *const spellings[] = {"", "na", "n/a", "#n/a", "nan", "null", "?"};
     for (size_t i = 0; field.length <= 4 && i < sizeof spellings / sizeof *spellings; i++)
-        if (strcasecmp_l(field.text, spellings[i], c_locale) == 0) return true;
+        if (strlen(spellings[i]) == field.length &&
+            strcasecmp_l(field.text, spellings[i], c_locale) == 0)
+            return true;
     return false;
 }
 
@@ -109,12 +111,13 @@ static bool skip_any(const char **at, const char *const *choices) {
 #define CURRENCIES "$", "€", "£", "¥"
 #define MINUSES "-", "−"
 
-// As a spreadsheet shows it: -$1,234.50 or 1 234,5 € or 12 %.
+// As a spreadsheet shows it: -$1,234.50 or 1 234,5 € or 12 %, or a loss as (7.50).
 static __attribute__((noinline)) bool dressed_number(Field field, char decimal, double *value) {
     char plain[LONGEST_NUMBER + 8], *to = plain;
     const char *at = field.text;
     if (field.length >= LONGEST_NUMBER) return false;
-    if (SKIP(&at, MINUSES)) *to++ = '-';
+    bool in_brackets = SKIP(&at, "(");
+    if (in_brackets || SKIP(&at, MINUSES)) *to++ = '-';
     if (SKIP(&at, CURRENCIES)) SKIP(&at, SPACES);
     if (to == plain && SKIP(&at, MINUSES)) *to++ = '-';
 
@@ -133,6 +136,7 @@ static __attribute__((noinline)) bool dressed_number(Field field, char decimal, 
     else
         SKIP(&at, CURRENCIES);
     *to = '\0';
+    if (in_brackets && !SKIP(&at, ")")) return false;
     return at == field.text + field.length &&
            plain_number((Field){plain, (size_t)(to - plain)}, decimal, value);
 }

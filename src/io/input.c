@@ -79,7 +79,7 @@ static double from_half(uint64_t bits) {
     return bits >> 15 ? -size : size;
 }
 
-static double decode(const unsigned char *bytes, Encoding encoding) {
+double decode_number(const unsigned char *bytes, Encoding encoding) {
     union {
         uint64_t bits;
         double number;
@@ -104,6 +104,6 @@ bool input_read_numbers(Input *input, Encoding encoding, double *to, size_t coun
     if (!input_read(input, to, count * encoding.size)) return false;
     // From the end, so that widening never overwrites bytes that are still to be read.
     for (size_t i = count; i-- > 0;)
-        to[i] = decode((unsigned char *)to + i * encoding.size, encoding);
+        to[i] = decode_number((unsigned char *)to + i * encoding.size, encoding);
     return true;
 }

@@ -20,6 +20,8 @@ typedef struct {
     bool big_endian;
 } Encoding;
 
+double decode_number(const unsigned char *bytes, Encoding);
+
 // Each of these returns false, or a short count, after it has described the problem.
 bool input_open(Input *, const char *path);
 bool input_fail(Input *, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -46,7 +46,7 @@ end
 function shell.run(command, input)
   local errors = shell.path("stderr")
   local source = input and shell.file("stdin", input) or "/dev/null"
-  local pipe = assert(io.popen(("(%s) <%s 2>%s"):format(command, source, errors)))
+  local pipe = assert(io.popen(("(%s\nexit $?) <%s 2>%s"):format(command, source, errors)))
   local output = pipe:read("a")
   local _, _, code = pipe:close()
   return output, shell.read(errors), code
@@ -63,6 +63,17 @@ function shell.script(code, prefix)
   return shell.output(
     ("%s %s %s"):format(prefix or "", shell.program, shell.file("script.lua", code))
   )
+end
+
+local locales
+
+-- The variable under which os.setlocale("comma") finds a locale with a decimal comma.
+function shell.comma_locale()
+  if not locales then
+    locales = shell.folder("locales")
+    shell.output(("localedef -i de_DE -f ISO-8859-1 %s/comma"):format(locales))
+  end
+  return "LOCPATH=" .. locales
 end
 
 -- The programs that can load the module under test.

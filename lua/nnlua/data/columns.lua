@@ -174,6 +174,7 @@ function columns.as_categories(data, column, numbers)
   for cell, word in ipairs(column.words) do
     map[cell] = numbers[word]
       or numbers[column.values[cell]]
+      or numbers[labels.without_case(word)]
       or numbers[columns.parse(word, "number", data.decimal)]
   end
   return { column.place, map }

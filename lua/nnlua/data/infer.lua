@@ -40,6 +40,20 @@ local function adopt(data, column, kind, values)
   column.kind, column.values = kind, values
 end
 
+---"Setosa" among "setosa" is a slip of the hand. The commonest spelling stands for all.
+---@param data nn.Dataset
+---@param column nn.Column
+local function merge_cases(data, column)
+  local counts, usual = assert(columns.tally(data, column)), {}
+  for cell, value in ipairs(column.values) do
+    local key = labels.without_case(value)
+    if not usual[key] or counts[cell] > counts[usual[key]] then usual[key] = cell end
+  end
+  for cell, value in ipairs(column.values) do
+    column.values[cell] = column.values[usual[labels.without_case(value)]]
+  end
+end
+
 ---@param column nn.Column
 local function adopt_categories(column)
   local truths, values, all_truths, types = { ["true"] = true, ["false"] = false }, {}, true, {}
@@ -126,6 +140,7 @@ function infer.kind(data, column, kind)
     adopt(data, column, kind or "number", values)
   elseif not try_dates(data, column) then
     adopt_categories(column)
+    merge_cases(data, column)
   end
 end
 

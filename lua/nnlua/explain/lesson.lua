@@ -17,7 +17,7 @@ local NODES, TERMS, LEVELS = 2, 3, 5 -- shown of a larger network
 ---@field numbers table<nn.StructureNode, nn.NodeNumbers>
 ---@field weights nn.Tensor
 ---@field is_whole boolean
----@field loss? number this and the next two only with a target
+---@field loss number this and the next two only with a target
 ---@field targets number[]
 ---@field gradient nn.Tensor
 local Lesson = {}

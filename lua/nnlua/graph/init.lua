@@ -24,6 +24,7 @@ local RULES = check.merged(network.RULES, {
   inputs = check_indexes,
   bias = check_indexes,
   outputs = check_indexes,
+  hidden = check_indexes,
   connections = check.table,
   activations = function(given, name)
     local activations = {}
@@ -82,22 +83,20 @@ function graphs.graph(spec)
     spec,
     "nn.graph",
     RULES,
-    check.merged(network.DEFAULTS, { bias = {}, activations = {} })
+    check.merged(network.DEFAULTS, { bias = {}, hidden = {}, activations = {} })
   )
   for _, name in ipairs { "inputs", "outputs", "connections" } do
     if not (options[name] and options[name][1]) then
       check.fail("nn.graph needs a list of %s", name)
     end
   end
-  local graph, weights = check.merged(options, { hidden = {}, from = {}, to = {} }), {}
+  local graph, weights = check.merged(options, { from = {}, to = {} }), {}
   graph.connections = nil
   for c = 1, #options.connections do
     graph.from[c], graph.to[c], weights[c] = read_connection(options.connections[c], c)
   end
-  return override(
-    network.build(check.merged(plan(graph), { dtype = options.dtype }), options),
-    weights
-  )
+  local net = network.build(check.merged(plan(graph), { dtype = options.dtype }), options)
+  return override(network.reset(net, options.seed), weights)
 end
 
 ---@param net nn.Network

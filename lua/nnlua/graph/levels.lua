@@ -81,7 +81,7 @@ end
 ---@param graph nn.Graph
 ---@param waiting table<integer, integer>
 local function fail_for_cycle(graph, waiting)
-  local source, node = {}, nil
+  local source, node = {}, 0
   for c, from in ipairs(graph.from) do
     if (waiting[from] or 0) > 0 then
       source[graph.to[c]], node = from, from

@@ -2,8 +2,17 @@
 
 local pages = {}
 
-pages.NAMES =
-  { "general", "tensors", "formulas", "networks", "training", "inspection", "graphs", "data" }
+pages.NAMES = {
+  "general",
+  "tensors",
+  "formulas",
+  "networks",
+  "training",
+  "inspection",
+  "graphs",
+  "data",
+  "files",
+}
 
 ---@class nn.HelpField
 ---@field name string

@@ -14,6 +14,7 @@ local net = {}
 ---@field inputs integer[] the indexes of the input nodes, in the order of a row
 ---@field outputs integer[]
 ---@field bias? integer[] the indexes of bias units
+---@field hidden? integer[] hidden nodes that nothing feeds yet
 ---@field connections {from: integer, to: integer, weight?: number}[] each `{from =, to =, weight =}`, in any order; a missing weight is drawn. Any other node that they end at is hidden
 ---@field activations? table<integer, nn.Activation> by index, for nodes that differ from `activation` or `output`. A softmax must cover all the outputs
 ---@field [string] any the other options of `nn.network`

@@ -27,6 +27,7 @@ local net = {}
 ---@field patience? integer stops after this many epochs without a better validation loss (without validation, training loss); the best weights are restored however the call ends
 ---@field target_loss? number stops when the training loss is this or less
 ---@field on_epoch? fun(epoch: integer, history: nn.History): any called with the epoch of this call and the history so far; returning `true` or `"stop"` stops; it may yield
+---@field checkpoint? string|table a path at which to save after each epoch and at the end, or `{path =, every =}`
 ---@field progress? boolean by default a bar shows on stderr if that is a terminal and the call lasts over half a second
 
 ---@class nn.History

@@ -1,0 +1,24 @@
+-- net:export
+
+local check = require "nnlua.check"
+local core = require "nnlua.core"
+
+local export = {}
+
+local check_extension = check.one_of { ".lua", ".c", ".onnx" }
+
+---@param net nn.Network
+---@param path string
+function export.export(net, path)
+  local name, extension = check.string(path, "the path"):match("([^/]-)(%.?[^./]*)$")
+  local writer = require(
+    "nnlua.export.to_" .. check_extension(extension:lower(), "extension to export to"):sub(2)
+  )
+  local pieces, done = writer(require("nnlua.export.model")(net), name), 0
+  core.write_file(path, function()
+    done = done + 1
+    return pieces[done]
+  end)
+end
+
+return export

@@ -1,0 +1,56 @@
+---@meta
+-- # Files
+--
+-- [Model files and export](files.md) describes each format. Every file is written whole or not at all.
+
+---@class nn.Network
+local net = {}
+
+---@class nn.SaveOptions
+---@field training? boolean false leaves out the optimizer, the seed and the count of epochs
+
+---Saves a network of any kind as safetensors. Training it after `nn.load` carries on exactly.
+---```lua
+---nn.network{2, 4, 1}:save("model.safetensors")
+---print(nn.load("model.safetensors"))
+---```
+---@param path string
+---@param options? nn.SaveOptions
+function net:save(path, options) end
+
+---@class nn.LoadOptions
+---@field activation? table your own activation, if the network has one; a list of them, matched by `name` or in order of first use, if it has several
+---@field loss? nn.Loss needed if the network has a loss of your own
+
+---Loads a saved network. A file is data only: loading never runs code.
+---@param path string
+---@param options? nn.LoadOptions
+---@return nn.Network
+function nn.load(path, options) end
+
+---What `save` would write, as a string.
+---@param options? table as for `save`
+---@return string
+function net:dump(options) end
+
+---Loads a network from such a string.
+---@param bytes string
+---@param options? table as for `nn.load`
+---@return nn.Network
+function nn.undump(bytes, options) end
+
+---Takes the weights of a PyTorch MLP of the same widths, from its state dict in safetensors (F32,
+---F64, F16 or BF16).
+---@param path string
+---@param options? {layers?: string[]} `layers` lists the modules' names, where neither their numbers nor their shapes give the order
+---@return nn.Network self
+function net:load_weights(path, options) end
+
+---Writes the network, with its scaling, for use without nnlua. The extension chooses the form:
+---`.lua`, `.c` or `.onnx`.
+---```lua
+---nn.network{2, 4, 1}:export("brain.lua")
+---print(dofile("brain.lua").forward{1, 0}[1])
+---```
+---@param path string
+function net:export(path) end

@@ -1,0 +1,203 @@
+local dkjson = require "dkjson"
+local expect = require "support.expect"
+local lu = require "luaunit"
+local nn = require "nnlua"
+local plain = require "support.plain"
+local shell = require "support.shell"
+local zoo = require "support.zoo"
+
+local TestFiles = {}
+
+local function open(bytes)
+  local header, after = string.unpack("<s8", bytes)
+  return dkjson.decode(header), bytes:sub(after)
+end
+
+local function close(header, data) return string.pack("<s8", dkjson.encode(header)) .. data end
+
+function TestFiles.test_train_save_load_train_equals_one_run()
+  for name, animal in pairs(zoo.all()) do
+    local path = shell.path(name .. ".safetensors")
+    animal.net:save(path)
+    local loaded = nn.load(path)
+    lu.assertTrue(loaded:dump() == shell.read(path), name)
+    lu.assertEquals(
+      { tostring(loaded), loaded:classes() },
+      { tostring(animal.net), animal.net:classes() }
+    )
+    expect.same(
+      zoo.train(animal, loaded):forward(animal.rows),
+      zoo.train(animal, animal.net):forward(animal.rows),
+      name
+    )
+    expect.same(loaded:reset(5):parameters(), animal.net:reset(5):parameters(), name)
+  end
+end
+
+function TestFiles.test_any_instruction_set_and_locale_gives_the_same_bytes()
+  local locale = shell.comma_locale()
+  for name, animal in pairs(zoo.all()) do
+    local path = shell.file(name, animal.net:dump())
+    local script = ("assert(os.setlocale('comma')) io.write(nn.load(%q):dump())"):format(path)
+    lu.assertTrue(shell.script(script, "NNLUA_ISA=baseline " .. locale) == shell.read(path), name)
+  end
+end
+
+function TestFiles.test_released_models_still_open()
+  local expected = dofile("tests/fixtures/format1/outputs.lua")
+  for name, animal in pairs(zoo.all()) do
+    local net = nn.load("tests/fixtures/format1/" .. name .. ".safetensors")
+    local offset = name == "regression" and 1e6 or 0
+    expect.near(
+      nn.tensor(net:forward(animal.rows[1])) - offset,
+      nn.tensor(expected[name][1]) - offset,
+      1e-5,
+      name
+    )
+    expect.near(
+      nn.tensor(zoo.train(animal, net):forward(animal.rows[1])) - offset,
+      nn.tensor(expected[name][2]) - offset,
+      1e-4,
+      name
+    )
+  end
+end
+
+function TestFiles.test_layers_are_stored_as_pytorch_would()
+  local net = nn.network({ 2, 3, nn.dropout(0.5), nn.dense(1, "linear"), 1 })
+    :set_parameters(plain.list(15, function(i) return i end))
+  local header, data = open(net:dump { training = false })
+  lu.assertItemsEquals(
+    require("nnlua.check").sorted_keys(header),
+    { "__metadata__", "0.weight", "0.bias", "3.weight", "3.bias", "4.weight", "4.bias" }
+  )
+  lu.assertEquals({ header["0.weight"].shape, header["0.bias"].shape }, { { 3, 2 }, { 3 } })
+  lu.assertEquals(
+    { string.unpack("<ffffff", data, header["0.weight"].data_offsets[1] + 1) },
+    { 1, 4, 2, 5, 3, 6, 25 }
+  )
+end
+
+function TestFiles.test_lua_functions_are_passed_again()
+  local sine, wave =
+    { name = "sine", forward = math.sin, derivative = math.cos },
+    { name = "wave", forward = math.cos, derivative = math.sin }
+  local own_loss = { value = math.max, derivative = math.min }
+  local net = nn.network { 1, 3, 3, 1, activation = sine, output = wave, loss = own_loss }
+  local bytes = net:dump()
+  expect.error(function() nn.undump(bytes) end, '"sine", "wave"', "Pass the functions again")
+  expect.error(function() nn.undump(bytes, { activation = { sine, wave } }) end, "Lua loss")
+  expect.same(
+    nn.undump(bytes, { activation = { wave, sine }, loss = own_loss }):loss({ 1 }, -9),
+    net:loss({ 1 }, -9)
+  )
+  expect.error(function() net:export(shell.path("m.c")) end, '"sine" cannot be exported')
+end
+
+function TestFiles.test_bad_files_say_what_is_wrong()
+  local bytes = nn.network({ 2, 3, 1 }):dump()
+  for length = 0, #bytes - 1, 7 do
+    expect.error(function() nn.undump(bytes:sub(1, length)) end, "truncated")
+  end
+  local function edited(edit)
+    local header, data = open(bytes)
+    edit(header, header.__metadata__)
+    return function() nn.load(shell.file("m", close(header, data))) end
+  end
+  expect.error(edited(function(_, facts) facts.nnlua_format = "2" end), "newer")
+  expect.error(edited(function(header) header.__metadata__ = nil end), "load_weights")
+  expect.error(
+    edited(function(header) header["0.weight"].shape = { 2, 3 } end),
+    "inconsistent",
+    "0.weight"
+  )
+  expect.error(
+    edited(function(header) header["0.bias"].shape = { 1 << 40 } end),
+    "inconsistent",
+    "0.bias"
+  )
+  expect.error(edited(function(header) header["2.bias"] = nil end), "inconsistent")
+  expect.error(
+    edited(
+      function(_, facts)
+        facts.nnlua_model = facts.nnlua_model:gsub('"inputs":2', '"inputs":16000000')
+      end
+    ),
+    "inconsistent"
+  )
+  expect.error(
+    edited(function(_, facts) facts.nnlua_model = facts.nnlua_model:gsub("relu", "os.exit") end),
+    "inconsistent"
+  )
+  expect.error(
+    function() nn.undump(bytes:sub(1, -5) .. string.pack("<f", 0 / 0)) end,
+    "inconsistent",
+    "NaN"
+  )
+  expect.error(function() nn.undump(bytes .. "x") end, "inconsistent")
+  expect.error(function() nn.load("README.md") end, "not a safetensors file")
+  expect.error(function() nn.load("nowhere") end, "No such file")
+  expect.error(function() nn.load("tests") end, "directory")
+end
+
+function TestFiles.test_a_failed_save_leaves_the_old_file()
+  local folder = shell.folder()
+  local path = shell.write(folder .. "/m", "old")
+  local script = ("print(pcall(nn.network{300, 300}.save, nn.network{300, 300}, %q))"):format(path)
+  lu.assertStrMatches(
+    shell.script(script, "trap '' XFSZ; ulimit -f 16;"),
+    "false.*cannot write.*too large\n"
+  )
+  lu.assertEquals({ shell.output("ls -A " .. folder), shell.read(path) }, { "m\n", "old" })
+  lu.assertFalse(pcall(shell.script, script, "ulimit -f 16;")) -- the signal kills it in mid-write
+  lu.assertEquals(shell.read(path), "old")
+  expect.error(function() nn.network({ 1, 1 }):save("/dev/full") end, "No space left")
+end
+
+function TestFiles.test_checkpoints()
+  local net, path, seen = nn.network { 1, 1 }, shell.path("checkpoint"), {}
+  local function on_epoch(epoch) seen[epoch] = epoch > 1 and nn.load(path):dump() == net:dump() end
+  net:fit({ 1 }, 5, { epochs = 5, checkpoint = { path = path, every = 2 }, on_epoch = on_epoch })
+  lu.assertEquals(seen, { false, true, false, true, false })
+  lu.assertTrue(shell.read(path) == net:dump())
+  net:fit({ 1 }, 5, { checkpoint = path, patience = 2, validation = { { 1 }, -5 } })
+  lu.assertTrue(shell.read(path) == net:dump())
+end
+
+local function state_dict(tensors)
+  local header, data = {}, ""
+  for _, tensor in ipairs(tensors) do
+    header[tensor[1]] =
+      { dtype = tensor[2], shape = tensor[3], data_offsets = { #data, #data + #tensor[4] } }
+    data = data .. tensor[4]
+  end
+  return shell.file("dict", close(header, data))
+end
+
+function TestFiles.test_load_weights()
+  local path = state_dict {
+    { "net.10.weight", "F16", { 1, 1 }, "\0\x3e" },
+    { "net.2.weight", "BF16", { 1, 1 }, "\x20\xc0" },
+    { "net.0.weight", "F64", { 1, 2 }, string.pack("<dd", 3, 4) },
+  }
+  expect.same(
+    nn.network({ 2, 1, 1, 1, bias = false }):load_weights(path):parameters(),
+    { 3, 4, -2.5, 1.5 }
+  )
+  local net = nn.network { 2, 1, 2, 1, bias = false }
+  local before = net:parameters()
+  expect.error(function() net:load_weights(path) end, "net.2.weight", "[2, 1]")
+  expect.same(net:parameters(), before)
+  expect.error(function() nn.network({ 2, 1, 1, 1 }):load_weights(path) end, "net.0.bias")
+  expect.error(function() nn.network({ 2, 1 }):load_weights(path) end, "3 linear layers")
+
+  path = state_dict {
+    { "out.weight", "F16", { 1, 1 }, "\0\x3e" },
+    { "start.weight", "F16", { 1, 1 }, "\0\x40" },
+  }
+  net = nn.network { 1, 1, 1, bias = false }
+  expect.error(function() net:load_weights(path) end, "order")
+  expect.same(net:load_weights(path, { layers = { "start", "out" } }):parameters(), { 2, 1.5 })
+end
+
+return { TestFiles = TestFiles }
