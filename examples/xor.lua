@@ -14,5 +14,8 @@ local function show(title)
 end
 
 show("Before training:")
-net:fit(x, y, { epochs = 500, optimizer = nn.adam { lr = 0.05 } })
+local history = net:fit(x, y, { epochs = 500, optimizer = nn.adam { lr = 0.05 } })
 show("After training:")
+
+print("\n" .. tostring(nn.plot.loss(history)))
+print("\n" .. tostring(nn.plot.boundary(net, x, y)))

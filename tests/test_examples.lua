@@ -15,6 +15,7 @@ function TestExamples.test_xor()
     right = right + 1
   end
   lu.assertEquals(right, 4)
+  lu.assertStrMatches(run("xor"), ".*Loss.*Decision boundary.*")
 end
 
 function TestExamples.test_the_xor_recipe_converges_for_nearly_every_seed()
@@ -82,6 +83,15 @@ function TestExamples.test_save_and_export()
   local output = run("save_and_export", shell.folder())
   lu.assertStrContains(output, "equals an unbroken run: true")
   lu.assertEquals(output:match("nnlua says\t(%S+)"), assert(output:match("export says\t(%S+)")))
+end
+
+function TestExamples.test_spirals()
+  local folder = shell.folder()
+  lu.assertTrue(tonumber(run("spirals", folder):match("([%d.]+)%% of the test")) > 95)
+  lu.assertEquals(
+    shell.output("xmllint --noout " .. folder .. "/*.svg && ls " .. folder),
+    "boundary.svg\nconfusion.svg\nloss.svg\nnetwork.svg\n"
+  )
 end
 
 function TestExamples.test_optimizers()

@@ -70,7 +70,7 @@ end
 ---@field record? number
 ---@field generator? integer its own, if it has a seed
 local Search = { __name = "search" }
-Search.__index = Search
+Search.__index, evolution.methods = Search, Search
 
 function Search:__tostring()
   local best = self.record and ", best score " .. require("nnlua.text").number(self.record) or ""

@@ -13,9 +13,10 @@ core.set_library_prefix(debug.getinfo(1, "S").source:match("^(.*)init%.lua$"))
 ---@return table target
 local function provide(target, module, names)
   for name in names:gmatch("%S+") do
+    local loaded
     target[name] = function(...)
-      target[name] = require("nnlua." .. module)[name]
-      return target[name](...)
+      loaded = loaded or require("nnlua." .. module)[name]
+      return loaded(...)
     end
   end
   return target
@@ -32,11 +33,18 @@ local nn = {
   loss = catalog.callables("loss"),
   schedule = check.guard(provide({}, "schedules", "step cosine"), "nn.schedule"),
   data = {},
+  plot = {},
 }
 provide(nn.data, "data.csv", "csv")
 provide(nn.data, "data.sources", "idx npy rows")
 provide(nn.data, "data.toys", "xor circles moons spirals blobs")
 check.guard(nn.data, "nn.data")
+provide(nn.plot, "plot.charts", "loss activation line scatter")
+provide(nn.plot, "plot.boundary", "boundary")
+provide(nn.plot, "plot.confusion", "confusion")
+provide(nn.plot, "plot.network", "network")
+check.guard(nn.plot, "nn.plot")
+provide(nn, "help", "help")
 provide(nn, "network", "network")
 provide(nn, "scaling", "network_for")
 provide(nn, "files.load", "load undump")
@@ -47,11 +55,19 @@ provide(nn, "optimizers", table.concat(catalog.names.optimizer, " "))
 
 ---@return nn.Info
 function nn.info()
-  return setmetatable({ version = "0.1.0", isa = core.isa(), threads = core.threads() }, {
-    __tostring = function(info)
-      return ("nnlua %s, %s, threads: %d"):format(info.version, info.isa, info.threads)
-    end,
-  })
+  return setmetatable(
+    {
+      version = "0.1.0",
+      isa = core.isa(),
+      threads = core.threads(),
+      terminal = core.terminal(1) ~= nil,
+    },
+    {
+      __tostring = function(info)
+        return ("nnlua %s, %s, threads: %d"):format(info.version, info.isa, info.threads)
+      end,
+    }
+  )
 end
 
 local net = core.network_metatable.__index

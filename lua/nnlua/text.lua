@@ -40,6 +40,14 @@ function text.plain(value)
   )
 end
 
+---@param descriptor integer 1 for stdout, 2 for stderr
+---@return boolean
+function text.allows_color(descriptor)
+  return require("nnlua.core").terminal(descriptor) ~= nil
+    and (os.getenv("NO_COLOR") or "") == ""
+    and os.getenv("TERM") ~= "dumb"
+end
+
 ---Columns on a terminal. Combining marks take none; East Asian characters and emoji take two.
 ---@param words string valid UTF-8
 ---@return integer

@@ -68,6 +68,6 @@ extern const luaL_Reg error_functions[], system_functions[], tensor_functions[],
     file_functions[], csv_functions[], cell_functions[], scaling_functions[], network_functions[],
     parameter_functions[], parameter_methods[], forward_methods[], example_functions[],
     scoring_functions[], training_functions[], online_methods[], chance_functions[],
-    layer_functions[], tracing_functions[];
+    layer_functions[], tracing_functions[], plotting_functions[];
 
 #endif

@@ -4,7 +4,8 @@
 #include <signal.h>
 #include <stdio.h>
 
-static lua_State *running;
+// The main thread, and the coroutine that it has resumed if that is known.
+static lua_State *volatile running[2];
 
 static void raise_interrupt(lua_State *L, lua_Debug *event) {
     (void)event;
@@ -15,17 +16,25 @@ static void raise_interrupt(lua_State *L, lua_Debug *event) {
 // Setting a hook is the one thing that Lua allows a signal handler to do.
 static void on_interrupt(int number) {
     (void)number;
-    lua_sethook(running, raise_interrupt, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT,
-                1);
+    for (int i = 0; i < 2; i++)
+        if (running[i])
+            lua_sethook(running[i], raise_interrupt,
+                        LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT, 1);
 }
 
-int call_interruptibly(lua_State *L, int arguments, int results, int handler) {
-    // A second Ctrl-C ends a process that is stuck where no hook can fire.
-    struct sigaction once = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND}, before;
-    running = L;
-    sigaction(SIGINT, &once, &before);
+void call_note_coroutine(lua_State *coroutine) {
+    running[1] = coroutine;
+}
+
+int call_interruptibly(lua_State *L, int arguments, int results, int handler, bool may_kill) {
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = may_kill ? SA_RESETHAND : 0},
+                     before;
+    running[0] = L;
+    sigaction(SIGINT, &action, &before);
     int status = lua_pcall(L, arguments, results, handler);
     sigaction(SIGINT, &before, NULL);
+    running[1] = NULL;
+    if (lua_gethook(L) == raise_interrupt) lua_sethook(L, NULL, 0, 0); // it came too late
     return status;
 }
 
@@ -42,7 +51,7 @@ int call_with_traceback(lua_State *L, int arguments, int results) {
     int handler = lua_gettop(L) - arguments;
     lua_pushcfunction(L, add_traceback);
     lua_insert(L, handler);
-    int status = call_interruptibly(L, arguments, results, handler);
+    int status = call_interruptibly(L, arguments, results, handler, true);
     lua_remove(L, handler);
     return status;
 }

@@ -94,14 +94,16 @@ static bool run(lua_State *L, const Options *options) {
         library_search_beside(L, options->argv[options->script]);
 
     if (!require_global(L, "nn=nnlua")) return false;
-    if (options->version && !show_version(L)) return false;
+    if (!has_script || options->interactive) run_code(L, "help = nn.help", "=nnlua");
+    bool greets = options->version || (options->interactive && isatty(STDIN_FILENO));
+    if (greets && !show_version(L)) return false;
     if (!options->ignores_environment && !run_lua_init(L)) return false;
     if (!run_actions(L, options)) return false;
     if (has_script && !run_script(L, options)) return false;
-    if (options->interactive) return repl_run(L);
+    if (options->interactive) return repl_run(L, "interact");
     if (has_script || options->has_statement || options->version) return true;
-    if (!isatty(STDIN_FILENO)) return run_loaded(L, luaL_loadfile(L, NULL));
-    return show_version(L) && repl_run(L);
+    if (isatty(STDIN_FILENO)) return show_version(L) && repl_run(L, "interact");
+    return repl_run(L, "run_piped") && (!lua_isfunction(L, -1) || run_loaded(L, LUA_OK));
 }
 
 static int run_protected(lua_State *L) {

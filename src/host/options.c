@@ -42,7 +42,7 @@ bool options_parse(Options *options) {
         options->has_statement |= letter == 'e';
         options->interactive |= letter == 'i';
         options->ignores_environment |= letter == 'E';
-        options->version |= letter == 'v' || letter == 'i';
+        options->version |= letter == 'v';
         options->help |= letter == 'h';
     }
     options->script = optind;

@@ -1,23 +1,48 @@
 #include "host/repl.h"
 
-#include <lauxlib.h>
+#include <signal.h>
 
 #include "host/call.h"
+#include "host/editor.h"
 
-// call(f, ...) is pcall with a traceback and with Ctrl-C.
+// call(f, handler) -> whether it ran, and otherwise the error. Ctrl-C raises one in f.
 static int host_call(lua_State *L) {
-    int status = call_with_traceback(L, lua_gettop(L) - 1, LUA_MULTRET);
-    luaL_checkstack(L, 1, NULL);
-    lua_pushboolean(L, status == LUA_OK);
+    lua_settop(L, 2);
     lua_insert(L, 1);
+    bool ran = call_interruptibly(L, 0, 0, 1, false) == LUA_OK;
+    lua_pushboolean(L, ran);
+    lua_replace(L, 1);
     return lua_gettop(L);
 }
 
-bool repl_run(lua_State *L) {
+static int host_note_coroutine(lua_State *L) {
+    call_note_coroutine(lua_tothread(L, 1));
+    return 0;
+}
+
+// Between reading a line and running it, Ctrl-C must do nothing.
+static void overlook(int number) {
+    (void)number;
+}
+
+static int host_outlast_interrupts(lua_State *L) {
+    (void)L;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = overlook, .sa_flags = SA_RESTART}, NULL);
+    return 0;
+}
+
+bool repl_run(lua_State *L, const char *function) {
+    static const luaL_Reg functions[] = {{"call", host_call},
+                                         {"note_coroutine", host_note_coroutine},
+                                         {"outlast_interrupts", host_outlast_interrupts},
+                                         {NULL, NULL}};
     lua_getglobal(L, "require");
-    lua_pushliteral(L, "nnlua.host.repl");
+    lua_pushliteral(L, "nnlua.host.session");
     lua_call(L, 1, 1);
-    lua_pushcfunction(L, host_call);
-    lua_call(L, 1, 0);
-    return true;
+    lua_getfield(L, -1, function);
+    luaL_newlib(L, functions);
+    luaL_setfuncs(L, editor_functions, 0);
+    lua_call(L, 1, 1);
+    editor_close();
+    return lua_toboolean(L, -1);
 }

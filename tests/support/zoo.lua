@@ -49,21 +49,18 @@ local function every_activation(dtype)
 end
 
 local function graph(output, activations)
-  local connections = plain.map(
-    {
-      { 1, 5 },
-      { 0, 5 },
-      { 2, 6 },
-      { 5, 7 },
-      { 6, 7 },
-      { 3, 8 },
-      { 7, 8 },
-      { 5, 9 },
-      { 0, 9 },
-      { 20, 9 },
-    },
-    function(ends) return { from = ends[1], to = ends[2] } end
-  )
+  local connections = plain.map({
+    { 1, 5 },
+    { 0, 5 },
+    { 2, 6 },
+    { 5, 7 },
+    { 6, 7 },
+    { 3, 8 },
+    { 7, 8 },
+    { 5, 9 },
+    { 0, 9 },
+    { 20, 9 },
+  }, function(ends) return { from = ends[1], to = ends[2] } end)
   return nn.graph {
     inputs = { 3, 1, 2 },
     bias = { 0 },

@@ -21,7 +21,7 @@ local labels = require "nnlua.labels"
 local methods = {}
 local metatable = { __name = "data set", __index = check.guard(methods, "a data set") }
 
-local dataset = {}
+local dataset = { methods = methods }
 
 ---@param fields table
 ---@return nn.Dataset

@@ -133,13 +133,10 @@ local function write_scaling(write, scaling)
   for _, input in ipairs(scaling.inputs) do
     local meaning = input.categories
       and ", numbered from 1:" .. source.list(assert(map(input.categories, quoted)))
-    write(
-      "  $column$meaning\n",
-      {
-        column = quoted(input.name),
-        meaning = meaning or input.kind == "number" and "" or ", in days since 1970",
-      }
-    )
+    write("  $column$meaning\n", {
+      column = quoted(input.name),
+      meaning = meaning or input.kind == "number" and "" or ", in days since 1970",
+    })
   end
   write("*/")
   write_places(

@@ -187,13 +187,9 @@ end
 return function(model)
   local scaling = model.state.scaling
   local pieces, write = source.writer { columns = model.columns }
-  write(
-    OPENING,
-    {
-      answer = model.classes and "a label and its probability"
-        or "the answer in the target's units",
-    }
-  )
+  write(OPENING, {
+    answer = model.classes and "a label and its probability" or "the answer in the target's units",
+  })
   for _, name in ipairs((source.activations(model))) do
     write(
       "\nfunction activations.$name(z)\n  $body\nend\n",
@@ -225,13 +221,10 @@ return function(model)
       { centers = numbers(scaling.centers), spreads = numbers(scaling.spreads) }
     )
   end
-  write(
-    FORWARD,
-    {
-      unscale = unscales and " * spreads[i] + centers[i]" or "",
-      softmax = model.has_softmax and "  softmax(out, 1, #outputs)\n" or "",
-    }
-  )
+  write(FORWARD, {
+    unscale = unscales and " * spreads[i] + centers[i]" or "",
+    softmax = model.has_softmax and "  softmax(out, 1, #outputs)\n" or "",
+  })
   write(model.classes and PREDICT_CLASS or PREDICT_AMOUNT, {
     classes = source.list(map(model.classes, constant) or {}),
     first = #model.outputs == 1 and "[1]" or "",

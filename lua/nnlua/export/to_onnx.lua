@@ -118,13 +118,10 @@ function Graph:encode(scaling)
   local x, category = self:gather("input", columns), self:constant(categories)
   local is_number = self:op("Equal", { category, self:constant(0) })
   local is_whole = self:op("Equal", { x, self:cast(self:cast(x, "int64"), "float64") })
-  local is_within = self:op(
-    "And",
-    {
-      self:op("GreaterOrEqual", { x, self:constant(lowest) }),
-      self:op("LessOrEqual", { x, self:constant(highest) }),
-    }
-  )
+  local is_within = self:op("And", {
+    self:op("GreaterOrEqual", { x, self:constant(lowest) }),
+    self:op("LessOrEqual", { x, self:constant(highest) }),
+  })
   local is_present = self:op("And", { is_within, self:op("Or", { is_number, is_whole }) })
   local scaled = self:op(
     "Mul",
@@ -199,13 +196,10 @@ return function(model)
   end
   local unscales = scaling and scaling.centers
   if scaling and unscales then
-    values = graph:op(
-      "Add",
-      {
-        graph:op("Mul", { graph:cast(values, "float64"), graph:constant(scaling.spreads) }),
-        graph:constant(scaling.centers),
-      }
-    )
+    values = graph:op("Add", {
+      graph:op("Mul", { graph:cast(values, "float64"), graph:constant(scaling.spreads) }),
+      graph:constant(scaling.centers),
+    })
   end
   graph:op("Identity", { values }, nil, "output")
   local body = message {

@@ -12,6 +12,7 @@ pages.NAMES = {
   "graphs",
   "data",
   "files",
+  "plots",
 }
 
 ---@class nn.HelpField

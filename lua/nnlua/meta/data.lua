@@ -19,6 +19,9 @@ local net = {}
 local data = {}
 
 ---Ways to get a data set. `#data` is its number of rows, and it prints what was found in it.
+---```lua
+---print(#nn.data.moons(50), nn.data.moons(50))
+---```
 nn.data = {}
 
 ---@class nn.CsvOptions
@@ -53,12 +56,18 @@ function nn.data.rows(rows, options) end
 
 ---Reads images and labels in MNIST's format, plain or gzip. Each image becomes a row. Unsigned
 ---bytes are scaled to 0..1, and the labels' own values are the classes.
+---```lua
+---print(pcall(nn.data.idx, "train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz"))
+---```
 ---@param images string
 ---@param labels string
 ---@return nn.Dataset
 function nn.data.idx(images, labels) end
 
 ---Reads NumPy arrays. All dimensions after the first make up a row.
+---```lua
+---print(pcall(nn.data.npy, "x.npy", "y.npy", {task = "classify"}))
+---```
 ---@param x string the path of the inputs
 ---@param y? string the path of the targets
 ---@param options? {task?: string} `task`, as for `csv`
@@ -66,6 +75,9 @@ function nn.data.idx(images, labels) end
 function nn.data.npy(x, y, options) end
 
 ---The four rows of XOR.
+---```lua
+---print(nn.data.xor())
+---```
 ---@return nn.Dataset
 function nn.data.xor() end
 
@@ -74,24 +86,36 @@ function nn.data.xor() end
 ---@field classes? integer for spirals (2 by default) and blobs (3)
 
 ---A ring inside a ring. Each toy set has the columns x, y and label, with labels from 0.
+---```lua
+---print(nn.data.circles(500, {noise = 0.2}))
+---```
 ---@param rows? integer 200 by default
 ---@param options? nn.ToyOptions
 ---@return nn.Dataset
 function nn.data.circles(rows, options) end
 
 ---Two interlocking half circles.
+---```lua
+---print(nn.data.moons(500))
+---```
 ---@param rows? integer
 ---@param options? table as for `circles`
 ---@return nn.Dataset
 function nn.data.moons(rows, options) end
 
 ---Arms that wind round each other.
+---```lua
+---print(nn.data.spirals(600, {classes = 3}))
+---```
 ---@param rows? integer
 ---@param options? table as for `circles`
 ---@return nn.Dataset
 function nn.data.spirals(rows, options) end
 
 ---Round clusters.
+---```lua
+---print(nn.data.blobs(500, {classes = 5}))
+---```
 ---@param rows? integer
 ---@param options? table as for `circles`
 ---@return nn.Dataset
@@ -102,6 +126,9 @@ function nn.data.blobs(rows, options) end
 ---@field seed? integer by default the last one given to `nn.seed`
 
 ---Splits the rows in two: shuffled, stratified by class, and the same on every call.
+---```lua
+---local train, test = nn.data.moons(100):split(0.8)
+---```
 ---@param fraction number the share of the first part
 ---@param options? nn.SplitOptions
 ---@return nn.Dataset train
@@ -119,22 +146,34 @@ function data:split(fraction, options) end
 function data:folds(k, options) end
 
 ---One row's inputs, with categories by name and NaN for a missing value, and its target.
+---```lua
+---print(nn.data.xor():row(2))
+---```
 ---@param row integer
 ---@return nn.Label[] inputs
 ---@return any target
 function data:row(row) end
 
 ---One column as a list.
+---```lua
+---print(nn.data.xor():column("label")[2])
+---```
 ---@param name string|integer
 ---@return nn.Label[]
 function data:column(name) end
 
 ---The labels, sorted; nil for a regression. The parts of a split keep all of them.
+---```lua
+---print(#nn.data.blobs():classes())
+---```
 ---@return nn.Label[]?
 function data:classes() end
 
 ---The inputs, unscaled and with categories numbered from 1 in sorted order, and the targets. Two
 ---classes give one column of 0 and 1; more give a column for each.
+---```lua
+---print(nn.data.xor():tensors())
+---```
 ---@return nn.Tensor x
 ---@return nn.Tensor? y
 function data:tensors() end
@@ -147,6 +186,9 @@ function data:tensors() end
 function data:describe() end
 
 ---Writes a CSV file, with exact numbers.
+---```lua
+---nn.data.moons(100):save("moons.csv")
+---```
 ---@param path string
 ---@param options? {predictions?: nn.Network} `predictions = net` adds its `predicted` and `probability`
 function data:save(path, options) end
@@ -154,6 +196,9 @@ function data:save(path, options) end
 ---A network that suits a data set. It picks the input and output widths, the output and the loss,
 ---and learns how to scale and encode. From then on the network takes and gives the user's units:
 ---`forward` takes one entry for each input column, with categories by name (by number in a tensor).
+---```lua
+---print(nn.network_for(nn.data.moons(), {16, 8}, {activation = "tanh"}))
+---```
 ---@param train nn.Dataset
 ---@param hidden? table widths and layers; none by default
 ---@param options? table those of `nn.network`, but for `output`; `init` is glorot by default
@@ -163,6 +208,9 @@ function nn.network_for(train, hidden, options) end
 ---A label and its probability, or a number in the target's units (a list, for several outputs). In
 ---a record, a field that is left out is a missing value. For several rows or a data set, it gives
 ---lists with an entry for each row.
+---```lua
+---print(nn.network_for(nn.data.moons()):predict{x = 0.5, y = -0.5})
+---```
 ---@param x table|nn.Tensor|nn.Dataset a record, a row, a list of either, a tensor or a data set
 ---@return any prediction
 ---@return any probability

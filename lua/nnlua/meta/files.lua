@@ -23,17 +23,27 @@ function net:save(path, options) end
 ---@field loss? nn.Loss needed if the network has a loss of your own
 
 ---Loads a saved network. A file is data only: loading never runs code.
+---```lua
+---nn.network{2, 1}:save("tiny.safetensors")
+---local net = nn.load("tiny.safetensors")
+---```
 ---@param path string
 ---@param options? nn.LoadOptions
 ---@return nn.Network
 function nn.load(path, options) end
 
 ---What `save` would write, as a string.
+---```lua
+---print(#nn.network{2, 1}:dump{training = false})
+---```
 ---@param options? table as for `save`
 ---@return string
 function net:dump(options) end
 
 ---Loads a network from such a string.
+---```lua
+---print(nn.undump(nn.network{2, 1}:dump()))
+---```
 ---@param bytes string
 ---@param options? table as for `nn.load`
 ---@return nn.Network
@@ -41,6 +51,10 @@ function nn.undump(bytes, options) end
 
 ---Takes the weights of a PyTorch MLP of the same widths, from its state dict in safetensors (F32,
 ---F64, F16 or BF16).
+---```lua
+---nn.network{2, 4, 1}:save("state.safetensors")
+---nn.network{2, 4, 1}:load_weights("state.safetensors")
+---```
 ---@param path string
 ---@param options? {layers?: string[]} `layers` lists the modules' names, where neither their numbers nor their shapes give the order
 ---@return nn.Network self

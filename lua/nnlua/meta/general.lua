@@ -41,6 +41,7 @@ function nn.threads(count) end
 ---@field version string
 ---@field isa string `avx512`, `avx2`, `neon` or `baseline`; `NNLUA_ISA` overrides the choice
 ---@field threads integer
+---@field terminal boolean whether standard output is one
 
 ---Says what is running.
 ---```lua
@@ -48,5 +49,13 @@ function nn.threads(count) end
 ---```
 ---@return nn.Info
 function nn.info() end
+
+---Prints a tour, or what a function takes and does. At the prompt it is also the global `help`, and
+---`?name` is short for it.
+---```lua
+---nn.help("fit")
+---```
+---@param topic? any a function, its name, or an object such as a network
+function nn.help(topic) end
 
 return nn

@@ -29,10 +29,16 @@ local net = {}
 function nn.graph(spec) end
 
 ---A graph with the same nodes, connections and outputs. Dropout is left out.
+---```lua
+---print(nn.network{2, 2, 1}:tograph())
+---```
 ---@return nn.Network
 function net:tograph() end
 
 ---Adds a connection between two of a graph's nodes.
+---```lua
+---nn.network{2, 2, 1}:tograph():connect(1, 6, 0.5) -- skips a level
+---```
 ---@param from integer
 ---@param to integer
 ---@param weight? number drawn by default
@@ -40,6 +46,9 @@ function net:tograph() end
 function net:connect(from, to, weight) end
 
 ---Removes a connection from a graph. Its nodes stay.
+---```lua
+---nn.network{2, 2, 1}:tograph():disconnect(1, 4)
+---```
 ---@param from integer
 ---@param to integer
 ---@return nn.Network self
@@ -65,11 +74,17 @@ function net:add_node(options) end
 ---@field rate? number the chance that a weight changes; 1 by default
 
 ---Adds normal noise to its weights, from the global generator.
+---```lua
+---nn.network{2, 1}:mutate{sigma = 0.5, rate = 0.2}
+---```
 ---@param options? nn.MutateOptions
 ---@return nn.Network self
 function net:mutate(options) end
 
 ---A child that takes each weight from either parent. Of two graphs, it has this one's connections.
+---```lua
+---local child = nn.network{2, 1}:crossover(nn.network{2, 1})
+---```
 ---@param other nn.Network
 ---@return nn.Network
 function net:crossover(other) end
@@ -102,14 +117,28 @@ local search = {}
 function nn.evolve(network, options) end
 
 ---This generation's networks. Edits that you make to them are inherited.
+---```lua
+---print(#nn.evolve(nn.network{2, 1}):ask())
+---```
 ---@return nn.Network[]
 function search:ask() end
 
 ---Scores this generation, and breeds the next.
+---```lua
+---local search = nn.evolve(nn.network{2, 1}, {population = 2})
+---search:ask()
+---search:tell{0.3, 0.9}
+---```
 ---@param scores number[] one for each network; higher wins
 function search:tell(scores) end
 
 ---A copy of the best network so far, and its score.
+---```lua
+---local search = nn.evolve(nn.network{2, 1}, {population = 2})
+---search:ask()
+---search:tell{0.3, 0.9}
+---print(search:best())
+---```
 ---@return nn.Network
 ---@return number score
 function search:best() end

@@ -31,16 +31,25 @@ function net:nodes(x) end
 ---@field weight number
 
 ---The connections, in the order of `parameters`, as a list that prints.
+---```lua
+---print(nn.network{2, 1}:connections())
+---```
 ---@return nn.Connection[]
 function net:connections() end
 
 ---The weight of one connection.
+---```lua
+---print(nn.network{2, 1}:weight(1, 3))
+---```
 ---@param from integer
 ---@param to integer
 ---@return number
 function net:weight(from, to) end
 
 ---Changes the weight of one connection.
+---```lua
+---nn.network{2, 1}:set_weight(0, 3, 0.5) -- the bias
+---```
 ---@param from integer
 ---@param to integer
 ---@param weight number

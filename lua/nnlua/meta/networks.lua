@@ -26,6 +26,9 @@ local net = {}
 function nn.network(spec) end
 
 ---A fully connected layer. What it leaves out comes from the network's options.
+---```lua
+---print(nn.network{4, nn.dense(8, "gelu", {bias = false}), 1})
+---```
 ---@param units integer
 ---@param activation? nn.Activation
 ---@param options? {bias?: boolean, init?: nn.Init} `bias` and `init`, as for a network
@@ -33,6 +36,9 @@ function nn.network(spec) end
 function nn.dense(units, activation, options) end
 
 ---A layer that, in `fit` and `step` only, zeroes a share of its inputs and scales up the rest.
+---```lua
+---print(nn.network{4, 32, nn.dropout(0.2), 1})
+---```
 ---@param rate number at least 0 and below 1
 ---@return nn.Layer
 function nn.dropout(rate) end
@@ -49,6 +55,9 @@ function nn.dropout(rate) end
 function net:forward(x, out) end
 
 ---The mean loss. A data set may stand for `x, y`.
+---```lua
+---print(nn.network{2, 1}:loss({1, 0}, {1}, "mae"))
+---```
 ---@param x nn.Rows|nn.Dataset
 ---@param y? nn.Targets
 ---@param loss? nn.Loss the network's own by default
@@ -56,6 +65,9 @@ function net:forward(x, out) end
 function net:loss(x, y, loss) end
 
 ---Copies of a weighted layer's weights, inputs × outputs, and of its bias row if it has one.
+---```lua
+---print(nn.network{2, 3, 1}:weights(1))
+---```
 ---@param layer integer dropout layers do not count
 ---@return nn.Tensor weights
 ---@return nn.Tensor? bias
@@ -73,24 +85,39 @@ function net:weights(layer) end
 function net:set_weights(layer, weights, bias) end
 
 ---All parameters in one row: layer by layer, the weights by rows and then the bias.
+---```lua
+---print(nn.network{2, 1}:parameters())
+---```
 ---@return nn.Tensor
 function net:parameters() end
 
 ---Sets all parameters, from one row in the order of `parameters`.
+---```lua
+---nn.network{2, 1}:set_parameters{0.5, -0.5, 1}
+---```
 ---@param values nn.Rows
 ---@return nn.Network self
 function net:set_parameters(values) end
 
 ---The labels that the network adopted at its first `fit`, or nil. Output j stands for entry j. With
 ---one output, that is the probability of the second.
+---```lua
+---print(nn.network_for(nn.data.blobs()):classes()[3])
+---```
 ---@return nn.Label[]?
 function net:classes() end
 
 ---A copy, with the same weights, optimizer state and seed.
+---```lua
+---local copy = nn.network{2, 1}:clone()
+---```
 ---@return nn.Network
 function net:clone() end
 
 ---Draws fresh weights, and forgets the optimizer's moments and the count of epochs.
+---```lua
+---print(nn.network{2, 1}:reset(7):parameters())
+---```
 ---@param seed? integer by default the global generator draws one
 ---@return nn.Network self
 function net:reset(seed) end

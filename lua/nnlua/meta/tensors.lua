@@ -24,6 +24,9 @@ local tensor = {}
 function nn.tensor(values, dtype) end
 
 ---A tensor of zeros.
+---```lua
+---print(nn.zeros(2, 3))
+---```
 ---@param rows integer
 ---@param columns integer
 ---@param dtype? nn.Dtype float32 by default, as for networks
@@ -31,6 +34,9 @@ function nn.tensor(values, dtype) end
 function nn.zeros(rows, columns, dtype) end
 
 ---Uniform random numbers, from 0 up to but not including 1.
+---```lua
+---print(nn.rand(2, 3))
+---```
 ---@param rows integer
 ---@param columns integer
 ---@param dtype? nn.Dtype float32 by default
@@ -38,6 +44,9 @@ function nn.zeros(rows, columns, dtype) end
 function nn.rand(rows, columns, dtype) end
 
 ---Normal random numbers, with mean 0 and standard deviation 1.
+---```lua
+---print(nn.randn(2, 3, "float64"))
+---```
 ---@param rows integer
 ---@param columns integer
 ---@param dtype? nn.Dtype float32 by default
@@ -45,36 +54,57 @@ function nn.rand(rows, columns, dtype) end
 function nn.randn(rows, columns, dtype) end
 
 ---The numbers of rows and of columns.
+---```lua
+---print(nn.zeros(2, 3):shape())
+---```
 ---@return integer rows
 ---@return integer columns
 function tensor:shape() end
 
 ---The type of its numbers.
+---```lua
+---print(nn.zeros(2, 3):dtype())
+---```
 ---@return nn.Dtype
 function tensor:dtype() end
 
 ---One number.
+---```lua
+---print(nn.tensor{5, 6}:get(1, 2))
+---```
 ---@param row integer
 ---@param column integer
 ---@return number
 function tensor:get(row, column) end
 
 ---Changes one number.
+---```lua
+---nn.zeros(2, 2):set(1, 2, 0.5)
+---```
 ---@param row integer
 ---@param column integer
 ---@param value number
 function tensor:set(row, column, value) end
 
 ---A copy of one row.
+---```lua
+---print(nn.rand(3, 2):row(2))
+---```
 ---@param row integer
 ---@return nn.Tensor
 function tensor:row(row) end
 
 ---A list of rows, each a list of numbers.
+---```lua
+---print(nn.rand(3, 2):totable()[3][1])
+---```
 ---@return number[][]
 function tensor:totable() end
 
 ---A copy with rows and columns swapped.
+---```lua
+---print(nn.tensor{1, 2, 3}:transpose())
+---```
 ---@return nn.Tensor
 function tensor:transpose() end
 
@@ -87,26 +117,44 @@ function tensor:transpose() end
 function tensor:matmul(other) end
 
 ---The sum of all its numbers, added in float64.
+---```lua
+---print(nn.tensor{1, 2, 3}:sum())
+---```
 ---@return number
 function tensor:sum() end
 
 ---The mean of all its numbers.
+---```lua
+---print(nn.tensor{1, 2, 3}:mean())
+---```
 ---@return number
 function tensor:mean() end
 
 ---The place of the highest number, counting row by row. For one row, that is its column.
+---```lua
+---print(nn.tensor{0.1, 0.7, 0.2}:argmax())
+---```
 ---@return integer
 function tensor:argmax() end
 
 ---e to the power of each number.
+---```lua
+---print(nn.tensor{0, 1}:exp())
+---```
 ---@return nn.Tensor
 function tensor:exp() end
 
 ---The natural logarithm of each number.
+---```lua
+---print(nn.tensor{1, 10}:log())
+---```
 ---@return nn.Tensor
 function tensor:log() end
 
 ---The size of each number.
+---```lua
+---print(nn.tensor{-1, 2}:abs())
+---```
 ---@return nn.Tensor
 function tensor:abs() end
 

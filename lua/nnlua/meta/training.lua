@@ -93,6 +93,9 @@ function net:step(x, y) end
 ---@field bias? nn.Tensor
 
 ---The gradient of the mean loss, for each weighted layer, with no update.
+---```lua
+---print(nn.network{2, 1}:gradients({1, 0}, {1})[1].weights)
+---```
 ---@param x nn.Rows|nn.Dataset
 ---@param y? nn.Targets
 ---@param loss? nn.Loss
@@ -111,11 +114,19 @@ function net:gradients(x, y, loss) end
 function net:backward(x, output_gradient) end
 
 ---One update from the gradients that `backward` has added up.
+---```lua
+---local net = nn.network{1, 1}
+---net:backward({1}, {-1})
+---net:update()
+---```
 function net:update() end
 
 ---The largest relative error of backpropagation against finite differences: below 1e-5 when the
 ---derivatives are right. It works on a float64 copy, tries at most 1,000 parameters in a layer, and
 ---passes over a parameter that sits on a kink.
+---```lua
+---print(nn.network{2, 3, 1}:gradcheck({1, 0.5}, {1}))
+---```
 ---@param x nn.Rows|nn.Dataset
 ---@param y? nn.Targets
 ---@param loss? nn.Loss
@@ -146,6 +157,9 @@ function nn.sgd(options) end
 ---@field weight_decay? number 0
 
 ---RMSprop.
+---```lua
+---print(nn.rmsprop{lr = 0.003})
+---```
 ---@param options? nn.RmspropOptions
 ---@return nn.Optimizer
 function nn.rmsprop(options) end
@@ -158,16 +172,25 @@ function nn.rmsprop(options) end
 ---@field weight_decay? number 0 for Adam, 0.01 for AdamW
 
 ---Adam.
+---```lua
+---print(nn.adam{lr = 0.01})
+---```
 ---@param options? nn.AdamOptions
 ---@return nn.Optimizer
 function nn.adam(options) end
 
 ---Adam with weight decay apart from the gradient.
+---```lua
+---print(nn.adamw{weight_decay = 0.1})
+---```
 ---@param options? nn.AdamOptions
 ---@return nn.Optimizer
 function nn.adamw(options) end
 
 ---Ready-made functions for the `schedule` option of `fit`.
+---```lua
+---nn.network{1, 1}:fit({1}, 2, {epochs = 50, schedule = nn.schedule.cosine{epochs = 50}})
+---```
 nn.schedule = {}
 
 ---@class nn.StepOptions
@@ -188,6 +211,9 @@ function nn.schedule.step(options) end
 ---@field final? number the factor at the end; 0 by default
 
 ---Warms up, and then lowers the rate along half a cosine.
+---```lua
+---print(nn.schedule.cosine{epochs = 100, warmup = 5}(50))
+---```
 ---@param options nn.CosineOptions
 ---@return nn.Schedule
 function nn.schedule.cosine(options) end

@@ -1,0 +1,122 @@
+---@meta
+-- # Plots
+--
+-- A figure prints in the terminal, fitted to its width, and saves as standalone SVG. It is a snapshot:
+-- later training does not change it. Points that are not finite leave gaps.
+
+---@class nn.Figure
+local figure = {}
+
+---Ways to make a figure. Each takes a table of options last, with at least `title`.
+---```lua
+---print(nn.plot.line{1, 4, 9, 16})
+---```
+nn.plot = {}
+
+---@class nn.ChartOptions
+---@field title? string above the figure
+---@field xlabel? string
+---@field ylabel? string
+---@field labels? string[] for the legend, one for each run or series
+---@field log? boolean a logarithmic y axis; losses get one when they span a factor of 30
+
+---Loss curves, with validation dashed. Several runs go one after another, or in a table by name.
+---```lua
+---local data = nn.data.moons(100)
+---print(nn.plot.loss{adam = nn.network_for(data, {8}):fit(data), sgd = nn.network_for(data, {8}):fit(data, {optimizer = "sgd"})})
+---```
+---@param history nn.History|table<string, nn.History>
+---@param ... nn.ChartOptions|nn.History
+---@return nn.Figure
+function nn.plot.loss(history, ...) end
+
+---Activations from -4 to 4, with their derivatives.
+---```lua
+---print(nn.plot.activation("relu", "gelu"))
+---```
+---@param name nn.Activation
+---@param ... nn.Activation|table more activations, and options as for `loss`
+---@return nn.Figure
+function nn.plot.activation(name, ...) end
+
+---What a network with two inputs makes of the plane, with the data on top. `x, y` may stand for the
+---data set.
+---```lua
+---local data = nn.data.circles(200)
+---local net = nn.network_for(data, {16})
+---net:fit(data)
+---print(nn.plot.boundary(net, data))
+---```
+---@param network nn.Network
+---@param data nn.Dataset|nn.Rows
+---@param ... any
+---@return nn.Figure
+function nn.plot.boundary(network, data, ...) end
+
+---@class nn.DiagramOptions
+---@field title? string above the figure
+---@field heat? boolean|nn.Dataset with two inputs, shows what each node responds to: over a data set's range, or for `true` over -1..1 (two standard deviations, if the network scales)
+
+---The network itself. Connections are coloured by sign and as thick as their weight. Given a row, it
+---shows the values that flow through. Large layers are abridged.
+---```lua
+---print(nn.plot.network(nn.network{2, 3, 1, bias = false}, {1, 1}))
+---```
+---@param network nn.Network
+---@param x? nn.Rows
+---@param options? nn.DiagramOptions
+---@return nn.Figure
+function nn.plot.network(network, x, options) end
+
+---The confusion matrix of a report from `evaluate`.
+---```lua
+---local data = nn.data.blobs(90)
+---print(nn.plot.confusion(nn.network_for(data):evaluate(data)))
+---```
+---@param report nn.Report
+---@param options? table
+---@return nn.Figure
+function nn.plot.confusion(report, options) end
+
+---Lines: of `y`, of `x, y`, or of several series, each `{x =, y =, label =}`. Values are lists or tensors.
+---```lua
+---print(nn.plot.line({1, 2, 3}, {2, 4, 3}, {title = "Three points"}))
+---```
+---@param ... any the series, and options as for `loss`
+---@return nn.Figure
+function nn.plot.line(...) end
+
+---Points, given as for `line`; or a data set with two inputs, by class.
+---```lua
+---print(nn.plot.scatter(nn.data.spirals(200)))
+---```
+---@param ... any
+---@return nn.Figure
+function nn.plot.scatter(...) end
+
+---Writes the figure as SVG.
+---```lua
+---nn.plot.activation("tanh"):save("tanh.svg")
+---```
+---@param path string
+function figure:save(path) end
+
+---That SVG as a string.
+---```lua
+---print(#nn.plot.activation("tanh"):svg())
+---```
+---@return string
+function figure:svg() end
+
+---@class nn.TextOptions
+---@field width? integer in columns; the terminal's by default
+---@field height? integer in lines
+---@field color? boolean by default only on a terminal, and not if `NO_COLOR` is set
+
+---What `print` shows, at a size of your choice.
+---```lua
+---print(nn.plot.activation("tanh"):text{width = 40, height = 12})
+---```
+---@param options? nn.TextOptions
+---@return string
+function figure:text(options) end

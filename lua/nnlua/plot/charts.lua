@@ -1,0 +1,229 @@
+-- Figures with two axes: lines, scatter plots, loss curves and activations.
+
+local axis = require "nnlua.plot.axis"
+local catalog = require "nnlua.catalog"
+local check = require "nnlua.check"
+local core = require "nnlua.core"
+local new_figure = require("nnlua.plot.figure").new
+
+local charts = {}
+
+---@class nn.Series
+---@field x? nn.Tensor without it, the points are numbered from 1
+---@field y nn.Tensor
+---@field label? string
+---@field color integer a number in the palette, which also chooses the marker
+---@field is_line? boolean
+---@field is_dashed? boolean
+
+---@class nn.Chart: nn.Description
+---@field series nn.Series[]
+---@field across nn.Axis
+---@field up nn.Axis
+---@field field? nn.Field a background
+
+charts.RULES = {
+  title = check.string,
+  xlabel = check.string,
+  ylabel = check.string,
+  labels = check.table,
+  log = check.boolean,
+}
+
+---Takes a last argument off the list if it is a table of options.
+---@param arguments any[]
+---@param owner string
+---@param defaults? table
+---@return table
+local function pop_options(arguments, owner, defaults)
+  local last = arguments[#arguments]
+  local is_options = #arguments > 1
+    and type(last) == "table"
+    and rawlen(last) == 0
+    and not (last.y or last.loss or last.forward)
+  return check.options(is_options and table.remove(arguments) or nil, owner, charts.RULES, defaults)
+end
+
+---@param series nn.Series[]
+---@param options table
+---@param margin? number
+---@return table
+function charts.describe(series, options, margin)
+  local xs, ys, has_points, is_whole = {}, {}, false, true
+  for i, each in ipairs(series) do
+    local _, count = each.y:shape()
+    xs[i], ys[i] = each.x or core.tensor { 1, count }, each.y
+    has_points, is_whole = has_points or not each.is_line, is_whole and not each.x
+  end
+  return {
+    kind = "chart",
+    title = options.title,
+    series = series,
+    across = axis.around(
+      xs,
+      { label = options.xlabel, is_whole = is_whole },
+      margin or has_points and 0.04 or 0
+    ),
+    up = axis.around(ys, { label = options.ylabel, is_log = options.log }, margin or 0.04),
+  }
+end
+
+---Points that a picture of this size can show, and whether to join them.
+---@param chart nn.Chart
+---@param series nn.Series
+---@param width integer
+---@param height integer
+---@return number[][]
+---@return boolean
+function charts.thin(chart, series, width, height)
+  local line = series.is_line
+    and core.thin(series.x, series.y, chart.across, chart.up, width, height, true)
+  if line and line[2] then return line, true end
+  return core.thin(series.x, series.y, chart.across, chart.up, width, height, false), false
+end
+
+---@param values any a list, or a tensor of one row or one column
+---@return nn.Tensor one row of its own
+local function as_row(values)
+  if type(values) == "table" and next(values) == nil then return core.tensor { 0 / 0 } end
+  local tensor = core.tensor(values)
+  local rows, columns = tensor:shape()
+  if rows > 1 and columns > 1 then
+    check.fail("a series is one list of numbers, not %d x %d", rows, columns)
+  end
+  return rows == 1 and tensor or core.slice(tensor, 1, 1, rows)
+end
+
+local SERIES_RULES = { x = as_row, y = as_row, label = check.string }
+
+---@param owner string
+---@param is_line boolean
+---@param ... any
+---@return nn.Figure
+local function plot_series(owner, is_line, ...)
+  local arguments, series = { ... }, {}
+  local options = pop_options(arguments, owner)
+  if type(arguments[1]) ~= "table" or arguments[1].y == nil then
+    if #arguments < 1 or #arguments > 2 then
+      check.fail("%s takes y, or x and y, or tables such as {x = , y = , label = }", owner)
+    end
+    arguments = { { x = arguments[2] and arguments[1], y = arguments[#arguments] } }
+  end
+  for i, given in ipairs(arguments) do
+    local each = check.options(
+      given,
+      "series " .. i,
+      SERIES_RULES,
+      { color = i, is_line = is_line, label = options.labels and options.labels[i] }
+    )
+    if not each.y then check.fail("series %d has no y", i) end
+    local count, x_count = select(2, each.y:shape()), each.x and select(2, each.x:shape())
+    if x_count and x_count ~= count then
+      check.fail("series %d has %d values of x, but %d of y", i, x_count, count)
+    end
+    each.label, series[i] = each.label or arguments[2] and "series " .. i, each
+  end
+  return new_figure(charts.describe(series, options))
+end
+
+---@param ... any
+---@return nn.Figure
+function charts.line(...) return plot_series("nn.plot.line", true, ...) end
+
+---@param ... any
+---@return nn.Figure
+function charts.scatter(...)
+  if require("nnlua.examples").is_dataset((...)) then
+    return require("nnlua.plot.boundary").scatter(...)
+  end
+  return plot_series("nn.plot.scatter", false, ...)
+end
+
+---@param ... any
+---@return nn.Figure
+function charts.loss(...)
+  local histories, series = { ... }, {}
+  local options = pop_options(histories, "nn.plot.loss", { title = "Loss", xlabel = "epoch" })
+  local named = histories[1]
+  if #histories == 1 and type(named) == "table" and not named.loss then
+    options.labels, histories = check.sorted_keys(named), { table.unpack(named) }
+    for i, name in ipairs(options.labels) do
+      histories[i] = named[name]
+    end
+  end
+  for i = 1, math.max(#histories, 1) do
+    local history = histories[i]
+    if type(history) ~= "table" or type(history.loss) ~= "table" then
+      check.fail("nn.plot.loss takes what fit returns, not %s", core.describe(history))
+    end
+    local name = options.labels and options.labels[i] or histories[2] and "run " .. i or nil
+    table.insert(
+      series,
+      {
+        y = as_row(history.loss),
+        label = name or history.val_loss and "training",
+        color = i,
+        is_line = true,
+      }
+    )
+    if history.val_loss then
+      local label = name and tostring(name) .. ", validation" or "validation"
+      table.insert(
+        series,
+        {
+          y = as_row(history.val_loss),
+          label = label,
+          color = histories[2] and i or 2,
+          is_line = true,
+          is_dashed = true,
+        }
+      )
+    end
+  end
+  if options.log == nil then
+    local plain = charts.describe(series, {}, 0).up
+    options.log = plain.low > 0 and plain.high > 30 * plain.low
+  end
+  return new_figure(charts.describe(series, options))
+end
+
+---@param ... any
+---@return nn.Figure
+function charts.activation(...)
+  local given, series = { ... }, {}
+  local options =
+    pop_options(given, "nn.plot.activation", { title = "Activation and slope", xlabel = "sum" })
+  local sums = core.grid({ low = -4, high = 4 }, {}, 640, 1):transpose():row(1)
+  for i = 1, math.max(#given, 1) do
+    local activation = catalog.activation(given[i])
+    local name = options.labels and options.labels[i] or activation.name
+    if activation == catalog.rows.activation.softmax then
+      activation, name = catalog.rows.activation.sigmoid, "softmax (against a sum of 0)"
+    end
+    local slope = activation[2] or function(z) return core.slope(activation.id, z) end
+    table.insert(
+      series,
+      {
+        x = sums,
+        y = sums:map(activation.call or activation[1]),
+        label = name,
+        color = i,
+        is_line = true,
+      }
+    )
+    table.insert(
+      series,
+      {
+        x = sums,
+        y = sums:map(slope),
+        label = "its slope",
+        color = given[2] and i or 2,
+        is_line = true,
+        is_dashed = true,
+      }
+    )
+  end
+  return new_figure(charts.describe(series, options, 0.02))
+end
+
+return charts

@@ -1,0 +1,66 @@
+-- A confusion matrix as a figure.
+
+local check = require "nnlua.check"
+local core = require "nnlua.core"
+local new_figure = require("nnlua.plot.figure").new
+local text = require "nnlua.text"
+
+local confusion = {}
+
+---@class nn.Matrix: nn.Description
+---@field names string[]
+---@field counts nn.Tensor actual by predicted
+---@field totals integer[] by actual class
+---@field mistakes integer[] by actual class
+
+---The classes to show when there is room for only so many, and a line that says so.
+---@param matrix nn.Matrix
+---@param most integer
+---@return integer[]
+---@return string?
+function confusion.choose(matrix, most)
+  local order = {}
+  for class in ipairs(matrix.names) do
+    order[class] = class
+  end
+  if #order <= most then return order end
+  local mistakes = matrix.mistakes
+  table.sort(
+    order,
+    function(a, b) return mistakes[a] > mistakes[b] or (mistakes[a] == mistakes[b] and a < b) end
+  )
+  order = table.move(order, 1, most, 1, {})
+  table.sort(order)
+  return order, ("the %d of %d classes with most mistakes"):format(most, #matrix.names)
+end
+
+---@param report nn.Report
+---@param given? table
+---@return nn.Figure
+function confusion.confusion(report, given)
+  if type(report) ~= "table" or not (report.confusion and report.classes and report.accuracy) then
+    check.fail(
+      "nn.plot.confusion takes what evaluate returns for classes, not %s",
+      core.describe(report)
+    )
+  end
+  local title = ("Confusion, accuracy %s%%"):format(text.format("%.1f", 100 * report.accuracy))
+  local matrix = check.options(
+    given,
+    "nn.plot.confusion",
+    { title = check.string },
+    { title = title }
+  )
+  matrix.kind, matrix.names, matrix.totals, matrix.mistakes = "matrix", {}, {}, {}
+  matrix.counts = core.zeros(#report.classes, #report.classes, "float64")
+  for row, actual in ipairs(report.classes) do
+    for column, predicted in ipairs(report.classes) do
+      matrix.counts:set(row, column, report.confusion[actual][predicted])
+    end
+    matrix.names[row], matrix.totals[row] = tostring(actual), report.support[actual]
+    matrix.mistakes[row] = report.support[actual] - report.confusion[actual][actual]
+  end
+  return new_figure(matrix)
+end
+
+return confusion

@@ -1,0 +1,66 @@
+-- A figure is a description. It is drawn on demand, for the terminal or as SVG.
+
+local check = require "nnlua.check"
+local core = require "nnlua.core"
+
+---@class nn.Description
+---@field kind "chart"|"matrix"|"diagram"
+---@field title? string
+
+local methods = {}
+local Figure = { __name = "figure", __index = check.guard(methods, "a figure") }
+
+---@param figure any
+---@return nn.Description
+local function checked(figure)
+  if getmetatable(figure) ~= Figure then
+    check.fail("expected a figure, not %s", core.describe(figure))
+  end
+  return figure
+end
+
+local RULES = { width = check.whole(30, 1000), height = check.whole(8, 500), color = check.boolean }
+
+---@param figure nn.Description
+---@param given? table
+---@return string
+function methods.text(figure, given)
+  local columns, lines = core.terminal(1)
+  local options = check.options(given, "text", RULES, {
+    width = math.min(math.max(columns or 80, 30), 110),
+    height = math.min(math.max((lines or 24) - 2, 8), 24),
+    color = require("nnlua.text").allows_color(1),
+  })
+  return require("nnlua.plot.terminal." .. checked(figure).kind)(
+    figure,
+    options.width,
+    options.height
+  ):text(options.color)
+end
+
+Figure.__tostring = methods.text
+
+---@param figure nn.Description
+---@return string
+function methods.svg(figure)
+  return require("nnlua.plot.svg." .. checked(figure).kind)(figure):text()
+end
+
+---@param figure nn.Description
+---@param path string
+function methods.save(figure, path)
+  if not check.string(path, "the path"):lower():find("%.svg$") then
+    check.fail(
+      "a figure is saved as SVG, so its path must end in .svg, unlike %s",
+      core.describe(path)
+    )
+  end
+  local pieces = { methods.svg(figure) }
+  core.write_file(path, function() return table.remove(pieces) end)
+end
+
+return {
+  methods = methods,
+  ---@type fun(description: table): nn.Figure
+  new = function(description) return setmetatable(description, Figure) end,
+}

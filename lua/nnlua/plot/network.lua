@@ -1,0 +1,226 @@
+-- A network as a figure: columns of nodes, and the connections between them.
+
+local axis = require "nnlua.plot.axis"
+local check = require "nnlua.check"
+local core = require "nnlua.core"
+local new_figure = require("nnlua.plot.figure").new
+local structure = require "nnlua.structure"
+local text = require "nnlua.text"
+local trace = require "nnlua.trace"
+
+local diagram = { HEAT_SIDE = 12 }
+
+local MOST_UNITS, MOST_LEVELS, MOST_LABELLED = 9, 7, 14
+
+---@class nn.DrawnNode
+---@field label string
+---@field is_bias boolean
+---@field sum? number
+---@field value? number
+---@field heat? number[] its response over the plane, row by row from the top, within -1..1
+
+---@class nn.DrawnColumn
+---@field caption string
+---@field bias nn.DrawnNode[]
+---@field units nn.DrawnNode[] the first few and the last few
+---@field count integer of all its units
+
+---@class nn.Diagram: nn.Description
+---@field columns nn.DrawnColumn[]
+---@field links {from: nn.DrawnNode, to: nn.DrawnNode, weight: number, strength: number}[]
+---@field labels_links boolean
+---@field has_values boolean
+---@field has_heat boolean
+
+---A column's nodes from top to bottom. A number stands for so many that are left out.
+---@param column nn.DrawnColumn
+---@param most integer entries for the units
+---@return (nn.DrawnNode|integer)[]
+function diagram.entries(column, most)
+  local entries, places =
+    check.merged(column.bias), text.abridge(column.count, math.min(most, MOST_UNITS))
+  for _, place in ipairs(places) do
+    local from_end = place and column.count - place
+    entries[#entries + 1] = not place and column.count - #places + 1
+      or column.units[place > from_end and #column.units - from_end or place]
+  end
+  return entries
+end
+
+---The course of a link. One that skips a level bows, so as not to run through the nodes on its way.
+---@param from number[]
+---@param to number[]
+---@param bow number how far its middle is off the straight line
+---@return fun(along: number): number, number
+function diagram.path(from, to, bow)
+  return function(along)
+    return from[1] + (to[1] - from[1]) * along,
+      from[2] + (to[2] - from[2]) * along + 4 * bow * along * (1 - along)
+  end
+end
+
+---Chooses, for each link, a point on it for its weight that is clear of the other labels and lines.
+---@param paths (fun(along: number): number, number)[]
+---@param width number of a label
+---@param height number
+---@return number[][]
+function diagram.label_places(paths, width, height)
+  local places = {}
+  for i, path in ipairs(paths) do
+    local least = math.huge
+    for step = 0, 14 do
+      local x, y = path(0.22 + 0.04 * step)
+      local cost = math.abs(step - 3) / 100
+      for other, other_path in ipairs(paths) do
+        local place = other < i and places[other]
+        cost = cost
+          + (
+            place and math.abs(place[1] - x) < width and math.abs(place[2] - y) < height and 100 or 0
+          )
+        for along = 0.05, other ~= i and 0.95 or 0, 0.02 do
+          local other_x, other_y = other_path(along)
+          cost = cost
+            + (math.abs(other_x - x) < width / 2 and math.abs(other_y - y) < height / 2 and 1 or 0)
+        end
+      end
+      if cost < least then
+        least, places[i] = cost, { x, y }
+      end
+    end
+  end
+  return places
+end
+
+---@param net nn.Network
+---@param region true|nn.Dataset
+---@return fun(node: nn.StructureNode): number[]?
+local function heat_maps(net, region)
+  local state, side = core.state(net), diagram.HEAT_SIDE
+  if state.inputs ~= 2 or (state.scaling and state.scaling.lookups) then
+    check.fail("heat maps need a network with 2 inputs that are numbers")
+  end
+  local x = region ~= true
+      and require("nnlua.data.examples").inputs(require("nnlua.data.dataset").check(region), state)
+    or core.tensor { { -1, -1 }, { 1, 1 } }
+  if region == true and state.scaling then
+    x = 2 * x / state.scaling.factors + state.scaling.offsets
+  end
+  local across, up =
+    axis.around({ core.project(x, { { 1 } }) }, {}, 0),
+    axis.around({ core.project(x, { { 2 } }) }, {}, 0)
+  local levels, inputs = trace.run(net, core.grid(across, up, side, side))
+  return function(node)
+    if node.role == "bias" then return nil end
+    local values =
+      core.project(node.level == 0 and inputs or levels[node.level].outputs, { { node.place } })
+    local is_probability = node.activation
+      and (node.activation.name == "sigmoid" or node.activation.name == "softmax")
+    values = is_probability and values - 0.5 or values
+    return core.column_list(
+      values / math.max(select(2, core.bounds(values:abs())), 1e-300),
+      { { 1 } },
+      1,
+      side * side
+    )
+  end
+end
+
+---@param level {units: nn.StructureNode[]}
+---@return string
+local function caption_of(level)
+  local activation = level.units[1].activation
+  for _, node in ipairs(level.units) do
+    if activation and node.activation.name ~= activation.name then return "mixed" end
+  end
+  return activation and activation.name or "inputs"
+end
+
+---@param net nn.Network
+---@param drawn table<nn.StructureNode, nn.DrawnNode>
+---@param order nn.StructureNode[]
+---@return table[]
+local function links_among(net, drawn, order)
+  local shape, weights, links, strongest = structure.of(net), net:parameters(), {}, 1e-300
+  for _, from in ipairs(order) do
+    for _, to in ipairs(order) do
+      local number = shape:find(from, to)
+      local weight = number and weights:get(1, number)
+      links[#links + 1] = weight and { from = drawn[from], to = drawn[to], weight = weight }
+      strongest = math.max(strongest, math.abs(weight or 0))
+    end
+  end
+  for _, link in ipairs(links) do
+    link.strength = math.abs(link.weight) / strongest
+  end
+  return links
+end
+
+---Bias units that feed nothing are left out.
+---@param state nn.State
+---@param level {bias: nn.StructureNode[]}
+---@param number integer
+---@return nn.StructureNode[]
+local function connected_bias(state, level, number)
+  local used, sources = {}, state.graph and core.tally(state.graph.from, state.count)
+  for _, node in ipairs(level.bias) do
+    used[#used + 1] = #used < 2
+        and (sources and sources[node.index] or not sources and state.weighted[number + 1].bias)
+        and node
+      or nil
+  end
+  return used
+end
+
+local RULES = { title = check.string, heat = check.any }
+
+---@param net nn.Network
+---@param x? any
+---@param given? table
+---@return nn.Figure
+function diagram.network(net, x, given)
+  if given == nil and type(x) == "table" and rawlen(x) == 0 then
+    x, given = nil, x
+  end
+  local options, shape = check.options(given, "nn.plot.network", RULES), structure.of(net)
+  local numbers, heat =
+    x ~= nil and trace.by_node(net, x) or {}, options.heat and heat_maps(net, options.heat)
+  local columns, drawn, order = {}, {}, {}
+  local function draw(node, list)
+    local seen = numbers[node] or {}
+    drawn[node] = {
+      label = shape:label(node),
+      is_bias = node.role == "bias",
+      sum = node.activation and seen.sum,
+      value = seen.value,
+      heat = heat and heat(node) or nil,
+    }
+    list[#list + 1], order[#order + 1] = drawn[node], node
+  end
+  for i, place in ipairs(text.abridge(#shape.levels + 1, MOST_LEVELS)) do
+    local level = place and shape.levels[place - 1]
+    columns[i] = {
+      caption = level and caption_of(level) or (#shape.levels + 2 - MOST_LEVELS) .. " levels",
+      bias = {},
+      units = {},
+      count = level and #level.units or 0,
+    }
+    for _, node in ipairs(level and connected_bias(core.state(net), level, place - 1) or {}) do
+      draw(node, columns[i].bias)
+    end
+    for _, unit in ipairs(text.abridge(columns[i].count, MOST_UNITS)) do
+      if level and unit then draw(level.units[unit], columns[i].units) end
+    end
+  end
+  local links = links_among(net, drawn, order)
+  return new_figure {
+    kind = "diagram",
+    title = options.title,
+    columns = columns,
+    links = links,
+    labels_links = #links <= MOST_LABELLED,
+    has_values = x ~= nil,
+    has_heat = heat ~= nil,
+  }
+end
+
+return diagram
