@@ -45,7 +45,11 @@ HOST_LIBRARY = $(filter-out %/embed.lua,$(wildcard src/host/*.lua))
 .PHONY: all deps run install uninstall dist clean
 .DELETE_ON_ERROR:
 
-all: $(PROGRAM) $(MODULE)
+# The optional module for sweeps across machines, built where Open MPI is installed.
+MPI_FLAGS := $(shell pkg-config --cflags --libs ompi-c 2>/dev/null)
+MPI_MODULE = $(if $(MPI_FLAGS),$(BUILD)/nnlua/mpi.so)
+
+all: $(PROGRAM) $(MODULE) $(MPI_MODULE)
 
 deps:
 	@sh .ci/deps install build test
@@ -81,9 +85,13 @@ $(MODULE): $(ENGINE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-z,nodelete $^ $(LIBS) -o $@
 
+$(BUILD)/nnlua/mpi.so: src/mpi/module.c | $(BUILD)/checked
+	@mkdir -p $(@D)
+	$(COMPILE) $(LUA_CFLAGS) $(LDFLAGS) -shared -Wl,-z,nodelete $< $(MPI_FLAGS) -o $@
+
 install: all
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/nnlua"
-	install -D -m 755 $(MODULE) "$(DESTDIR)$(LIBDIR)/nnlua/core.so"
+	install -D -m 755 -t "$(DESTDIR)$(LIBDIR)/nnlua" $(MODULE) $(MPI_MODULE)
 	cd lua && find nnlua -name '*.lua' | while read -r file; do \
 		(cd .. && install -D -m 644 "lua/$$file" "$(DESTDIR)$(LUADIR)/$$file") || exit; done
 

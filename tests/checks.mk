@@ -56,7 +56,7 @@ lint-deps: | $(filter deps,$(MAKECMDGOALS))
 	test -x $(LUALS_BIN)/lua-language-server || \
 		micromamba create -q -y -p $(TOOLS)/lua-language-server -c conda-forge lua-language-server=3.17
 
-TIDY_FLAGS = $(REQUIRED) $(WARNINGS) $(patsubst -I%,-isystem %,$(LUA_CFLAGS)) \
+TIDY_FLAGS = $(REQUIRED) $(WARNINGS) $(patsubst -I%,-isystem %,$(LUA_CFLAGS) $(filter -I%,$(MPI_FLAGS))) \
 	$(call kernel_flags,baseline,32)
 
 lint format: export PATH := $(STYLUA_BIN):$(LUALS_BIN):$(PATH)
@@ -98,3 +98,22 @@ bench: all $(BUILD)/peak $(BUILD)/time_fann
 
 fixtures:
 	$(PEERS)/bin/python -B tests/fixtures/make_pytorch.py > tests/fixtures/pytorch.lua
+
+FUZZED = $(BUILD)/fuzz
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv journal)
+.PHONY: fuzz fuzzer $(FUZZ_TARGETS)
+
+$(BUILD)/fuzzer: tests/fuzz/harness.c $(ENGINE_OBJECTS)
+	$(COMPILE) $(LUA_CFLAGS) -fsanitize=fuzzer $^ $(LUA_LIBS) $(LIBS) -o $@
+
+fuzzer:
+	$(MAKE) CC=clang BUILD=$(FUZZED) SCHEDULING= $(FUZZED)/fuzzer \
+		CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+
+# Each reader runs for FUZZ_SECONDS. What it finds is left in build/fuzz/.
+fuzz: $(FUZZ_TARGETS)
+$(FUZZ_TARGETS): fuzz-%: fuzzer
+	mkdir -p $(FUZZED)/$*
+	$(IN_TREE) NNLUA_READER=$* NNLUA_CORPUS=$(FUZZED)/$* NNLUA_THREADS=1 $(FUZZED)/fuzzer $(FUZZED)/$* \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 -artifact_prefix=$(FUZZED)/$*-

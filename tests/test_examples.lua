@@ -94,6 +94,10 @@ function TestExamples.test_spirals()
   )
 end
 
+function TestExamples.test_sweep()
+  lu.assertTrue(tonumber(run("sweep"):match("reach an accuracy of (%d%.%d+)")) > 0.95)
+end
+
 function TestExamples.test_optimizers()
   local rows = 0
   for first, last in run("optimizers"):gmatch("(%d%.%d+) +%S+ +(%d%.%d+)\n") do

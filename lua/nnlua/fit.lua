@@ -196,7 +196,7 @@ function fit.fit(net, ...)
   if options.loss then network.set_loss(net, options.loss) end
   if options.optimizer then optimizers.attach(net, options.optimizer) end
   labels.adopt(net, train.labels)
-  if options.progress or (options.progress == nil and core.terminal(2)) then
+  if require("nnlua.progress").is_wanted(options.progress) then
     run.bar, run.on_poll =
       require("nnlua.training.progress")(run, math.ceil(train.rows / options.batch))
   end

@@ -45,6 +45,8 @@ provide(nn.plot, "plot.confusion", "confusion")
 provide(nn.plot, "plot.network", "network")
 check.guard(nn.plot, "nn.plot")
 provide(nn, "help", "help")
+provide(nn, "sweep", "sweep")
+provide(nn, "sweep.space", "uniform log_uniform")
 provide(nn, "network", "network")
 provide(nn, "scaling", "network_for")
 provide(nn, "files.load", "load undump")
@@ -55,19 +57,16 @@ provide(nn, "optimizers", table.concat(catalog.names.optimizer, " "))
 
 ---@return nn.Info
 function nn.info()
-  return setmetatable(
-    {
-      version = "0.1.0",
-      isa = core.isa(),
-      threads = core.threads(),
-      terminal = core.terminal(1) ~= nil,
-    },
-    {
-      __tostring = function(info)
-        return ("nnlua %s, %s, threads: %d"):format(info.version, info.isa, info.threads)
-      end,
-    }
-  )
+  return setmetatable({
+    version = "0.1.0",
+    isa = core.isa(),
+    threads = core.threads(),
+    terminal = core.terminal(1) ~= nil,
+  }, {
+    __tostring = function(info)
+      return ("nnlua %s, %s, threads: %d"):format(info.version, info.isa, info.threads)
+    end,
+  })
 end
 
 local net = core.network_metatable.__index
@@ -90,5 +89,8 @@ check.guard(core.tensor_metatable.__index, "tensor")
 
 core.network_metatable.__tostring = function(self) return require("nnlua.show").network(self) end
 core.tensor_metatable.__tostring = function(self) return require("nnlua.show").tensor(self) end
+
+-- Under mpirun every rank runs the whole script, and only the first should be heard.
+if core.launcher() ~= 0 then core.mute() end
 
 return check.guard(nn, "nn")

@@ -2,7 +2,7 @@
 
 local core = require "nnlua.core"
 
-local progress = {}
+local progress = { is_muted = false } -- as it is in the workers of a sweep
 
 local PATIENCE, REFRESH = 0.5, 0.1 -- seconds
 
@@ -12,6 +12,12 @@ local PATIENCE, REFRESH = 0.5, 0.1 -- seconds
 ---@field is_showing? boolean
 local Bar = {}
 Bar.__index = Bar
+
+---@param asked? boolean
+---@return boolean
+function progress.is_wanted(asked)
+  return asked or (asked == nil and core.terminal(2) ~= nil and not progress.is_muted)
+end
 
 ---@return nn.ProgressBar
 function progress.bar()
@@ -53,5 +59,7 @@ function Bar:erase()
   if self.is_showing then io.stderr:write("\r\27[K") end
   self.is_showing = false
 end
+
+Bar.__close = Bar.erase
 
 return progress

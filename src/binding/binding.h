@@ -39,6 +39,9 @@ size_t check_count(lua_State *L, int index, const char *what, size_t lowest, siz
 Dtype check_dtype(lua_State *L, int index, Dtype otherwise);
 extern const char *const dtype_names[];
 
+// Raises the error of a Ctrl-C that is waiting.
+int run_hooks(lua_State *L);
+
 // Fields of a table that the Lua library has built and checked.
 double number_field(lua_State *L, int table, const char *name);
 bool flag_field(lua_State *L, int table, const char *name);
@@ -68,6 +71,7 @@ extern const luaL_Reg error_functions[], system_functions[], tensor_functions[],
     file_functions[], csv_functions[], cell_functions[], scaling_functions[], network_functions[],
     parameter_functions[], parameter_methods[], forward_methods[], example_functions[],
     scoring_functions[], training_functions[], online_methods[], chance_functions[],
-    layer_functions[], tracing_functions[], plotting_functions[];
+    layer_functions[], tracing_functions[], plotting_functions[], process_functions[],
+    journal_functions[];
 
 #endif

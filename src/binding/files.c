@@ -85,20 +85,26 @@ static void release_output(void *output) {
     output_close(output);
 }
 
-// write_file(path, source) writes each string that the function `source` gives, until it gives nil.
+// write_file(path, source) writes a list of strings, or those that a function gives until it gives
+// nil.
 static int core_write_file(lua_State *L) {
     static const ResourceKind kind = {{"output"}, sizeof(Output), sizeof(Output), release_output};
     const char *path = check_path(L, 1);
     lua_settop(L, 2);
     Output *output = push_resource(L, &kind);
     lua_toclose(L, -1);
-    for (bool going = output_open(output, path); going; lua_pop(L, 1)) {
-        lua_pushvalue(L, 2);
-        lua_call(L, 0, 1);
+    bool going = output_open(output, path);
+    for (lua_Integer piece = 1; going; piece++, lua_pop(L, 1)) {
+        if (lua_istable(L, 2)) {
+            lua_rawgeti(L, 2, piece);
+        } else {
+            lua_pushvalue(L, 2);
+            lua_call(L, 0, 1);
+        }
         size_t length = 0;
         const char *bytes = lua_tolstring(L, -1, &length);
         if (!bytes && output_commit(output)) return 0;
-        going = bytes && output_write(output, bytes, length);
+        going = bytes && write_all(output->descriptor, bytes, length);
     }
     fail(L, "cannot write %s: %s", path, strerror(errno));
 }

@@ -71,12 +71,12 @@ int luaopen_nnlua_core(lua_State *L) {
     luaL_ref(L, LUA_REGISTRYINDEX); // networks point into it, even after the module is unloaded
 
     lua_newtable(L);
-    add_functions(L,
-                  LISTS(error_functions, system_functions, tensor_functions, formula_functions,
-                        column_functions, file_functions, csv_functions, cell_functions,
-                        scaling_functions, network_functions, parameter_functions,
-                        example_functions, scoring_functions, training_functions, chance_functions,
-                        layer_functions, tracing_functions, plotting_functions));
+    add_functions(L, LISTS(error_functions, system_functions, tensor_functions, formula_functions,
+                           column_functions, file_functions, csv_functions, cell_functions,
+                           scaling_functions, network_functions, parameter_functions,
+                           example_functions, scoring_functions, training_functions,
+                           chance_functions, layer_functions, tracing_functions, plotting_functions,
+                           process_functions, journal_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),
              LISTS(tensor_methods, arithmetic_methods));
     add_type(L, &network_type, LISTS(NULL),

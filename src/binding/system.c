@@ -13,6 +13,22 @@ static int nn_threads(lua_State *L) {
     return 1;
 }
 
+// Lets hooks fire, which is how both nnlua and lua5.4 deliver Ctrl-C. They set their hook on the
+// main thread only, so a coroutine borrows it for the moment.
+int run_hooks(lua_State *L) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+    lua_State *main_thread = lua_tothread(L, -1);
+    bool borrows =
+        !lua_gethook(L) && lua_gethook(main_thread) && lua_gethookcount(main_thread) == 1;
+    if (borrows) lua_sethook(L, lua_gethook(main_thread), lua_gethookmask(main_thread), 1);
+    if (!lua_gethook(L)) return 0;
+    bool failed =
+        luaL_loadstring(L, "for _ = 1, 1000 do end") != LUA_OK || lua_pcall(L, 0, 0, 0) != LUA_OK;
+    if (borrows && !lua_gethook(L)) lua_sethook(main_thread, NULL, 0, 0); // it has spent itself
+    if (borrows) lua_sethook(L, NULL, 0, 0);
+    return failed ? lua_error(L) : 0;
+}
+
 static int core_isa(lua_State *L) {
     lua_pushstring(L, engine_of(L)->isa.kernels[0]->isa);
     return 1;
@@ -38,6 +54,6 @@ static int core_terminal(lua_State *L) {
 }
 
 const luaL_Reg system_functions[] = {
-    {"threads", nn_threads},     {"isa", core_isa}, {"clock", core_clock},
-    {"terminal", core_terminal}, {NULL, NULL},
+    {"threads", nn_threads}, {"isa", core_isa},           {"run_hooks", run_hooks},
+    {"clock", core_clock},   {"terminal", core_terminal}, {NULL, NULL},
 };

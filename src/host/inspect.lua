@@ -80,6 +80,7 @@ local function render(value, has_color, open, depth)
     local words = type(value) == "string" and quoted(value)
       or type(value) == "function" and "function"
       or tostring(value):gsub("\n", "\n" .. indent)
+    if depth > 0 and words:find("\n") then words = "\n" .. indent .. words end
     return has_color
         and COLORS[type(value)]
         and ("\27[%dm%s\27[0m"):format(COLORS[type(value)], words)

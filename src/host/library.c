@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "binding/module.h"
@@ -16,6 +17,24 @@ static int load_embedded(lua_State *L) {
     return 1;
 }
 
+// The optional MPI module may lie beside the program: where `make` or `make install` put it.
+static int search_near_program(lua_State *L) {
+    static const char *const places[] = {"build", "../lib/lua/5.4"};
+    char path[PATH_MAX];
+    if (strcmp(luaL_checkstring(L, 1), "nnlua.mpi") != 0 || !realpath("/proc/self/exe", path))
+        return 0;
+    const char *folder = dirname(path);
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        lua_pushvalue(L, lua_upvalueindex(1));
+        if (access(lua_pushfstring(L, "%s/%s/nnlua/mpi.so", folder, places[i]), R_OK) != 0)
+            continue;
+        lua_pushliteral(L, "luaopen_nnlua_mpi");
+        lua_call(L, 2, 1);
+        return 1;
+    }
+    return 0;
+}
+
 void library_preload(lua_State *L) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     lua_pushcfunction(L, luaopen_nnlua_core);
@@ -25,7 +44,12 @@ void library_preload(lua_State *L) {
         lua_pushcclosure(L, load_embedded, 1);
         lua_setfield(L, -2, file->module);
     }
-    lua_pop(L, 1);
+    lua_getglobal(L, "package");
+    lua_getfield(L, -1, "searchers");
+    lua_getfield(L, -2, "loadlib");
+    lua_pushcclosure(L, search_near_program, 1);
+    lua_rawseti(L, -2, luaL_len(L, -2) + 1);
+    lua_pop(L, 3);
 }
 
 // A searcher of its own, since package.path cannot hold a folder with ? or ; in its name.

@@ -44,27 +44,31 @@ bool output_open(Output *output, const char *path) {
     return output->is_open;
 }
 
-bool output_write(Output *output, const void *bytes, size_t count) {
+bool write_all(int descriptor, const void *bytes, size_t count) {
     for (size_t done = 0; done < count;) {
-        ssize_t written = write(output->descriptor, (const char *)bytes + done, count - done);
+        ssize_t written = write(descriptor, (const char *)bytes + done, count - done);
         if (written < 0 && errno != EINTR) return false;
         if (written > 0) done += (size_t)written;
     }
     return true;
 }
 
-bool output_commit(Output *output) {
-    if (!output->temporary[0]) return true;
-    if (fsync(output->descriptor) != 0 || rename(output->temporary, output->path) != 0)
-        return false;
-    char folder_path[sizeof output->temporary];
-    beside(folder_path, output->path, ".");
-    output->temporary[0] = '\0';
+bool sync_folder_of(const char *path) {
+    char folder_path[PATH_MAX + 2];
+    beside(folder_path, path, ".");
     int folder = open(folder_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0) return true; // a folder may allow writing but not reading
     bool synced = fsync(folder) == 0 || errno == EINVAL;
     close(folder);
     return synced;
+}
+
+bool output_commit(Output *output) {
+    if (!output->temporary[0]) return true;
+    if (fsync(output->descriptor) != 0 || rename(output->temporary, output->path) != 0)
+        return false;
+    output->temporary[0] = '\0';
+    return sync_folder_of(output->path);
 }
 
 void output_close(Output *output) {

@@ -14,7 +14,9 @@ typedef struct {
 
 // Each of these returns false with errno set.
 bool output_open(Output *, const char *path);
-bool output_write(Output *, const void *bytes, size_t count);
+bool write_all(int descriptor, const void *bytes, size_t count);
+// Makes the name of an existing file durable.
+bool sync_folder_of(const char *path);
 // Returns when the new file is on the disk under its name.
 bool output_commit(Output *);
 

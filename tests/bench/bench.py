@@ -5,8 +5,9 @@ import sys
 
 import bench_engine
 import bench_graph
+import bench_sweep
 import bench_tables
 import bench_threads
 
-for part in bench_engine, bench_threads, bench_graph, bench_tables:
+for part in bench_engine, bench_threads, bench_graph, bench_tables, bench_sweep:
     part.run(re.compile(sys.argv[1]).search)

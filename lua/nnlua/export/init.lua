@@ -14,11 +14,7 @@ function export.export(net, path)
   local writer = require(
     "nnlua.export.to_" .. check_extension(extension:lower(), "extension to export to"):sub(2)
   )
-  local pieces, done = writer(require("nnlua.export.model")(net), name), 0
-  core.write_file(path, function()
-    done = done + 1
-    return pieces[done]
-  end)
+  core.write_file(path, writer(require("nnlua.export.model")(net), name))
 end
 
 return export

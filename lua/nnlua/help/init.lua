@@ -43,6 +43,18 @@ local function wrapped(start, words)
   return table.concat(lines, "\n")
 end
 
+---@param lines string[] of Markdown
+---@return string
+local function rewrapped(lines)
+  local blocks = {}
+  for block in (table.concat(lines, "\n"):gsub("\n%- ", "\n\n- ") .. "\n\n"):gmatch("%s*(.-)\n\n") do
+    blocks[#blocks + 1] = block:find("^```")
+        and block:gsub("\n?```%a*", ""):gsub("\n", "\n  "):sub(2)
+      or wrapped("", block)
+  end
+  return "\n" .. table.concat(blocks, "\n\n")
+end
+
 ---@param title string
 ---@param fields nn.HelpField[]
 ---@return string?
@@ -107,6 +119,7 @@ function help.public()
     ["data:"] = "data.dataset",
     ["search:"] = "evolution",
     ["figure:"] = "plot.figure",
+    ["results:"] = "sweep.results",
   } do
     add(prefix, require("nnlua." .. module).methods)
   end
@@ -158,7 +171,7 @@ function help.text(topic)
   local name = topic ~= nil and topic ~= require "nnlua" and name_of(topic)
   for i, page in ipairs(pages.read()) do
     if name == pages.NAMES[i] then
-      local introduction = table.concat(page.introduction, "\n"):gsub("```%a*\n?", ""):gsub("`", "")
+      local introduction = rewrapped(page.introduction)
       return ("%s\n%s\n\n%s"):format(page.title, introduction, overview(page.entries))
     end
     titles[i] = pages.NAMES[i]

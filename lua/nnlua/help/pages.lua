@@ -13,6 +13,7 @@ pages.NAMES = {
   "data",
   "files",
   "plots",
+  "sweeps",
 }
 
 ---@class nn.HelpField

@@ -157,27 +157,21 @@ function charts.loss(...)
       check.fail("nn.plot.loss takes what fit returns, not %s", core.describe(history))
     end
     local name = options.labels and options.labels[i] or histories[2] and "run " .. i or nil
-    table.insert(
-      series,
-      {
-        y = as_row(history.loss),
-        label = name or history.val_loss and "training",
-        color = i,
-        is_line = true,
-      }
-    )
+    table.insert(series, {
+      y = as_row(history.loss),
+      label = name or history.val_loss and "training",
+      color = i,
+      is_line = true,
+    })
     if history.val_loss then
       local label = name and tostring(name) .. ", validation" or "validation"
-      table.insert(
-        series,
-        {
-          y = as_row(history.val_loss),
-          label = label,
-          color = histories[2] and i or 2,
-          is_line = true,
-          is_dashed = true,
-        }
-      )
+      table.insert(series, {
+        y = as_row(history.val_loss),
+        label = label,
+        color = histories[2] and i or 2,
+        is_line = true,
+        is_dashed = true,
+      })
     end
   end
   if options.log == nil then
@@ -201,27 +195,21 @@ function charts.activation(...)
       activation, name = catalog.rows.activation.sigmoid, "softmax (against a sum of 0)"
     end
     local slope = activation[2] or function(z) return core.slope(activation.id, z) end
-    table.insert(
-      series,
-      {
-        x = sums,
-        y = sums:map(activation.call or activation[1]),
-        label = name,
-        color = i,
-        is_line = true,
-      }
-    )
-    table.insert(
-      series,
-      {
-        x = sums,
-        y = sums:map(slope),
-        label = "its slope",
-        color = given[2] and i or 2,
-        is_line = true,
-        is_dashed = true,
-      }
-    )
+    table.insert(series, {
+      x = sums,
+      y = sums:map(activation.call or activation[1]),
+      label = name,
+      color = i,
+      is_line = true,
+    })
+    table.insert(series, {
+      x = sums,
+      y = sums:map(slope),
+      label = "its slope",
+      color = given[2] and i or 2,
+      is_line = true,
+      is_dashed = true,
+    })
   end
   return new_figure(charts.describe(series, options, 0.02))
 end

@@ -55,8 +55,7 @@ function methods.save(figure, path)
       core.describe(path)
     )
   end
-  local pieces = { methods.svg(figure) }
-  core.write_file(path, function() return table.remove(pieces) end)
+  core.write_file(path, { methods.svg(figure) })
 end
 
 return {

@@ -75,7 +75,8 @@ function diagram.label_places(paths, width, height)
         local place = other < i and places[other]
         cost = cost
           + (
-            place and math.abs(place[1] - x) < width and math.abs(place[2] - y) < height and 100 or 0
+            place and math.abs(place[1] - x) < width and math.abs(place[2] - y) < height and 100
+            or 0
           )
         for along = 0.05, other ~= i and 0.95 or 0, 0.02 do
           local other_x, other_y = other_path(along)

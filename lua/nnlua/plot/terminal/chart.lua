@@ -26,7 +26,7 @@ local function shade_of(color) return SHADES[(color - 1) % #SHADES + 1] end
 ---@param strength number
 ---@return integer
 local function field_color(color, strength)
-  return palette.tint(palette.series(color), palette.WHITE, 0.15 + 0.35 * strength)
+  return palette.tint(palette.series(color), palette.WHITE, strength > 0.3 and 0.45 or 0)
 end
 
 ---With colour, a half block gives each cell an upper and a lower pixel.

@@ -36,7 +36,7 @@ local function draw_heat(screen, heat, middle, top)
           value == value and math.abs(value) or 0
         )
       end
-      local cell = screen:cell(middle - HEAT_COLUMNS // 2 + column, top + row)
+      local cell = screen:cell(middle + 1 - HEAT_COLUMNS // 2 + column, top + row)
       cell.glyph = SHADES[at(2) == at(2) and math.floor((at(2) + 1) * 2 + 0.5) or 0]
       cell.colored = { glyph = "▀", color = color(at(1)), background = color(at(3)) }
     end

@@ -1,6 +1,7 @@
 -- A grid of character cells, on which Braille dots give lines 2 x 4 pixels to a cell.
 -- Columns and rows count from 1 at the top left.
 
+local palette = require "nnlua.plot.palette"
 local text = require "nnlua.text"
 
 ---@class nn.Screen
@@ -10,6 +11,7 @@ local text = require "nnlua.text"
 local Screen = {}
 Screen.__index = Screen
 
+local BRIGHTER_BLUE = 0x0087ff -- fine dots must show on dark and on light terminals
 local DOT_BITS = { [0] = { [0] = 1, 2, 4, 64 }, { [0] = 8, 16, 32, 128 } }
 
 ---@param column integer
@@ -39,8 +41,8 @@ function Screen:write(column, row, words, color, background)
       last.glyph = (last.glyph or "") .. glyph
     else
       last = self:cell(column, row)
-      last.glyph, last.color, last.background, last.colored =
-        glyph, color, background or last.background, nil
+      last.glyph, last.background, last.colored = glyph, background or last.background, nil
+      last.color = color and last.background and palette.tint(color, 0, 0.7) or color -- dark on a tint
       if width == 2 then self:cell(column + 1, row).glyph = "" end
     end
     column = column + width
@@ -69,7 +71,8 @@ function Screen:dot(x, y, color)
   x, y = math.floor(x), math.floor(y)
   local cell = self:cell(x // 2 + 1, y // 4 + 1)
   if cell.glyph then return end
-  cell.dots, cell.color = (cell.dots or 0) | DOT_BITS[x % 2][y % 4], color
+  cell.dots, cell.color =
+    (cell.dots or 0) | DOT_BITS[x % 2][y % 4], color == palette.POSITIVE and BRIGHTER_BLUE or color
 end
 
 ---Sets every `spacing`-th dot of a line. `count` carries the rhythm from one line to the next.

@@ -1,0 +1,97 @@
+-- Runs trials in forked processes. Each trial gets a fresh one, so that nothing a trial does to its
+-- upvalues can reach another, and the results cannot depend on who ran what.
+
+local core = require "nnlua.core"
+local json = require "nnlua.json"
+
+---@alias nn.Outcome {result: any, error: string?}
+
+---Anything that runs trials by number.
+---@class nn.Pool
+---@field has_room fun(self): boolean
+---@field start fun(self, number: integer)
+---@field collect fun(self, seconds: number): integer?, nn.Outcome?
+
+---@class nn.Workers
+---@field run fun(number: integer): any
+---@field size integer
+---@field timeout? number
+---@field children userdata[]
+---@field jobs {number: integer, deadline: number, pieces: string[]}[] one for each child
+local Workers = {}
+Workers.__index = Workers
+
+function Workers:__close()
+  for _, child in ipairs(self.children) do
+    core.reap(child)
+  end
+end
+
+---@return boolean
+function Workers:has_room() return #self.jobs < self.size end
+
+---@param run function
+---@param number integer
+---@return string
+local function outcome_text(run, number)
+  local ran, result = pcall(run, number)
+  if ran and result == nil then
+    ran, result = false, "the trial returned nothing"
+  elseif ran then
+    ran, result = pcall(json.pack, result)
+  end
+  return json.encode(ran and { result = result } or { error = json.pack(tostring(result)) })
+end
+
+---@param number integer
+function Workers:start(number)
+  table.insert(self.children, core.spawn(function() return outcome_text(self.run, number) end))
+  table.insert(
+    self.jobs,
+    { number = number, deadline = core.clock() + (self.timeout or math.huge), pieces = {} }
+  )
+end
+
+---@param place integer
+---@param is_late boolean
+---@return integer
+---@return nn.Outcome
+function Workers:finish(place, is_late)
+  local ending, job = core.reap(table.remove(self.children, place)), table.remove(self.jobs, place)
+  local sent = json.decode(table.concat(job.pieces))
+  if sent then return job.number, json.unpack(sent) end
+  return job.number,
+    {
+      error = is_late and ("the trial passed its timeout of %g seconds"):format(self.timeout)
+        or "the trial crashed: " .. ending,
+    }
+end
+
+---Waits for at most some seconds, and gives a finished trial if there is one.
+---@param seconds number
+---@return integer?
+---@return nn.Outcome?
+function Workers:collect(seconds)
+  local now = core.clock()
+  for _, job in ipairs(self.jobs) do
+    seconds = math.min(seconds, job.deadline - now)
+  end
+  local place, bytes = core.listen(self.children, seconds)
+  core.run_hooks()
+  if bytes == "" then return self:finish(place, false) end
+  if bytes then return table.insert(self.jobs[place].pieces, bytes) end
+  for late, job in ipairs(self.jobs) do
+    if core.clock() >= job.deadline then return self:finish(late, true) end
+  end
+end
+
+---@param run fun(number: integer): any
+---@param size integer
+---@param timeout? number
+---@return nn.Workers
+return function(run, size, timeout)
+  return setmetatable(
+    { run = run, size = size, timeout = timeout, children = {}, jobs = {} },
+    Workers
+  )
+end

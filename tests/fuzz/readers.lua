@@ -1,0 +1,93 @@
+-- Gives the function that reads the fuzzer's file, and first writes a few good files to start from.
+-- A reader must succeed, and then give something usable, or else fail with a message of its own.
+local is_deliberate = require "support.errors"
+local nn = require "nnlua"
+
+local path = ...
+
+local function use_data(data)
+  local _ = tostring(data), data:describe(), data:row(#data)
+  if #data.features < 300 then nn.network_for(data):evaluate(data) end
+end
+
+local function empty_trial() end
+
+local function open_journal()
+  local _ <close> = require("nnlua.sweep.journal").open(path, empty_trial, { "x" }, 0)
+end
+
+local function contents(name)
+  local file <close> = assert(io.open(name, "rb"))
+  return file:read("a")
+end
+
+local READERS = {
+  idx = {
+    read = function() use_data(nn.data.idx(path, path)) end,
+    seeds = function()
+      return { "\0\0\8\1\0\0\0\3\1\2\1", "\0\0\13\2\0\0\0\2\0\0\0\1" .. (">ff"):pack(1, 2) }
+    end,
+  },
+  npy = {
+    read = function() use_data(nn.data.npy(path, path)) end,
+    seeds = function()
+      return {
+        "\x93NUMPY\1\0" .. ("<s2fff"):pack(
+          "{'descr': '<f4', 'fortran_order': True, 'shape': (3, 1), }\n",
+          1,
+          2,
+          3
+        ),
+      }
+    end,
+  },
+  csv = {
+    read = function() use_data(nn.data.csv(path, { target = -1 })) end,
+    seeds = function()
+      return {
+        'Title\n\nId,when,"a, b",c,y\r\n1,2024-01-02 10:00,x,"1,200.5",true\r\n2,3 Feb 2021,"q""\nr",NA,false\r\n',
+        "1,5;13/02/2020;$3;01;0\n2,5;1/2/2020;(4 %);A1;1\n",
+      }
+    end,
+  },
+  safetensors = {
+    read = function()
+      local loaded, problem = pcall(nn.network({ 3, 4 }).load_weights, nn.network { 3, 4 }, path)
+      assert(loaded or is_deliberate(problem), problem)
+      local net = nn.load(path)
+      local scaling = require("nnlua.core").state(net).scaling
+      local row =
+        nn.zeros(1, scaling and scaling.columns or require("nnlua.core").state(net).inputs)
+      local _ = tostring(net), net:predict(row), net:dump()
+      net:step(row, net:forward(row))
+    end,
+    seeds = function()
+      local list = { nn.network({ 3, 4 }):dump { training = false } }
+      for _, name in ipairs { "graph", "classifier", "regression", "binary" } do
+        list[#list + 1] = contents("tests/fixtures/format1/" .. name .. ".safetensors")
+      end
+      return list
+    end,
+  },
+  journal = {
+    read = open_journal,
+    seeds = function()
+      open_journal()
+      return {
+        contents(path)
+          .. '{"key":"a","params":{"x":1},"result":{"a":{"number":"inf"},"b":{"pairs":[[0,{"bytes":"ff"}]]}}}\n{"key',
+      }
+    end,
+  },
+}
+
+local reader = READERS[os.getenv("NNLUA_READER")]
+for number, bytes in ipairs(reader.seeds()) do
+  local file <close> = assert(io.open(os.getenv("NNLUA_CORPUS") .. "/seed" .. number, "wb"))
+  file:write(bytes)
+end
+
+return function()
+  local ran, problem = pcall(reader.read)
+  assert(ran or is_deliberate(problem), problem)
+end

@@ -1,0 +1,268 @@
+local expect = require "support.expect"
+local lu = require "luaunit"
+local nn = require "nnlua"
+local plain = require "support.plain"
+local shell = require "support.shell"
+
+local TestSweep, TestJournal, TestCluster = {}, {}, {}
+
+local exit = os.exit -- LuaUnit replaces it while it runs
+
+local function column(results, f) return plain.map(results, f) end
+
+function TestSweep.test_a_grid_in_order_with_exact_plain_data()
+  local odd = {
+    0.1 + 0.2,
+    -math.huge,
+    1.0,
+    math.mininteger,
+    "\xff\0",
+    { n = 3 },
+    { number = 1 },
+    { [0] = false, [2] = {} },
+    ("x"):rep(200000),
+  }
+  local results = nn.sweep(
+    { b = { 1, 2 }, a = { "x", { 3, 4 }, false } },
+    function(p) return { p = p, odd = odd } end
+  )
+  lu.assertEquals(column(results, function(trial) return trial.params.b end), { 1, 2, 1, 2, 1, 2 })
+  lu.assertEquals(
+    results[3],
+    { params = { a = { 3, 4 }, b = 1 }, result = { p = { a = { 3, 4 }, b = 1 }, odd = odd } }
+  )
+  lu.assertEquals(math.type(results[6].result.odd[3]), "float")
+end
+
+function TestSweep.test_results_do_not_depend_on_the_workers()
+  local x, shared, calls = nn.randn(300, 200), nn.network { 200, 300, 1 }, 0
+  shared:forward(x) -- the parent has used its threads
+  local function trial(p)
+    calls = calls + 1
+    return {
+      calls,
+      shared:fit(x, nn.rand(300, 1), { epochs = p.epochs, batch = 300 }).loss[1],
+      math.random(),
+      nn.threads(),
+    }
+  end
+  local grid = { epochs = { 1, 2 }, seed = { 1, 2, 3 } }
+  local one = nn.sweep(grid, trial, { workers = 1 })
+  lu.assertEquals(nn.sweep(grid, trial, { workers = 3 }), one)
+  lu.assertEquals(one[4].result, one[1].result)
+  lu.assertNotEquals(one[2].result, one[1].result)
+  lu.assertNotEquals(nn.sweep(grid, trial, { seed = 99 })[1].result, one[1].result)
+  lu.assertEquals({ one[6].result[1], one[6].result[4] }, { 1, 1 })
+end
+
+function TestSweep.test_random_draws()
+  local space = { lr = nn.log_uniform(1e-4, 1), x = nn.uniform(2, 4), kind = { "a", "b" } }
+  local results = nn.sweep(space, function() return 0 end, { trials = 200, seed = 1 })
+  local function mean(f)
+    return plain.sum(column(results, function(trial) return f(trial.params) end)) / 200
+  end
+  expect.near(
+    {
+      mean(function(p) return math.log(p.lr, 10) end),
+      mean(function(p) return p.x end),
+      mean(function(p) return p.kind == "a" and 1 or 0 end),
+    },
+    { -2, 3, 0.5 },
+    0.1
+  )
+  lu.assertEquals(nn.sweep(space, function() return 0 end, { trials = 3, seed = 1 })[3], results[3])
+  expect.error(function() nn.sweep(space, print) end, "trials")
+  expect.error(function() nn.sweep({ lr = 0.1 }, print) end, '"lr" must be a list')
+end
+
+function TestSweep.test_failed_trials_do_not_stop_the_others()
+  local fates = {
+    function() error("oops", 0) end,
+    function() os.execute("kill -KILL $PPID") end,
+    function() exit(3) end,
+    function() os.execute("sleep 30") end,
+    function() return nn.zeros(1, 1) end,
+    function() return 7 end,
+  }
+  local results = nn.sweep(
+    { fate = fates },
+    function(p) return p.fate() end,
+    { timeout = 1, workers = 6 }
+  )
+  for i, phrase in ipairs {
+    "oops",
+    "signal 9",
+    "exit code 3",
+    "timeout",
+    "a tensor is not plain data",
+  } do
+    lu.assertStrContains(results[i].error, phrase)
+  end
+  lu.assertEquals(results:best().result, 7)
+  lu.assertStrContains(tostring(results), "5 failed, the first with: oops")
+end
+
+function TestSweep.test_tables_means_and_csv()
+  local results = nn.sweep(
+    { name = { "=a", "b" }, seed = { 1, 3 } },
+    function(p) return { loss = p.seed / #p.name } end
+  )
+  lu.assertEquals(
+    tostring(results:over("seed")),
+    [[
+name      loss  trials
+  =a  1 ± 0.71       2
+   b   2 ± 1.4       2
+2 settings, the best loss first]]
+  )
+  lu.assertEquals(results:best("loss", "max").params, { name = "b", seed = 3 })
+  lu.assertEquals(results:csv(), "name,seed,loss,failure\n'=a,1,0.5,\n'=a,3,1.5,\nb,1,1,\nb,3,3,\n")
+  expect.error(function() results:over("sed") end, '"seed"')
+end
+
+function TestSweep.test_no_process_outlives_ctrl_c_or_a_kill()
+  for _, signal in ipairs { "INT", "KILL" } do
+    local script = shell.file(
+      "stuck.lua",
+      ([[
+      local parent = io.open("/proc/self/stat"):read("n")
+      nn.sweep({x = {1, 2}}, function(p)
+        if p.x == 2 then os.execute("kill -%s " .. parent) end
+        while true do end
+      end, {workers = 2})]]):format(signal)
+    )
+    -- The workers hold the output open, so this returns only when they are gone.
+    local output, errors =
+      shell.run(("%s %s | timeout 20 cat; echo $?"):format(shell.program, script))
+    lu.assertEquals(output, "0\n")
+    lu.assertStrContains(errors, signal == "INT" and "interrupted!" or "")
+  end
+end
+
+-- Trials print their parameter. The environment decides which of them fail.
+local function journalled(path, edits)
+  local script = [[
+    local scale, data = 2, nn.data.xor()
+    offset = {by = 0}
+    local function twice(x) return scale * x + offset.by end
+    local results = nn.sweep({x = {1, 2, 3, 4}}, function(p)
+      io.write(p.x, " ")
+      if os.getenv("FAIL") == tostring(p.x) then error("failed") end
+      if os.getenv("KILL") == tostring(p.x) then os.execute("kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat); sleep 1") end
+      return {y = twice(p.x) / 7, rows = #data}
+    end, {workers = 1, journal = PATH})
+    io.write("= ", results[2].result and results[2].result.y == 4 / 7 and "exact" or "not")]]
+  for old, new in pairs(edits or {}) do
+    script = script:gsub(old:gsub("%p", "%%%0"), new)
+  end
+  local variables = edits and edits.variables or ""
+  local output, errors = shell.run(
+    ("%s %s %s"):format(
+      variables,
+      shell.program,
+      shell.file("s.lua", (script:gsub("PATH", ("%q"):format(path))))
+    )
+  )
+  return output .. errors
+end
+
+function TestJournal.test_only_what_is_missing_runs_again()
+  local path = shell.path("runs.jsonl")
+  lu.assertStrMatches(journalled(path, { variables = "FAIL=1 KILL=4" }), "1 2 3 .*")
+  shell.write(path, shell.read(path) .. '{"key":"torn')
+  lu.assertEquals(journalled(path), "1 4 = exact")
+  lu.assertEquals(journalled(path), "= exact")
+  lu.assertEquals(
+    journalled(path, { ["3, 4}"] = "3,\n\n 4, 5}", ["local scale"] = "local extra\nlocal scale" }),
+    "5 = exact"
+  )
+  lu.assertStrContains(
+    shell.read(path),
+    '"params":{"x":2},"result":{"rows":4,"y":0.5714285714285714}'
+  )
+end
+
+function TestJournal.test_stale_results_are_refused_with_what_changed()
+  local path = shell.path("runs.jsonl")
+  journalled(path)
+  local before = shell.read(path)
+  for phrase, edits in pairs {
+    ["the seed (0, now 5)"] = { ["workers = 1"] = "seed = 5" },
+    ["the parameter names (x, now x, z)"] = { ["{x = "] = "{z = {1}, x = " },
+    ["the trial's code"] = { ["/ 7, rows"] = "/ 8, rows" },
+    ['captures as "data"'] = { ["xor()"] = "moons(4)" },
+    ['as "twice". '] = { ["= 2,"] = "= 3," },
+    ['as "twice"'] = { ["by = 0"] = "by = 1" },
+  } do
+    lu.assertStrContains(journalled(path, edits), phrase)
+  end
+  lu.assertEquals(shell.read(path), before)
+  lu.assertStrContains(journalled(shell.file("other", "precious")), "not the journal")
+  lu.assertStrContains(journalled(shell.file("newer", '{"nnlua_journal":2}\n')), "newer")
+  lu.assertStrContains(journalled(shell.file("damaged", before .. "???\n")), "line 6")
+  lu.assertEquals(journalled(shell.file("torn", before:sub(1, 20))), "1 2 3 4 = exact")
+end
+
+function TestJournal.test_a_released_journal_still_opens()
+  lu.assertEquals(
+    journalled(shell.file("runs.jsonl", shell.read("tests/fixtures/format1/journal.jsonl"))),
+    "= exact"
+  )
+end
+
+-- Shared memory carries the messages, and the launcher's own traffic stays on loopback.
+local MPIRUN =
+  "timeout 100 mpirun --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -n 3 "
+
+local function mpirun(command)
+  return shell.run(
+    "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 " .. MPIRUN .. command
+  )
+end
+
+function TestCluster.setUp()
+  lu.skipIf(
+    not os.execute(("test -e %s/nnlua/mpi.so && command -v mpirun >/dev/null"):format(shell.build)),
+    "needs Open MPI"
+  )
+end
+
+function TestCluster.test_three_ranks_print_what_one_process_does()
+  local script = shell.file(
+    "two.lua",
+    [[
+    print("start")
+    local nn = require "nnlua"
+    local data = nn.data.moons(100)
+    local function trial(p)
+      if p.width == 3 then os.exit(1) end
+      return {loss = nn.network_for(data, {p.width}):fit(data).loss[100]}
+    end
+    local first = nn.sweep({width = {2, 3, 4}, seed = {1, 2, 3}}, trial, {journal = arg[1], workers = tonumber(arg[2])})
+    io.write(first:csv(), nn.sweep({width = {2 * first:best().params.width}}, trial):csv())
+  ]]
+  )
+  local alone, journal =
+    shell.output(("%s %s %s 1"):format(shell.program, script, shell.path())), shell.path()
+  lu.assertEquals(shell.output(("%s %s %s 2"):format(shell.program, script, shell.path())), alone)
+  lu.assertEquals({ mpirun(("%s %s %s"):format(shell.program, script, journal)) }, { alone, "", 0 })
+  lu.assertEquals(select(2, shell.read(journal):gsub("\n", "")), 10)
+
+  local _, errors, code =
+    mpirun(("%s %s %s"):format(shell.program, script, shell.file("other", "precious\n")))
+  lu.assertTrue(code == 1 and errors:find("not the journal") ~= nil, errors)
+end
+
+function TestCluster.test_without_the_module_nothing_runs_three_times()
+  local copy = shell.folder() .. "/nnlua"
+  shell.output(("cp %s %s"):format(shell.program, copy))
+  lu.assertNotStrContains(shell.output("ldd " .. copy), "mpi")
+  local output, errors, code =
+    mpirun(("env LUA_CPATH=none %s -e 'nn.sweep({x = {1}}, print)'"):format(copy))
+  lu.assertEquals(
+    { output, select(2, errors:gsub("MPI module is missing", "")), code },
+    { "", 1, 1 }
+  )
+end
+
+return { TestSweep = TestSweep, TestJournal = TestJournal, TestCluster = TestCluster }
