@@ -31,7 +31,7 @@ ISAS = baseline $(if $(filter x86_64%,$(MACHINE)),avx2 avx512) $(if $(filter aar
 FLAGS_avx2 = -mavx2 -mfma -mbmi -mbmi2
 FLAGS_avx512 = $(FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
 # GCC interleaves independent chains of vector operations only when asked.
-SCHEDULING := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-fschedule-insns -fsched-pressure)
+KERNEL_CFLAGS := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-fschedule-insns -fsched-pressure)
 FLAGS_wide = -O1 -g0 -Wno-psabi
 kernel_flags = -DISA=$(1) -DISA_$(1) -DFLOAT_BITS=$(2) $(FLAGS_$(1))
 kernel_objects = $(foreach isa,$(1),$(BUILD)/kernels/$(isa)-32.o $(BUILD)/kernels/$(isa)-64.o)
@@ -68,7 +68,7 @@ $(BUILD)/%.o: src/%.c | $(BUILD)/checked
 
 $(call kernel_objects,$(ISAS) wide): $(BUILD)/kernels/%.o: src/kernels/variant.c | $(BUILD)/checked
 	@mkdir -p $(@D)
-	$(COMPILE) $(SCHEDULING) $(call kernel_flags,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) -c $< -o $@
+	$(COMPILE) $(KERNEL_CFLAGS) $(call kernel_flags,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) -c $< -o $@
 
 $(BUILD)/embedded.c: src/host/embed.lua $(LIBRARY) $(HOST_LIBRARY) | $(BUILD)/checked
 	@$(LUA) $^ > $@

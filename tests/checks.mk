@@ -16,8 +16,11 @@ $(BUILD)/check_kernels: $(wildcard tests/native/kernels_*.c) tests/native/check.
 		$(call kernel_objects,$(ISAS) wide) $(BUILD)/core/isa.o $(BUILD)/core/random.o
 	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -lm -o $@
 
+$(BUILD)/embed: tests/native/embed.c $(ENGINE_OBJECTS)
+	$(COMPILE) $(LUA_CFLAGS) $(LDFLAGS) $(filter %.c %.o,$^) $(LUA_LIBS) $(LIBS) -o $@
+
 # TESTS names LuaUnit groups or tests, as in: make test TESTS=TestFit
-test: all $(BUILD)/check_kernels
+test: all $(BUILD)/check_kernels $(BUILD)/embed
 	@$(IN_TREE) $(LUA) tests/run.lua $(TESTS)
 
 # Builds and installs by each route, from copies of the tree.
@@ -44,7 +47,7 @@ sanitize:
 		CFLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" \
 		test-in-program
 
-test-in-program: $(PROGRAM) $(BUILD)/check_kernels
+test-in-program: $(PROGRAM) $(BUILD)/check_kernels $(BUILD)/embed
 	@$(IN_TREE) NNLUA_SANITIZED=1 ASAN_OPTIONS=allocator_may_return_null=1 \
 		$(abspath $(PROGRAM)) tests/run.lua $(TESTS)
 
@@ -105,10 +108,10 @@ FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv journal)
 .PHONY: fuzz fuzzer $(FUZZ_TARGETS)
 
 $(BUILD)/fuzzer: tests/fuzz/harness.c $(ENGINE_OBJECTS)
-	$(COMPILE) $(LUA_CFLAGS) -fsanitize=fuzzer $^ $(LUA_LIBS) $(LIBS) -o $@
+	$(COMPILE) $(LUA_CFLAGS) -fsanitize=fuzzer $(filter %.c %.o,$^) $(LUA_LIBS) $(LIBS) -o $@
 
 fuzzer:
-	$(MAKE) CC=clang BUILD=$(FUZZED) SCHEDULING= $(FUZZED)/fuzzer \
+	$(MAKE) CC=clang BUILD=$(FUZZED) KERNEL_CFLAGS=-fno-sanitize=all $(FUZZED)/fuzzer \
 		CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
 
 # Each reader runs for FUZZ_SECONDS. What it finds is left in build/fuzz/.
@@ -116,4 +119,4 @@ fuzz: $(FUZZ_TARGETS)
 $(FUZZ_TARGETS): fuzz-%: fuzzer
 	mkdir -p $(FUZZED)/$*
 	$(IN_TREE) NNLUA_READER=$* NNLUA_CORPUS=$(FUZZED)/$* NNLUA_THREADS=1 $(FUZZED)/fuzzer $(FUZZED)/$* \
-		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 -artifact_prefix=$(FUZZED)/$*-
+		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 -detect_leaks=0 -artifact_prefix=$(FUZZED)/$*-

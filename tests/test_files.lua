@@ -134,6 +134,10 @@ function TestFiles.test_bad_files_say_what_is_wrong()
     "inconsistent",
     "NaN"
   )
+  expect.error(
+    edited(function(_, facts) facts.nnlua_model = facts.nnlua_model:gsub("layers", "lasers") end),
+    "description is missing"
+  )
   expect.error(function() nn.undump(bytes .. "x") end, "inconsistent")
   expect.error(function() nn.load("README.md") end, "not a safetensors file")
   expect.error(function() nn.load("nowhere") end, "No such file")

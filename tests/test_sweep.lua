@@ -61,15 +61,11 @@ function TestSweep.test_random_draws()
   local function mean(f)
     return plain.sum(column(results, function(trial) return f(trial.params) end)) / 200
   end
-  expect.near(
-    {
-      mean(function(p) return math.log(p.lr, 10) end),
-      mean(function(p) return p.x end),
-      mean(function(p) return p.kind == "a" and 1 or 0 end),
-    },
-    { -2, 3, 0.5 },
-    0.1
-  )
+  expect.near({
+    mean(function(p) return math.log(p.lr, 10) end),
+    mean(function(p) return p.x end),
+    mean(function(p) return p.kind == "a" and 1 or 0 end),
+  }, { -2, 3, 0.5 }, 0.1)
   lu.assertEquals(nn.sweep(space, function() return 0 end, { trials = 3, seed = 1 })[3], results[3])
   expect.error(function() nn.sweep(space, print) end, "trials")
   expect.error(function() nn.sweep({ lr = 0.1 }, print) end, '"lr" must be a list')

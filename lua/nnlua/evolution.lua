@@ -14,6 +14,7 @@ local MUTATION_DEFAULTS = { sigma = 0.1, rate = 1 }
 ---@return nn.Network
 function evolution.mutate(net, given)
   local options = check.options(given, "mutate", MUTATION_RULES, MUTATION_DEFAULTS)
+  core.state(net)
   return net:set_parameters(core.perturb(net:parameters(), options.sigma, options.rate))
 end
 
@@ -56,9 +57,8 @@ end
 ---@param other nn.Network
 ---@return nn.Network
 function evolution.crossover(net, other)
-  return network
-    .offspring(net)
-    :set_parameters(core.mix(net:parameters(), matching_weights(net, other)))
+  local theirs = matching_weights(net, other)
+  return network.offspring(net):set_parameters(core.mix(net:parameters(), theirs))
 end
 
 ---@class nn.Breeder
@@ -94,8 +94,16 @@ local function with_generator(search, work)
   work()
 end
 
+---@param search any
+local function check_search(search)
+  if getmetatable(search) ~= Search then
+    check.fail("expected a search from nn.evolve, not %s", core.describe(search))
+  end
+end
+
 ---@return nn.Network[]
 function Search:ask()
+  check_search(self)
   self.asked = true
   return table.move(self.members, 1, #self.members, 1, {})
 end
@@ -123,6 +131,7 @@ end
 
 ---@param scores number[]
 function Search:tell(scores)
+  check_search(self)
   if not self.asked then check.fail("there is nothing to score: call ask before each tell") end
   local options, parents, members = self.options, self.members, {}
   local order = ranking(scores, #parents)
@@ -152,6 +161,7 @@ end
 ---@return nn.Network
 ---@return number score
 function Search:best()
+  check_search(self)
   if not self.champion then check.fail("there is no best network yet: call ask, and then tell") end
   return self.champion:clone(), self.record
 end
@@ -178,6 +188,7 @@ function evolution.evolve(net, given)
     "elite"
   )
 
+  core.state(net)
   local founder = net:clone()
   local search = setmetatable(
     { options = options, members = { founder }, generation = 0, generator = options.seed },

@@ -2,6 +2,7 @@
 
 local check = require "nnlua.check"
 local core = require "nnlua.core"
+local text = require "nnlua.text"
 
 local labels = {}
 
@@ -71,7 +72,7 @@ function labels.with_spellings(map)
   for label, number in pairs(map) do
     local other = type(label) == "string" and core.parse_number(label, ".")
       or type(label) == "number" and core.exact(label)
-      or labels.without_case(tostring(label))
+      or labels.without_case(text.of(label))
     if other == other then others[other] = others[other] == nil and number end -- false: ambiguous
   end
   for other, number in pairs(others) do

@@ -2,6 +2,7 @@
 
 local catalog = require "nnlua.catalog"
 local check = require "nnlua.check"
+local text = require "nnlua.text"
 
 local layers = {}
 
@@ -15,7 +16,7 @@ local layers = {}
 local Layer = { __name = "layer" }
 
 function Layer:__tostring()
-  if self.kind == "dropout" then return ("nn.dropout(%s)"):format(self.rate) end
+  if self.kind == "dropout" then return ("nn.dropout(%s)"):format(text.of(self.rate)) end
   return ("nn.dense(%d%s)"):format(
     self.units,
     self.activation and (', "%s"'):format(self.activation.name) or ""

@@ -3,6 +3,7 @@
 local catalog = require "nnlua.catalog"
 local check = require "nnlua.check"
 local core = require "nnlua.core"
+local text = require "nnlua.text"
 
 local optimizers = {}
 
@@ -43,9 +44,10 @@ local function describe(settings)
   local parts = {}
   for _, name in ipairs(check.sorted_keys(settings)) do
     local value = settings[name]
-    parts[#parts + 1] = name
-      .. " = "
-      .. (type(value) == "table" and "{" .. table.concat(value, ", ") .. "}" or tostring(value))
+    if type(value) == "table" then
+      value = ("{%s, %s}"):format(text.of(value[1]), text.of(value[2]))
+    end
+    parts[#parts + 1] = name .. " = " .. text.of(value)
   end
   return ("nn.%s{%s}"):format(getmetatable(settings).kind, table.concat(parts, ", "))
 end
@@ -73,7 +75,8 @@ local check_kind = check.one_of(catalog.names.optimizer)
 function optimizers.kind(optimizer) return getmetatable(optimizer).kind end
 
 ---Takes an optimizer or its name, and gives a checked copy that later edits cannot reach.
----@type nn.Rule
+---@param given any
+---@return table
 function optimizers.check(given)
   if type(given) == "string" then return optimizers[check_kind(given, "optimizer")]() end
   local metatable = getmetatable(given)

@@ -5,6 +5,7 @@ local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local labels = require "nnlua.labels"
 local network = require "nnlua.network"
+local text = require "nnlua.text"
 
 local scaling = {}
 
@@ -38,7 +39,7 @@ function scaling.complete(learned)
     lookups[i] = input.categories and labels.with_spellings(labels.numbers(input.categories))
     names[#names + 1] = not input.categories and input.name or nil
     for _, category in ipairs(input.categories or {}) do
-      names[#names + 1] = input.name .. "=" .. tostring(category)
+      names[#names + 1] = input.name .. "=" .. text.of(category)
     end
   end
   learned.columns, learned.categories = #counts, core.tensor(counts)

@@ -20,6 +20,14 @@ function text.number(value, digits)
   return text.format("%." .. digits .. "g", value)
 end
 
+---As `tostring`, with a decimal point in every locale.
+---@param value any
+---@return string
+function text.of(value)
+  if math.type(value) ~= "float" then return tostring(value) end
+  return (tostring(value):gsub("[^%w%+%-]+", "."))
+end
+
 ---@param count integer
 ---@param noun? string in the singular
 ---@return string
@@ -33,7 +41,7 @@ end
 ---@param value any
 ---@return string
 function text.plain(value)
-  local words = tostring(value)
+  local words = text.of(value)
   if not utf8.len(words) then words = words:gsub("[\128-\255]", "?") end
   return (
     words:gsub("[\0-\31\127]", " "):gsub("\194[\128-\159]", " "):gsub("\239\191[\190\191]", "?")
@@ -101,13 +109,13 @@ function text.columns(rows, alignment, gap)
   local widths, lines = {}, {}
   for _, row in ipairs(rows) do
     for column, cell in ipairs(row) do
-      widths[column] = math.max(widths[column] or 0, text.width(tostring(cell)))
+      widths[column] = math.max(widths[column] or 0, text.width(text.of(cell)))
     end
   end
   for number, row in ipairs(rows) do
     local cells = {}
     for column, cell in ipairs(row) do
-      local words = tostring(cell)
+      local words = text.of(cell)
       local padding = (" "):rep(widths[column] - text.width(words))
       cells[column] = (alignment or ""):sub(column, column) == "l" and words .. padding
         or padding .. words

@@ -80,7 +80,7 @@ static int core_moments(lua_State *L) {
     const Tensor *rows =
         count ? push_tensor(L, count, network->count, network->kernels->dtype) : NULL;
     if (rows) check_range(L, network, 0, rows->columns);
-    for (size_t i = 0; i < smaller(count, network->moment_count); i++)
+    for (size_t i = 0; rows && i < smaller(count, network->moment_count); i++)
         network_read(network, network->moments + i * network->bytes, 0, rows->columns,
                      view_row(tensor_view(rows), i), rows->dtype);
     if (!rows) lua_pushnil(L);

@@ -13,11 +13,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// clang-format off
 #define LIBEDIT_FUNCTIONS(X)                                                                       \
-    X(el_init)                                                                                     \
-    X(el_end)                                                                                      \
-    X(el_set) X(el_source) X(el_gets) X(el_line) X(el_insertstr) X(el_resize) X(history_init)      \
-        X(history_end) X(history)
+    X(el_init) X(el_end) X(el_set) X(el_source) X(el_gets) X(el_line) X(el_insertstr)              \
+    X(el_resize) X(history_init) X(history_end) X(history)
+// clang-format on
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared here
 #define DECLARE(name) __typeof__(name) *name;

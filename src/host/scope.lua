@@ -50,7 +50,8 @@ local function with_locals(code)
     "=stdin"
   ) or load(opening .. code .. "\nend", "=stdin")
   local chunk = maker and maker(keep, function(...) return ... end)
-  for index = 1, chunk and debug.getinfo(chunk, "u").nups or 0 do
+  if not chunk then return nil end
+  for index = 1, debug.getinfo(chunk, "u").nups do
     local kept = locals[debug.getupvalue(chunk, index)]
     if kept then debug.upvaluejoin(chunk, index, kept.holder, kept.index) end
   end

@@ -125,8 +125,8 @@ end
 ---@return string?
 local function history_path()
   local state, home = os.getenv("XDG_STATE_HOME") or "", os.getenv("HOME")
-  state = state:find("^/") and state or home and home .. "/.local/state"
-  return state and state .. "/nnlua/history"
+  local folder = state:find("^/") and state or home and home .. "/.local/state"
+  return folder and folder .. "/nnlua/history"
 end
 
 ---An entry comes back as one line, unless joining its lines would change it.

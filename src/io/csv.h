@@ -29,7 +29,8 @@ typedef struct {
     bool has_quotes; // in the piece being parsed, so that its fields may hold line breaks
     size_t line, lines_in_row, count, used, fed_since_row;
     Field fields[CSV_MOST_COLUMNS];
-    char row[CSV_MOST_ROW_BYTES], head[CSV_MOST_ROW_BYTES];
+    char row[CSV_MOST_ROW_BYTES];
+    char head[2 * CSV_MOST_ROW_BYTES + (1 << 16)]; // shows two rows, or that they are too long
 } Csv;
 
 // `parser` must be zero, and `text` not open.

@@ -6,7 +6,7 @@ local nn = require "nnlua"
 local path = ...
 
 local function use_data(data)
-  local _ = tostring(data), data:describe(), data:row(#data)
+  assert(tostring(data) and data:describe() and data:row(#data))
   if #data.features < 300 then nn.network_for(data):evaluate(data) end
 end
 
@@ -58,7 +58,7 @@ local READERS = {
       local scaling = require("nnlua.core").state(net).scaling
       local row =
         nn.zeros(1, scaling and scaling.columns or require("nnlua.core").state(net).inputs)
-      local _ = tostring(net), net:predict(row), net:dump()
+      assert(tostring(net) and net:predict(row) and net:dump())
       net:step(row, net:forward(row))
     end,
     seeds = function()

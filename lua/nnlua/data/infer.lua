@@ -66,7 +66,7 @@ local function adopt_categories(column)
     if all_truths then
       values[cell] = truths[tostring(word):lower()]
     else
-      values[cell] = is_mixed and tostring(word) or word
+      values[cell] = is_mixed and text.of(word) or word
     end
   end
   column.kind, column.values = "category", values

@@ -266,9 +266,14 @@ local function from_archive(archive, given)
   if type(result) ~= "string" or result == "not enough memory" or result:find("interrupted!$") then
     error(result, 0)
   end
+  local reason = result:gsub("^.-:%d+: ", ""):gsub("^cannot load .-: ", "")
+  local is_lua_error = reason:find("^attempt to ")
+    or reason:find("^bad argument")
+    or reason:find("^assertion")
+    or reason:find("^%a* ?index is ")
   return archive:fail(
     "it is inconsistent: %s",
-    (result:gsub("^.-:%d+: ", ""):gsub("^cannot load .-: ", ""))
+    is_lua_error and "a part of its description is missing or of the wrong type" or reason
   )
 end
 

@@ -19,7 +19,8 @@ local FLOAT_BYTES = { F64 = 8, F32 = 4, F16 = 2, BF16 = 2 }
 ---@param metadata table<string, string>
 ---@return fun(): string?
 function safetensors.pieces(entries, metadata)
-  local header, ordered, offset = { __metadata__ = metadata }, {}, 0
+  local header = { __metadata__ = metadata } ---@type table<string, table>
+  local ordered, offset = {}, 0
   for _, dtype in ipairs { "F64", "F32" } do -- the wider first, so that each tensor is aligned
     for _, entry in ipairs(entries) do
       if entry.tensor:dtype() == "float" .. dtype:sub(2) then
@@ -188,7 +189,7 @@ end
 ---Calls a function with the archive in a file.
 ---@generic T
 ---@param path string
----@param use fun(archive: nn.Archive): T
+---@param use fun(archive: nn.Archive): T?
 ---@return T
 function safetensors.with_file(path, use)
   local file, problem = io.open(check.string(path, "the path"), "rb")

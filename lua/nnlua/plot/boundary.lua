@@ -48,7 +48,7 @@ local function points_by_class(x, classes, names)
     core.project(x, { { 1 } }):transpose(), core.project(x, { { 2 } }):transpose(), {}
   for class, name in ipairs(names or {}) do
     local mask = core.project(classes, { { 1, { [class] = 0 } } }):transpose()
-    series[class] = { x = across, y = up + mask, label = tostring(name), color = class }
+    series[class] = { x = across, y = up + mask, label = text.of(name), color = class }
   end
   return names and series or { { x = across, y = up, color = 7 } }
 end
@@ -73,7 +73,7 @@ end
 ---@param classes integer? nil for amounts
 ---@return nn.Field
 local function field_of(outputs, classes)
-  local field, chances = setmetatable({ columns = COLUMNS, rows = ROWS }, Field), nil
+  local field = setmetatable({ columns = COLUMNS, rows = ROWS }, Field)
   if not classes then -- amounts go from the first colour through white to the second
     outputs = core.project(outputs, { { 1 } })
     local low, high = core.bounds(outputs)
@@ -81,9 +81,9 @@ local function field_of(outputs, classes)
       (outputs - low) / (high - low),
       { "lowest, " .. text.number(low), "highest, " .. text.number(high) }
   end
-  field.colors, chances = core.classes_of(outputs)
+  local colors, chances = core.classes_of(outputs)
   local even = 1 / (classes or 2)
-  field.strengths = (chances - even) / (1 - even)
+  field.colors, field.strengths = colors, (chances - even) / (1 - even)
   return field
 end
 

@@ -57,7 +57,7 @@ function confusion.confusion(report, given)
     for column, predicted in ipairs(report.classes) do
       matrix.counts:set(row, column, report.confusion[actual][predicted])
     end
-    matrix.names[row], matrix.totals[row] = tostring(actual), report.support[actual]
+    matrix.names[row], matrix.totals[row] = text.of(actual), report.support[actual]
     matrix.mistakes[row] = report.support[actual] - report.confusion[actual][actual]
   end
   return new_figure(matrix)

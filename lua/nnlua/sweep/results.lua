@@ -45,7 +45,7 @@ end
 local function as_text(value, show_number)
   if type(value) == "number" then return show_number(value) end
   if type(value) ~= "table" or (getmetatable(value) or {}).__tostring then
-    return type(value) == "function" and "function" or tostring(value)
+    return type(value) == "function" and "function" or text.of(value)
   end
   local parts = {}
   for i, part in ipairs(value) do
@@ -181,10 +181,11 @@ function methods.csv(results)
     end
   end
   add_column("failure", function(trial) return trial.error end)
+  local lines = {}
   for i, row in ipairs(rows) do
-    rows[i] = table.concat(row, ",") .. "\n"
+    lines[i] = table.concat(row, ",") .. "\n"
   end
-  return table.concat(rows)
+  return table.concat(lines)
 end
 
 ---@param results nn.Trial[]
@@ -220,7 +221,7 @@ function Results.__tostring(results)
           trial.spread and trial.spread[name] and " ± " .. text.number(trial.spread[name], 2) or ""
         )
     end
-    row[#row + 1] = trial and (trial.error and "failed" or trial.count)
+    row[#row + 1] = trial and (trial.error and "failed" or trial.count and tostring(trial.count))
     rows[line + 1] = row
   end
   for _, trial in ipairs(results) do

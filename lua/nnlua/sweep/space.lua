@@ -3,6 +3,7 @@
 local check = require "nnlua.check"
 local core = require "nnlua.core"
 local labels = require "nnlua.labels"
+local text = require "nnlua.text"
 
 local space = {}
 
@@ -11,7 +12,11 @@ local MOST_TRIALS = 1000000
 local Range = { __name = "range" }
 
 function Range:__tostring()
-  return ("nn.%s(%s, %s)"):format(self.is_log and "log_uniform" or "uniform", self.low, self.high)
+  return ("nn.%s(%s, %s)"):format(
+    self.is_log and "log_uniform" or "uniform",
+    text.of(self.low),
+    text.of(self.high)
+  )
 end
 
 ---@param is_log boolean

@@ -4,7 +4,7 @@
 local core = require "nnlua.core"
 local json = require "nnlua.json"
 
----@alias nn.Outcome {result: any, error: string?}
+---@alias nn.Outcome {result: any, error: string?, params: table?}
 
 ---Anything that runs trials by number.
 ---@class nn.Pool

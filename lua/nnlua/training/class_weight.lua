@@ -4,6 +4,7 @@ local check = require "nnlua.check"
 local core = require "nnlua.core"
 local examples = require "nnlua.examples"
 local labels = require "nnlua.labels"
+local text = require "nnlua.text"
 
 ---@param given table<nn.Label, number>
 ---@param names nn.Label[]
@@ -14,7 +15,7 @@ local function given_weights(given, names)
     if not numbers[label] then
       local choices = {}
       for class, name in ipairs(names) do
-        choices[class] = tostring(name)
+        choices[class] = text.of(name)
       end
       check.unknown("class in class_weight", label, choices)
     end

@@ -67,6 +67,7 @@ local function draw_nodes(screen, figure, top, height)
           text.shorten("⋮ " .. node .. " more", room + 2)
         )
       else
+        ---@cast node nn.DrawnNode
         local label, numbers = text.shorten(text.plain(node.label), room), numbers_of(node, room)
         screen:center(middle, row, label)
         if numbers then screen:center(middle, row + 1, numbers) end

@@ -32,13 +32,13 @@ end
 ---@param background? integer
 ---@return integer
 function Screen:write(column, row, words, color, background)
-  local last = {}
+  local last
   for glyph in
     text.shorten(text.plain(words), math.max(self.width - column + 1, 1)):gmatch(utf8.charpattern)
   do
     local width = text.width(glyph)
     if width == 0 then
-      last.glyph = (last.glyph or "") .. glyph
+      if last then last.glyph = last.glyph .. glyph end
     else
       last = self:cell(column, row)
       last.glyph, last.background, last.colored = glyph, background or last.background, nil

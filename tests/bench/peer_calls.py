@@ -1,0 +1,69 @@
+"""The side of NumPy and scikit-learn in time_calls.lua, with the same arguments and output."""
+
+import copy
+import os
+import pickle
+import sys
+import timeit
+import warnings
+
+import numpy as np
+from scipy import special
+from sklearn import metrics, model_selection, neural_network, pipeline, preprocessing
+
+warnings.simplefilter("ignore")
+rows, columns, hidden = map(int, sys.argv[1:4])
+path, random = sys.argv[4] + "/pickled", np.random.default_rng(1)
+shapes = (rows, columns), (rows, columns), (1, columns), (columns, columns)
+a, b, row, square = (random.random(shape, np.float32) for shape in shapes)
+lists, x, y = a.tolist(), np.load(sys.argv[4] + "/x.npy"), np.load(sys.argv[4] + "/y.npy")
+mlp = neural_network.MLPClassifier((hidden,), solver="lbfgs", max_iter=1)  # which leaves no optimizer state
+model = pipeline.make_pipeline(preprocessing.StandardScaler(), mlp).fit(x, y)
+
+
+def save():
+    with open(path, "wb") as file:
+        pickle.dump(model, file)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def load():
+    with open(path, "rb") as file:
+        pickle.load(file)
+
+
+def mutate():
+    for weights in mlp.coefs_ + mlp.intercepts_:
+        weights += 1e-4 * random.standard_normal(weights.shape, np.float32)
+
+
+CALLS = {
+    "from a table": lambda: np.array(lists, np.float32),
+    "to a table": a.tolist,
+    "randn": lambda: random.standard_normal(a.shape, np.float32),
+    "a + b": lambda: a + b,
+    "a * row": lambda: a * row,
+    "a ^ 1.5": lambda: a**1.5,
+    "exp": lambda: np.exp(a),
+    "log": lambda: np.log(a),
+    "sum": a.sum,
+    "argmax": a.argmax,
+    "transpose": lambda: a.T.copy(),
+    "matmul": lambda: a @ square,
+    "tanh": lambda: np.tanh(a),
+    "softmax": lambda: special.softmax(a, axis=1),
+    "mse": lambda: np.square(a - b).mean(),
+    "binary cross-entropy": lambda: -(b * np.log(a) + (1 - b) * np.log1p(-a)).mean(),
+    "evaluate": lambda: metrics.confusion_matrix(y, model.predict(x)),
+    "predict": lambda: model.predict(x).tolist(),
+    "split": lambda: model_selection.train_test_split(x, y, train_size=0.8, stratify=y),
+    "save": save,
+    "load": load,
+    "clone": lambda: copy.deepcopy(model),
+    "mutate": mutate,
+}
+
+for name, call in CALLS.items():
+    repeats = int(0.01 / min(timeit.repeat(call, number=1, repeat=2))) + 1
+    print(name, min(timeit.repeat(call, number=repeats, repeat=5)) / repeats, sep="\t")

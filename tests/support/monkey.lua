@@ -1,0 +1,167 @@
+-- Calls every public function with good arguments of which some are spoilt: nnlua monkey.lua SEED ROUNDS
+-- It writes files, so it belongs in a scratch folder. It prints each call that fails badly.
+local is_deliberate = require "support.errors"
+local nn = require "nnlua"
+
+math.randomseed(tonumber(arg[1]))
+
+local function cyclic()
+  local t = { 1, 2 }
+  t[3], t.me = t, t
+  return t
+end
+
+local X, Y, NAN = { { 0, 1 }, { 1, 0 }, { 1, 1 } }, { 1, 0, 1 }, 0 / 0
+local function fresh_data() return nn.data.moons(12) end
+local function fresh_graph() return nn.network({ 2, 2, 1 }):tograph() end
+local function fresh_network()
+  local kind = math.random(4)
+  return kind == 1 and fresh_graph()
+    or kind == 2 and nn.network_for(fresh_data(), { 2 })
+    or nn.network { 2, 2, 1, output = "sigmoid" }
+end
+
+-- stylua: ignore
+local ODD = {
+  true, false, 0, 1, 2, -1, 0.5, -0.0, NAN, math.huge, -math.huge, 1e300, 1 << 40, math.maxinteger, math.mininteger,
+  "", "x", "relu", "1", "\0\xff", "%s$", {}, { {} }, { 1 }, { 1, 2, 3 }, { { 1, 2 }, { 3 } }, { { 1, 2 }, 3 }, { 1, "x" },
+  { NAN, NAN }, { { math.huge, 1 } }, { { { 1 } } }, { x = 1 }, { [0] = 1, [2] = 2 }, { true, false, true }, cyclic(), { cyclic() },
+  setmetatable({}, { __index = { 1, 2 } }), type, function() end, coroutine.create(type), io.stdin,
+  nn.zeros(1, 1), nn.zeros(3, 2), nn.zeros(2, 5) / 0, nn.adam(), nn.dense(1), nn.network { 1, 1 }, nn.data.xor(),
+}
+
+local function ask(search)
+  search:ask()
+  return search
+end
+
+local function report() return fresh_network():evaluate(X, Y) end
+local function history() return { loss = { 2, 1 }, val_loss = { 3, 2 } } end
+local results = nn.sweep({ a = { 1, 2 } }, function(p) return { loss = p.a } end)
+fresh_network():save("model")
+fresh_data():save("data.csv")
+
+local FIT = {
+  epochs = 2,
+  batch = 2,
+  shuffle = true,
+  loss = "mse",
+  optimizer = "sgd",
+  clip = 1,
+  class_weight = { 2 },
+  validation = 0.3,
+  patience = 1,
+  target_loss = 0,
+  schedule = math.abs,
+  on_epoch = type,
+  checkpoint = "c",
+  progress = false,
+}
+local CHART = { title = "t", xlabel = "x", labels = { "a" }, log = true }
+
+-- Good arguments by the name of the function, or else by its owner.
+-- stylua: ignore
+local GOOD = {
+  ["nn."] = function() return 2, 2, "float32" end,
+  ["nn.activation."] = function() return X end,
+  ["nn.loss."] = function() return X, X end,
+  ["nn.data."] = function() return 9, { noise = 0.1 } end,
+  ["nn.plot."] = function() return { x = Y, y = Y, label = "l" }, CHART end,
+  ["tensor:"] = function() return nn.rand(2, 2), 1, 1, 1 end,
+  ["net:"] = function() return fresh_network(), X, Y end,
+  ["data:"] = function() return fresh_data(), 2, { shuffle = false } end,
+  ["search:"] = function() return ask(nn.evolve(fresh_network(), { population = 3 })), Y end,
+  ["figure:"] = function() return nn.plot.line(Y), "f.svg" end,
+  ["results:"] = function() return results, "a" end,
+  tensor = function() return X, "float32" end,
+  network = function() return { 2, nn.dense(2), nn.dropout(0.1), 1, init = { "normal", 0, 1 }, bias = true, seed = 1, loss = "mae", optimizer = "adam", activation = { forward = math.sin, derivative = math.cos } } end,
+  graph = function() return { inputs = { 1 }, bias = { 0 }, outputs = { 3 }, hidden = { 5 }, activations = { [2] = "tanh" }, connections = { { from = 1, to = 2, weight = 1 }, { from = 2, to = 3 } } } end,
+  dense = function() return 2, "relu", { init = "he" } end,
+  dropout = function() return 0.5 end,
+  adam = function() return { lr = 1, betas = { 0.5, 0.5 }, eps = 1 } end,
+  sgd = function() return { momentum = 0.5, nesterov = true } end,
+  ["nn.schedule."] = function() return { epochs = 3, warmup = 1 } end,
+  network_for = function() return fresh_data(), { 2, nn.dropout(0.1) }, { dtype = "float64" } end,
+  evolve = function() return fresh_network(), { population = 3, elite = 1, sigma = 1, seed = 1 } end,
+  load = function() return "model", { activation = {}, loss = "mse" } end,
+  undump = function() return fresh_network():dump(), {} end,
+  sweep = function() return { a = { 1 }, b = nn.uniform(0, 1) }, function() return 1 end, { trials = 1, timeout = 9, seed = 1 } end,
+  help = function() return "fit" end,
+  csv = function() return "data.csv", { target = "label", columns = { "x" }, drop = { 2 }, types = { x = "number" }, header = true, separator = ",", decimal = ".", encoding = "UTF-8" } end,
+  rows = function() return { { 1, "a", 0 }, { 2, "b", 1 } }, { header = { "p", "q", "r" }, target = { "r" }, task = "regress" } end,
+  idx = function() return "model", "model" end,
+  ["nn.plot.loss"] = function() return history(), history(), CHART end,
+  ["nn.plot.activation"] = function() return "relu", "tanh", CHART end,
+  ["nn.plot.network"] = function() return fresh_network(), X[1], { heat = true } end,
+  boundary = function() return fresh_network(), X, Y, { title = "t" } end,
+  confusion = function() return report(), { title = "t" } end,
+  matmul = function() return nn.rand(2, 2), nn.rand(2, 2) end,
+  map = function() return nn.rand(2, 2), math.abs end,
+  fit = function() return fresh_network(), X, Y, FIT end,
+  forward = function() return fresh_network(), X, { {}, {} } end,
+  predict = function() return fresh_network(), { { x = 1, y = 2 } } end,
+  explain = function() return fresh_network(), X[1], 1, { digits = 2 } end,
+  nodes = function() return fresh_network(), X[1] end,
+  weights = function() return fresh_network(), 1 end,
+  set_weights = function() return fresh_network(), 1, { X[1], X[2] }, X[1] end,
+  set_parameters = function() return fresh_network(), nn.rand(1, 9):totable()[1] end,
+  weight = function() return fresh_network(), 1, 4 end,
+  set_weight = function() return fresh_network(), 1, 4, 2 end,
+  connect = function() return fresh_graph(), 1, 6, 2 end,
+  disconnect = function() return fresh_graph(), 1, 4 end,
+  add_node = function() return fresh_graph(), { split = { 1, 4 }, index = 9, activation = "tanh" } end,
+  mutate = function() return fresh_network(), { sigma = 1, rate = 0.5 } end,
+  crossover = function() return fresh_network(), fresh_network() end,
+  reset = function() return fresh_network(), 1 end,
+  export = function() return fresh_network(), ({ "m.lua", "m.c", "m.onnx" })[math.random(3)] end,
+  load_weights = function() return fresh_network(), "model", { layers = { "0", "2" } } end,
+  ["net:save"] = function() return fresh_network(), "saved", { training = false } end,
+  ["data:save"] = function() return fresh_data(), "saved", { predictions = fresh_network() } end,
+  split = function() return fresh_data(), 0.5, { seed = 1 } end,
+  text = function() return nn.plot.network(fresh_network()), { width = 40, height = 9, color = true } end,
+}
+
+-- A copy with one part, at any depth, replaced or removed.
+local function spoilt(value, depth)
+  local keys, copy = {}, {}
+  for key, part in
+    next,
+    type(value) == "table" and not getmetatable(value) and depth < 4 and value or {}
+  do
+    keys[#keys + 1], copy[key] = key, part
+  end
+  if not keys[1] or (depth > 0 and math.random(3) == 1) then return ODD[math.random(#ODD + 2)] end
+  table.sort(keys, function(a, b) return tostring(a) < tostring(b) end)
+  local key = keys[math.random(#keys)]
+  copy[key] = spoilt(copy[key], depth + 1)
+  return copy
+end
+
+io.stdout:setvbuf("line")
+local public, say = require("nnlua.help").public(), print
+_G.print = function() end -- luacheck: ignore 122 (help prints)
+for _, name in ipairs(require("nnlua.check").sorted_keys(public)) do
+  local good = GOOD[name]
+    or (name:find("^nn%.[%w_]*$") or not name:find("^nn%.[al]")) and GOOD[name:match("[%w_]+$")]
+    or GOOD[name:match("^.*[.:]")]
+  for round = 1, type(public[name]) == "function" and name ~= "nn.threads" and tonumber(arg[2]) or 0 do
+    local arguments = spoilt({ good() }, 0)
+    if round % 4 == 0 then arguments = spoilt(arguments, 0) or {} end
+    -- So many epochs are no mistake, and would only take long.
+    if
+      name == "net:fit"
+      and type(arguments[4]) == "table"
+      and math.type(rawget(arguments[4], "epochs"))
+      and arguments[4].epochs > 9
+    then
+      arguments[4].epochs = 2
+    end
+    local ran, result =
+      pcall(public[name], table.unpack(type(arguments) == "table" and arguments or {}, 1, 4))
+    if ran then
+      ran, result = pcall(tostring, result)
+    end
+    if not ran and not is_deliberate(result) then say(name, result) end
+  end
+end
+say("done")

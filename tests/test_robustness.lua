@@ -1,0 +1,188 @@
+local expect = require "support.expect"
+local lu = require "luaunit"
+local nn = require "nnlua"
+local shell = require "support.shell"
+
+local TestRobustness = {}
+
+local function embedded(code)
+  local folder = shell.folder()
+  local output =
+    shell.output(("cd %s && %s/embed %s"):format(folder, shell.build, shell.file("s.lua", code)))
+  lu.assertNotStrContains(shell.output("ls -A " .. folder), ".tmp")
+  return output
+end
+
+function TestRobustness.test_every_call_works_or_names_the_mistake()
+  local monkey = shell.file("monkey.lua", shell.read("tests/support/monkey.lua"))
+  lu.assertEquals(
+    shell.output(("cd %s && %s %s 1 100"):format(shell.folder(), shell.program, monkey)),
+    "done\n"
+  )
+end
+
+function TestRobustness.test_each_allocation_may_fail()
+  lu.assertEquals(
+    embedded [[
+    local nn = require "nnlua"
+    local x, y, path = {{0, 1}, {1, 0}, {1, 1}}, {1, 0, 1}, tostring({}):match("%x+$")
+    local data = nn.data.rows{{0.5, "a", true}, {1.5, "b", false}}
+    data:save(path .. ".csv")
+    for name, work in pairs{
+      construction = function() nn.network_for(data, {3, nn.dropout(0.1)}):tograph():add_node() end,
+      training = function(net) net:fit(x, y, {epochs = 2, validation = 0.3, patience = 1, optimizer = "rmsprop"}) end,
+      online = function(net) net:step(x, y); net:forward(x); net:evaluate(x, y) end,
+      saving = function(net) net:save(path) end,
+      loading = function(net) net:load_weights(path); nn.load(path) end,
+      reading = function() nn.data.csv(path .. ".csv") end,
+    } do
+      local function fresh() return nn.network{2, 3, 1, output = "sigmoid", seed = 1} end
+      fresh():save(path)
+      work(fresh())
+      for allowed = 0, math.huge do
+        local net = fresh()
+        local ran, problem = with_allocations(math.tointeger(allowed), function() work(net) end)
+        assert(net:step(x, y) < 2 and (name ~= "saving" or nn.load(path)), name)
+        if ran then break end
+        assert(tostring(problem):find("not enough memory"), name .. ": " .. tostring(problem))
+      end
+    end
+    io.write("ok")
+  ]],
+    "okok"
+  )
+end
+
+function TestRobustness.test_two_states_on_two_threads_and_closing_after_threaded_work()
+  local first, second = embedded([[
+    local nn = require "nnlua"
+    nn.threads(2)
+    local net, x = nn.network{200, 400, 1}, nn.randn(600, 200)
+    io.write(("%a;"):format(net:fit(x, nn.rand(600, 1), {epochs = 3, batch = 300}).loss[3]))
+  ]]):match("^(.-);(.-);$")
+  lu.assertEquals(first, assert(second))
+  for _, program in ipairs(shell.interpreters()) do
+    shell.output(
+      program
+        .. [[ -e 'local nn = require "nnlua"; nn.threads(2); nn.network{500, 500}:forward(nn.rand(500, 500))']]
+    )
+  end
+end
+
+local WORKOUT = [[
+  local data = nn.data.moons(40)
+  local net = nn.network_for(data, {4}, {activation = {forward = math.sin, derivative = math.cos}})
+  net:fit(data, {epochs = 2, validation = 0.2})
+  local graph = nn.network_for(data, {3}):tograph()
+  graph:add_node{split = {1, 4}}
+  data:save(PATH)
+  local numbers = nn.data.csv(PATH):tensors()
+  graph:export(PATH .. ".lua")
+  io.write(tostring(net:evaluate(data)), graph:explain({0.5, 1.5}, 1), nn.undump(graph:dump()):dump(), tostring(numbers),
+    nn.plot.boundary(graph, data):svg(), io.open(PATH):read("a"), io.open(PATH .. ".lua"):read("a"),
+    nn.sweep({x = {0.5}}, function(p) return p.x / 3 end):csv(), tostring(nn.adam()), tostring(nn.dropout(0.5)))
+]]
+
+function TestRobustness.test_the_collector_and_the_locale_change_nothing()
+  local function workout(setup, variables)
+    return shell.script(("PATH = %q; %s\n%s"):format(shell.path(), setup, WORKOUT), variables)
+  end
+  local usual = workout("")
+  lu.assertTrue(workout("collectgarbage('incremental', 1, 1000, 1)") == usual)
+  lu.assertTrue(workout("collectgarbage('generational', 1, 1)") == usual)
+  lu.assertTrue(workout("assert(os.setlocale('comma'))", shell.comma_locale()) == usual)
+end
+
+-- A finalizer can run at any allocation, in the middle of any call.
+function TestRobustness.test_finalizers_that_use_and_edit_the_network()
+  lu.assertEquals(
+    shell.script [[
+    collectgarbage("incremental", 1, 1000, 1)
+    local net, x, y, turn = nn.network{2, 3, 1}:tograph(), nn.rand(40, 2), nn.rand(40, 1), 0
+    local rows = x:totable()
+    local meddling = {
+      function() net:forward(nn.rand(turn % 90 + 1, 2)) end,
+      function() net:add_node{split = {net:connections()[1].from, net:connections()[1].to}} end,
+      function() net:disconnect(net:connections()[1].from, net:connections()[1].to) end,
+      function() net:fit(x, y, {epochs = 1, optimizer = nn.rmsprop{centered = turn % 2 == 0}}) end,
+      function() nn.threads(turn % 3 + 1); rows[40] = turn % 2 == 0 and {1, 1} or nil end,
+    }
+    local Meddler = {}
+    function Meddler.__gc()
+      turn = turn + 1
+      pcall(meddling[turn % #meddling + 1])
+      if turn < 1500 then setmetatable({}, Meddler) end
+    end
+    setmetatable({}, Meddler)
+    while turn < 1500 do
+      for _, method in ipairs{"forward", "step", "gradients", "trace", "evaluate", "gradcheck", "parameters", "clone", "dump", "fit"} do
+        pcall(net[method], net, rows, method ~= "forward" and y or nil, method == "fit" and {epochs = 2} or nil)
+      end
+    end
+    io.write(#net:forward{1, 1})
+  ]],
+    "1"
+  )
+end
+
+function TestRobustness.test_on_epoch_may_change_and_train_the_network()
+  local net, x, y = nn.network { 1, 4, 1 }, { { 1 }, { 2 } }, { 1, 2 }
+  local history = net:fit(x, y, {
+    epochs = 3,
+    on_epoch = function(epoch)
+      net:reset(epoch):fit(
+        nn.rand(900, 1),
+        nn.rand(900, 1),
+        { epochs = 1, batch = 900, optimizer = nn.adam { amsgrad = true } }
+      )
+    end,
+  })
+  lu.assertEquals(#history.loss, 3)
+  expect.error(function()
+    net:fit(x, y, { on_epoch = function() net:backward(x, y) end })
+  end, "update")
+end
+
+function TestRobustness.test_a_million_short_lived_objects_leave_memory_flat()
+  lu.skipIf(shell.sanitized, "the sanitizer holds on to freed memory")
+  local early, late = shell
+    .script([[
+    local function resident() return io.open("/proc/self/statm"):read("a"):match("%d+ (%d+)") end
+    local net = nn.network{2, 3, 1}
+    for i = 1, 1000000 do
+      local _ = net:clone():forward(nn.rand(1, 2) * 2)
+      if i == 100000 or i == 1000000 then print(resident()) end
+    end
+  ]])
+    :match("(%d+)\n(%d+)")
+  lu.assertAlmostEquals(tonumber(late), tonumber(early), 500) -- pages
+end
+
+function TestRobustness.test_input_past_a_limit_is_refused_in_little_memory()
+  lu.skipIf(shell.sanitized, "the sanitizer needs more address space")
+  local function gzip(command) return shell.file("big.gz", shell.output(command .. " | gzip -1")) end
+  local cases = {
+    "nn.zeros(1 << 20, 1 << 20)",
+    "nn.network{1 << 20, 1 << 20}",
+    "nn.network{1, (1 << 24) + 1}",
+    "local spec = {} for i = 1, 20000 do spec[i] = 1 end nn.network(spec)",
+    "nn.sweep({a = {1}}, print, {trials = 1e7})",
+    "nn.undump(string.pack('<i8', 1 << 40) .. '{}')",
+    ("nn.data.idx(%q, '')"):format(
+      shell.file("idx", string.pack(">I4I4I4", 0x802, 1 << 30, 1 << 30))
+    ),
+    ("nn.data.csv(%q)"):format(gzip("head -c 30000000 /dev/zero | tr '\\0' 7")),
+    ("nn.data.csv(%q)"):format(gzip("yes 1, | head -n 300000 | tr -d '\\n'")),
+    "local rows = {} for i = 1, 5000 do rows[i] = {1, 'w' .. i} end nn.data.rows(rows)",
+  }
+  for _, code in ipairs(cases) do
+    local _, errors =
+      shell.run(("ulimit -v 1000000; %s %s"):format(shell.program, shell.file("s.lua", code)))
+    lu.assertTrue(
+      (errors:find("limit") or errors:find("from 1 to") or errors:find("more than")) ~= nil,
+      code .. "\n" .. errors
+    )
+  end
+end
+
+return { TestRobustness = TestRobustness }
