@@ -117,4 +117,25 @@ function TestTensor.test_mistakes()
   expect.error(function() t:tranpose() end, 'Did you mean "transpose"')
 end
 
+function TestTensor.test_float32_powers_are_those_of_pow_rounded()
+  local function rounded(value) return (string.unpack("f", string.pack("f", value))) end
+  local bases = { 0, -0.0, 1, -1, 3, -3, 9, 1e-30, 1e30, math.huge, 0 / 0 }
+  for i = #bases + 1, 600 do
+    bases[i] = rounded((i - 300) / 7)
+  end
+  local x = nn.tensor(bases, "float32")
+  for _, y in ipairs { 0, 1, 1.5, 3, 4, -1, -2.25, 17 } do
+    for i, power in ipairs((x ^ y):totable()[1]) do
+      local exact = x:get(1, i) ^ y
+      local expected = math.abs(exact) > 3.5e38 and exact * math.huge or rounded(exact)
+      local is_close = math.abs(power - expected) <= math.abs(expected) * 2 ^ -23
+        and expected % 1 ~= 0
+      lu.assertTrue(
+        power == expected or is_close or (power ~= power and exact ~= exact),
+        bases[i] .. " ^ " .. y
+      )
+    end
+  end
+end
+
 return { TestTensor = TestTensor }

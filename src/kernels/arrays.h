@@ -112,8 +112,42 @@ static Vector power(Vector base, Vector exponent) {
     return base;
 }
 
+extern const Kernels PASTE(PASTE(kernels_, ISA), _64);
+
+// e^(y ln x) in float64, whose spare digits make the float32 result as good as powf's.
+static void raise_in_float64(Real *to, const Real *x, double y, size_t count) {
+    enum { RUN = 256 };
+    const Kernels *wider = &PASTE(PASTE(kernels_, ISA), _64);
+    bool is_whole = y == floor(y), is_odd = is_whole && fmod(y, 2) != 0;
+    double run[RUN];
+    for (size_t done = 0; done < count; done += RUN) {
+        size_t length = count - done < RUN ? count - done : RUN;
+        size_t padded = (length + LANES - 1) / LANES * LANES;
+        for (size_t i = 0; i < padded; i += LANES) {
+            Vector v = load((const char *)(x + done + i));
+            if (is_whole) v = absolute(v);
+            for (int lane = 0; lane < LANES; lane++) run[i + lane] = v[lane];
+        }
+        wider->apply(FUNCTION_LOG, (char *)run, (char *)run, padded);
+        wider->combine(MULTIPLY, (char *)run, (char *)run, 1, (char *)&y, 0, padded);
+        wider->apply(FUNCTION_EXP, (char *)run, (char *)run, padded);
+        for (size_t i = 0; i < padded; i += LANES) {
+            Vector v = splat(0), signs = load((const char *)(x + done + i));
+            for (int lane = 0; lane < LANES; lane++) v[lane] = (Real)run[i + lane];
+            if (is_odd) v = choose((Mask)splat((Real)-0.0), signs, v);
+            store_within((char *)to, done + i, count, v);
+        }
+    }
+}
+
 static void combine(Operator operation, char *to, const char *a, size_t a_step, const char *b,
                     size_t b_step, size_t count) {
+    double first = *(const Real *)b;
+    if (FLOAT_BITS == 32 && operation == POWER && a_step && !b_step && isnormal(first) &&
+        first != 2 && first != 0.5) {
+        raise_in_float64((Real *)to, (const Real *)a, first, count);
+        return;
+    }
     for (size_t i = 0; i < count; i += LANES) {
         Vector x = a_step ? load(a + i * sizeof(Real)) : broadcast(a);
         Vector y = b_step ? load(b + i * sizeof(Real)) : broadcast(b);

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import pathlib
 import pickle
 import sys
 import timeit
@@ -13,24 +14,20 @@ from sklearn import metrics, model_selection, neural_network, pipeline, preproce
 
 warnings.simplefilter("ignore")
 rows, columns, hidden = map(int, sys.argv[1:4])
-path, random = sys.argv[4] + "/pickled", np.random.default_rng(1)
+path, random = sys.argv[4] + "/peer", np.random.default_rng(1)
 shapes = (rows, columns), (rows, columns), (1, columns), (columns, columns)
 a, b, row, square = (random.random(shape, np.float32) for shape in shapes)
 lists, x, y = a.tolist(), np.load(sys.argv[4] + "/x.npy"), np.load(sys.argv[4] + "/y.npy")
 mlp = neural_network.MLPClassifier((hidden,), solver="lbfgs", max_iter=1)  # which leaves no optimizer state
 model = pipeline.make_pipeline(preprocessing.StandardScaler(), mlp).fit(x, y)
+arrays = *mlp.coefs_, *mlp.intercepts_, model[0].mean_, model[0].scale_, mlp.classes_
 
 
-def save():
-    with open(path, "wb") as file:
-        pickle.dump(model, file)
+def save(write, suffix):
+    with open(path + suffix, "wb") as file:
+        write(file)
         file.flush()
         os.fsync(file.fileno())
-
-
-def load():
-    with open(path, "rb") as file:
-        pickle.load(file)
 
 
 def mutate():
@@ -58,8 +55,10 @@ CALLS = {
     "evaluate": lambda: metrics.confusion_matrix(y, model.predict(x)),
     "predict": lambda: model.predict(x).tolist(),
     "split": lambda: model_selection.train_test_split(x, y, train_size=0.8, stratify=y),
-    "save": save,
-    "load": load,
+    "save": lambda: save(lambda file: np.savez(file, *arrays), ".npz"),
+    "load": lambda: dict(np.load(path + ".npz")),
+    "save, against pickle": lambda: save(lambda file: pickle.dump(model, file), ".pickle"),
+    "load, against pickle": lambda: pickle.loads(pathlib.Path(path + ".pickle").read_bytes()),
     "clone": lambda: copy.deepcopy(model),
     "mutate": mutate,
 }

@@ -6,7 +6,7 @@ local rows, columns, hidden = tonumber(arg[1]), tonumber(arg[2]), tonumber(arg[3
 local path = arg[4] .. "/model"
 local a, b, row = nn.rand(rows, columns), nn.rand(rows, columns), nn.rand(1, columns)
 local square, lists = nn.rand(columns, columns), a:totable()
-local data = nn.data.npy(arg[4] .. "/x.npy", arg[4] .. "/y.npy")
+local data = nn.data.npy(arg[4] .. "/x.npy", arg[4] .. "/y.npy", { task = "classify" })
 local net = nn.network_for(data, { hidden })
 local series = nn.rand(1, rows):totable()[1]
 net:save(path)
@@ -33,6 +33,8 @@ for _, call in ipairs {
   { "split", function() data:split(0.8) end },
   { "save", function() net:save(path) end },
   { "load", function() nn.load(path) end },
+  { "save, against pickle", function() net:save(path) end },
+  { "load, against pickle", function() nn.load(path) end },
   { "clone", function() net:clone() end },
   { "mutate", function() net:mutate { sigma = 1e-4 } end },
   { "connections", function() net:connections() end },

@@ -139,6 +139,7 @@ function Unpacking:scaling(net)
     is_named = stored.named == true,
   }
   learned.inputs = map(stored.inputs, function(input)
+    if not input.kind then return { name = name_of(input), kind = "number" } end
     local kind = check_kind(input.kind, "kind of column")
     return {
       name = name_of(input.name),

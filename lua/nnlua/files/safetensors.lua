@@ -19,8 +19,7 @@ local FLOAT_BYTES = { F64 = 8, F32 = 4, F16 = 2, BF16 = 2 }
 ---@param metadata table<string, string>
 ---@return fun(): string?
 function safetensors.pieces(entries, metadata)
-  local header = { __metadata__ = metadata } ---@type table<string, table>
-  local ordered, offset = {}, 0
+  local header, ordered, offset = {}, {}, 0
   for _, dtype in ipairs { "F64", "F32" } do -- the wider first, so that each tensor is aligned
     for _, entry in ipairs(entries) do
       if entry.tensor:dtype() == "float" .. dtype:sub(2) then
@@ -35,7 +34,7 @@ function safetensors.pieces(entries, metadata)
       end
     end
   end
-  local text, done = json.encode(header), -1
+  local text, done = json.encode(check.merged(header, { __metadata__ = metadata })), -1
   text = text .. (" "):rep(-#text % 8)
   if #text > MOST_HEADER_BYTES then
     check.fail("the model's description takes %d bytes: the limit is %d", #text, MOST_HEADER_BYTES)

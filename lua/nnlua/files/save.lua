@@ -91,16 +91,14 @@ function Parcel:scaling(scaling)
     self:add("scaling." .. name, scaling[name], true)
   end
   return {
-    inputs = map(
-      scaling.inputs,
-      function(input)
-        return {
-          name = pack(input.name),
-          kind = input.kind,
-          categories = map(input.categories, pack),
-        }
-      end
-    ),
+    inputs = map(scaling.inputs, function(input)
+      if input.kind == "number" then return pack(input.name) end -- JSON is slow to read
+      return {
+        name = pack(input.name),
+        kind = input.kind,
+        categories = map(input.categories, pack),
+      }
+    end),
     targets = map(scaling.targets, pack),
     ignored = map(scaling.ignored, pack),
     named = scaling.is_named,
