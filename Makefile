@@ -1,7 +1,8 @@
 # make          builds ./nnlua, and the module for stock Lua in build/
 # make deps     installs what is missing (Debian and Ubuntu)
 # make run      runs the XOR example
-# make test, lint, sanitize, bench, docs, install, uninstall, dist, clean
+# make install, uninstall, dist, clean
+# tests/checks.mk has the tests, linters and benchmarks.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin

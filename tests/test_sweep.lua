@@ -6,8 +6,6 @@ local shell = require "support.shell"
 
 local TestSweep, TestJournal, TestCluster = {}, {}, {}
 
-local exit = os.exit -- LuaUnit replaces it while it runs
-
 local function column(results, f) return plain.map(results, f) end
 
 function TestSweep.test_a_grid_in_order_with_exact_plain_data()
@@ -75,7 +73,10 @@ function TestSweep.test_failed_trials_do_not_stop_the_others()
   local fates = {
     function() error("oops", 0) end,
     function() os.execute("kill -KILL $PPID") end,
-    function() exit(3) end,
+    function()
+      lu.unregisterCurrentSuite()
+      os.exit(3)
+    end,
     function() os.execute("sleep 30") end,
     function() return nn.zeros(1, 1) end,
     function() return 7 end,

@@ -2,24 +2,26 @@
 
 local core = require "nnlua.core"
 local dkjson = require "dkjson"
+local labels = require "nnlua.labels"
 
 local json = {}
 
+---A copy in which each table carries the order of its keys.
 ---@param value any
----@param keys table<string, boolean>
-local function collect_keys(value, keys)
-  for key, part in pairs(type(value) == "table" and value or {}) do
-    keys[key] = type(key) == "string" or nil
-    collect_keys(part, keys)
+---@return any
+local function ordered(value)
+  if type(value) ~= "table" or getmetatable(value) then return value end
+  local copy, keys = {}, {}
+  for key, part in pairs(value) do
+    copy[key], keys[key] = ordered(part), type(key) == "string" or nil
   end
+  return setmetatable(copy, next(keys) and { __jsonorder = labels.sorted(keys) })
 end
 
 ---@param value table
 ---@return string
 function json.encode(value)
-  local keys = {}
-  collect_keys(value, keys)
-  return dkjson.encode(value, { keyorder = require("nnlua.labels").sorted(keys) }) --[[@as string]]
+  return dkjson.encode(ordered(value)) --[[@as string]]
 end
 
 ---@param text string

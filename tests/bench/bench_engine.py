@@ -9,6 +9,7 @@ import re
 import subprocess
 import tempfile
 import time
+import timeit
 
 import numpy as np
 
@@ -71,7 +72,9 @@ def compare(case, threads, folder, peak):
     row(case.name, threads, duration(own / case.units), *cells, verdict, aims, f"{share:.0%}")
 
 
-def whole_process():
+def whole_process()
+    if wanted("start-up"):
+        start_up():
     heading("The Fashion-MNIST example as a whole process, 2 threads", "program", "time", "peak memory", "accuracy")
     commands = {"nnlua": [PROGRAM, "examples/fashion_mnist.lua"]}
     commands |= {peer: [*PYTHON, HERE / "fashion_process.py", PEERS[peer], 2] for peer in ("PyTorch", "JAX")}
@@ -80,6 +83,15 @@ def whole_process():
         row(name, duration(seconds), f"{megabytes:.0f} MB", re.search(r"accuracy (\S+%)", text)[1])
     own = costs.pop("nnlua")
     row("best peer over nnlua", *(f"{min(cost[i] for cost in costs.values()) / own[i]:.2f}" for i in (0, 1)), "")
+
+
+def start_up():
+    xor = """nn.network{2, 8, 1, activation = "tanh", output = "sigmoid"}
+        :fit({{0, 0}, {0, 1}, {1, 0}, {1, 1}}, {0, 1, 1, 0}, {epochs = 500, optimizer = nn.adam{lr = 0.05}})"""
+    commands = [PROGRAM, "-e", xor], ["lua5.4", "-e", ""]
+    own, bare = (min(timeit.repeat(lambda: subprocess.run(command, check=True), number=1, repeat=200)) for command in commands)
+    heading("Start-up", "work", "time", "`lua5.4 -e ''`", "times as long")
+    row("a whole process that trains XOR for 500 epochs", duration(own), duration(bare), f"{own / bare:.1f}")
 
 
 def run(wanted):

@@ -30,5 +30,6 @@ void expect_padding(const char *what, Matrix);
 void check_products(void);
 void check_functions(void);
 void check_arrays(void);
+void check_wiring(void);
 
 #endif
