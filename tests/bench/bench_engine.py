@@ -72,9 +72,7 @@ def compare(case, threads, folder, peak):
     row(case.name, threads, duration(own / case.units), *cells, verdict, aims, f"{share:.0%}")
 
 
-def whole_process()
-    if wanted("start-up"):
-        start_up():
+def whole_process():
     heading("The Fashion-MNIST example as a whole process, 2 threads", "program", "time", "peak memory", "accuracy")
     commands = {"nnlua": [PROGRAM, "examples/fashion_mnist.lua"]}
     commands |= {peer: [*PYTHON, HERE / "fashion_process.py", PEERS[peer], 2] for peer in ("PyTorch", "JAX")}
@@ -108,3 +106,5 @@ def run(wanted):
                     compare(case, threads, folder, peak)
     if wanted("Targets whole process"):
         whole_process()
+    if wanted("start-up"):
+        start_up()
