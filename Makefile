@@ -27,7 +27,8 @@ COMPILE = $(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
 LIBS = -lcsv -lz -lm
 
-MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
+# In `make deps run`, there may be no compiler to ask yet.
+MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null || uname -m)
 ISAS = baseline $(if $(filter x86_64%,$(MACHINE)),avx2 avx512) $(if $(filter aarch64%,$(MACHINE)),neon)
 FLAGS_avx2 = -mavx2 -mfma -mbmi -mbmi2
 FLAGS_avx512 = $(FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
