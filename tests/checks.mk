@@ -49,6 +49,7 @@ sanitize:
 
 test-in-program: $(PROGRAM) $(BUILD)/check_kernels $(BUILD)/embed
 	@$(IN_TREE) NNLUA_SANITIZED=1 ASAN_OPTIONS=allocator_may_return_null=1 \
+		LSAN_OPTIONS=suppressions="$(CURDIR)/tests/support/leaks.supp":print_suppressions=0 \
 		$(abspath $(PROGRAM)) tests/run.lua $(TESTS)
 
 # Debian has neither of the last two, and conda-forge's StyLua cannot parse Lua 5.4.
