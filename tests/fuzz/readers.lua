@@ -58,7 +58,7 @@ local READERS = {
       local scaling = require("nnlua.core").state(net).scaling
       local row =
         nn.zeros(1, scaling and scaling.columns or require("nnlua.core").state(net).inputs)
-      assert(tostring(net) and net:predict(row) and net:dump())
+      assert(tostring(net) and net:predict(row) ~= nil and net:dump())
       net:step(row, net:forward(row))
     end,
     seeds = function()
