@@ -116,6 +116,19 @@ function check.guard(fields, owner)
   })
 end
 
+---Checks the object that a method is called on.
+---@param metatable table
+---@param description string
+---@return fun(object: any): any
+function check.instance(metatable, description)
+  return function(object)
+    if getmetatable(object) ~= metatable then
+      check.fail("expected %s, not %s", description, core.describe(object))
+    end
+    return object
+  end
+end
+
 ---@param expectation string
 ---@param test fun(value: any): any
 ---@return nn.Rule

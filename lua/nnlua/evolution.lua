@@ -94,12 +94,7 @@ local function with_generator(search, work)
   work()
 end
 
----@param search any
-local function check_search(search)
-  if getmetatable(search) ~= Search then
-    check.fail("expected a search from nn.evolve, not %s", core.describe(search))
-  end
-end
+local check_search = check.instance(Search, "a search from nn.evolve")
 
 ---@return nn.Network[]
 function Search:ask()

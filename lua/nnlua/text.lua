@@ -1,5 +1,7 @@
 -- Numbers and columns as text, the same in every locale.
 
+local core = require "nnlua.core"
+
 local text = {}
 
 ---@param format string for one number
@@ -28,6 +30,13 @@ function text.of(value)
   return (tostring(value):gsub("[^%w%+%-]+", "."))
 end
 
+---As `text.of`, with as many digits as a float needs to read back the same.
+---@param value any
+---@return string
+function text.exact(value)
+  return math.type(value) == "float" and core.exact(value) or tostring(value)
+end
+
 ---@param count integer
 ---@param noun? string in the singular
 ---@return string
@@ -51,7 +60,7 @@ end
 ---@param descriptor integer 1 for stdout, 2 for stderr
 ---@return boolean
 function text.allows_color(descriptor)
-  return require("nnlua.core").terminal(descriptor) ~= nil
+  return core.terminal(descriptor) ~= nil
     and (os.getenv("NO_COLOR") or "") == ""
     and os.getenv("TERM") ~= "dumb"
 end

@@ -11,15 +11,20 @@ local sources = {}
 
 local MOST_COLUMNS = 100000
 
+---@param count integer
+local function check_column_count(count)
+  if count > MOST_COLUMNS then
+    check.fail("the data has %d columns: the limit is %d", count, MOST_COLUMNS)
+  end
+end
+
 ---@param tensor? nn.Tensor
 ---@param part integer
 ---@param prefix string
 ---@return nn.Column[]
 local function numbered_columns(tensor, part, prefix)
   local list, count = {}, tensor and select(2, tensor:shape()) or 0
-  if count > MOST_COLUMNS then
-    check.fail("the data has %d columns: the limit is %d", count, MOST_COLUMNS)
-  end
+  check_column_count(count)
   for place = 1, count do
     list[place] = {
       name = part == 2 and count == 1 and prefix or prefix .. place,
@@ -122,9 +127,7 @@ function sources.rows(rows, given)
   local are_numbers = core.keys_of(check.table(rows, "the rows"))
   if not next(are_numbers) then check.fail("there are no rows of data") end
   local keys, names = ordered_keys(rows, are_numbers), {}
-  if #keys > MOST_COLUMNS then
-    check.fail("the data has %d columns: the limit is %d", #keys, MOST_COLUMNS)
-  end
+  check_column_count(#keys)
   local are_lists = keys[1] == 1
   for place, key in ipairs(keys) do
     names[place] = not are_lists and key

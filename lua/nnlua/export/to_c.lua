@@ -4,6 +4,7 @@ local core = require "nnlua.core"
 local formulas = require "nnlua.export.formulas"
 local map = require("nnlua.files.format").map
 local source = require "nnlua.export.source"
+local text = require "nnlua.text"
 
 local OPENING = [[
 /* A neural network, exported by nnlua. It is C99, needs only libm, and uses $stack bytes of stack. */
@@ -100,12 +101,7 @@ $scoring    for (int i = 1; i < $class_count; i++)
 
 ---@param label nn.Label
 ---@return string
-local function quoted(label)
-  return source.quote(
-    math.type(label) == "float" and core.exact(label) or tostring(label),
-    "\\%03o"
-  )
-end
+local function quoted(label) return source.quote(text.exact(label), "\\%03o") end
 
 ---@param write function
 ---@param name string

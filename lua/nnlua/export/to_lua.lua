@@ -4,6 +4,7 @@ local core = require "nnlua.core"
 local formulas = require "nnlua.export.formulas"
 local map = require("nnlua.files.format").map
 local source = require "nnlua.export.source"
+local text = require "nnlua.text"
 
 local PART = 6000 -- numbers in one function; every Lua limits a function's constants
 
@@ -135,7 +136,7 @@ local PREDICT_AMOUNT = "\nfunction model.predict(row) return model.forward(row)$
 ---@return string
 local function constant(label)
   if type(label) == "string" then return source.quote(label, "\\%03d") end
-  return math.type(label) == "float" and core.exact(label) or tostring(label)
+  return text.exact(label)
 end
 
 ---@param tensor nn.Tensor

@@ -10,14 +10,7 @@ local core = require "nnlua.core"
 local methods = {}
 local Figure = { __name = "figure", __index = check.guard(methods, "a figure") }
 
----@param figure any
----@return nn.Description
-local function checked(figure)
-  if getmetatable(figure) ~= Figure then
-    check.fail("expected a figure, not %s", core.describe(figure))
-  end
-  return figure
-end
+local checked = check.instance(Figure, "a figure")
 
 local RULES = { width = check.whole(30, 1000), height = check.whole(8, 500), color = check.boolean }
 

@@ -11,14 +11,8 @@ local Results = { __name = "results", __index = check.guard(methods, "the result
 local MOST_LINES = 41
 local PREFERRED = { "accuracy", "score", "r2", "val_loss", "loss" }
 
----@param results any
----@return nn.Trial[]
-local function checked(results)
-  if getmetatable(results) ~= Results then
-    check.fail("expected the results of a sweep, not %s", core.describe(results))
-  end
-  return results
-end
+---@type fun(results: any): nn.Trial[]
+local checked = check.instance(Results, "the results of a sweep")
 
 ---@param trial nn.Trial
 ---@return table
