@@ -22,9 +22,9 @@ CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # These stand apart from CFLAGS, which packagers replace.
 REQUIRED = -std=c11 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fno-plt -fno-math-errno \
-	-ffp-contract=off -fopenmp
+	-ffp-contract=off -pthread
 COMPILE = $(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 LIBS = -lcsv -lz -lm
 
 # In `make deps run`, there may be no compiler to ask yet.
@@ -82,7 +82,7 @@ $(BUILD)/embedded.o: $(BUILD)/embedded.c
 $(PROGRAM): $(HOST_OBJECTS) $(ENGINE_OBJECTS)
 	$(LINK) -Wl,-E $^ $(LUA_LIBS) $(LIBS) -ldl -o $@
 
-# The module's threads outlive a Lua state, so it must never be unloaded.
+# The module's fork handler outlives a Lua state, so it must never be unloaded.
 $(MODULE): $(ENGINE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-z,nodelete $^ $(LIBS) -o $@

@@ -19,8 +19,13 @@ $(BUILD)/check_kernels: $(wildcard tests/native/kernels_*.c) tests/native/check.
 $(BUILD)/embed: tests/native/embed.c $(ENGINE_OBJECTS)
 	$(COMPILE) $(LUA_CFLAGS) $(LDFLAGS) $(filter %.c %.o,$^) $(LUA_LIBS) $(LIBS) -o $@
 
+$(BUILD)/quota: tests/native/quota.c $(BUILD)/core/cores.o
+	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -o $@
+
+HELPERS = $(BUILD)/check_kernels $(BUILD)/embed $(BUILD)/quota
+
 # TESTS names LuaUnit groups or tests, as in: make test TESTS=TestFit
-test: all $(BUILD)/check_kernels $(BUILD)/embed
+test: all $(HELPERS)
 	@$(IN_TREE) $(LUA) tests/run.lua $(TESTS)
 
 # Builds and installs by each route, from copies of the tree.
@@ -47,7 +52,7 @@ sanitize:
 		CFLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" \
 		test-in-program
 
-test-in-program: $(PROGRAM) $(BUILD)/check_kernels $(BUILD)/embed
+test-in-program: $(PROGRAM) $(HELPERS)
 	@$(IN_TREE) NNLUA_SANITIZED=1 ASAN_OPTIONS=allocator_may_return_null=1 \
 		LSAN_OPTIONS=suppressions="$(CURDIR)/tests/support/leaks.supp":print_suppressions=0 \
 		$(abspath $(PROGRAM)) tests/run.lua $(TESTS)
@@ -89,11 +94,11 @@ bench-deps:
 		pytorch-cpu jax onnxruntime onnx scikit-learn pandas safetensors
 
 # Both are built for this very processor: the peak must be the true one, and FANN's caller at its best.
-$(BUILD)/peak: tests/bench/peak.c
-	$(COMPILE) -march=native -ffp-contract=fast $< -o $@
+$(BUILD)/peak: tests/bench/peak.c $(BUILD)/core/pool.o
+	$(COMPILE) -march=native -ffp-contract=fast $(filter %.c %.o,$^) -lm -o $@
 
-$(BUILD)/time_fann: tests/bench/time_fann.c
-	$(COMPILE) -march=native $< -lfloatfann -lm -o $@
+$(BUILD)/time_fann: tests/bench/time_fann.c $(BUILD)/core/pool.o
+	$(COMPILE) -march=native $(filter %.c %.o,$^) -lfloatfann -lm -o $@
 
 # ONLY keeps the rows whose name matches a regular expression, as in: make bench ONLY=forward
 bench: all $(BUILD)/peak $(BUILD)/time_fann

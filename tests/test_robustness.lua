@@ -69,6 +69,25 @@ function TestRobustness.test_two_states_on_two_threads_and_closing_after_threade
   end
 end
 
+function TestRobustness.test_a_small_stack_is_enough()
+  lu.assertEquals(
+    embedded [[
+    local nn = require "nnlua"
+    local path = tostring({}):match("%x+$")
+    for threads, dtype in ipairs{"float32", "float64"} do
+      nn.threads(threads)
+      local net, x = nn.network{256, 512, 512, 10, dtype = dtype}, nn.randn(600, 256)
+      local function train() net:fit(x, nn.rand(600, 10), {epochs = 1, batch = 256, checkpoint = path}) end
+      net:fit(x, nn.rand(600, 10), {epochs = 1, on_epoch = coroutine.wrap(train)})
+      nn.data.rows((x + x:row(1)):matmul(x:transpose()):totable()):save(path)
+      assert(#nn.data.csv(path) == 600)
+    end
+    io.write("ok")
+  ]],
+    "okok"
+  )
+end
+
 local WORKOUT = [[
   local data = nn.data.moons(40)
   local net = nn.network_for(data, {4}, {activation = {forward = math.sin, derivative = math.cos}})

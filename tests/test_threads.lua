@@ -48,6 +48,60 @@ function TestThreads.test_the_default_follows_the_affinity_mask_and_the_variable
   expect.error(function() nn.threads(0) end, "from 1 to 256")
 end
 
+function TestThreads.test_the_quota_of_a_container()
+  local function cores(line, files)
+    local root = shell.folder()
+    for path, text in pairs(files) do
+      shell.output(("mkdir -p %s/%s"):format(root, path:match("^(.*)/")))
+      shell.write(root .. "/" .. path, text)
+    end
+    local groups = shell.file("cgroup", "7:cpuset:/\n" .. line .. "\n")
+    return tonumber(shell.output(("%s/quota %s %s"):format(shell.build, groups, root)))
+  end
+  lu.assertEquals(
+    cores("0::/a/b", { ["a/cpu.max"] = "350000 100000", ["a/b/cpu.max"] = "max 1" }),
+    3
+  )
+  for controllers, mount in pairs {
+    ["cpu"] = "cpu",
+    ["cpu,cpuacct"] = "cpu,cpuacct",
+    ["cpuacct,cpu"] = "cpu",
+    ["memory,cpu,cpuacct"] = "memory,cpu,cpuacct",
+    ["cpuacct"] = "cpu",
+  } do
+    local files =
+      { [mount .. "/cpu.cfs_quota_us"] = "200", [mount .. "/cpu.cfs_period_us"] = "100" }
+    lu.assertEquals(
+      cores("4:" .. controllers .. ":/docker/1", files),
+      controllers == "cpuacct" and 64 or 2
+    )
+  end
+end
+
+function TestThreads.test_work_goes_on_when_threads_are_refused()
+  lu.skipIf(shell.sanitized, "the sanitizer needs more address space")
+  local script = [[
+    local net = nn.network{300, 600, 300}
+    local sum = net:forward(nn.rand(4096, 300)):sum()
+    io.write(sum, " ", io.open("/proc/self/status"):read("a"):match("Threads:%s*(%d+)"))]]
+  local sum, threads =
+    shell.script(script, "ulimit -v 120000; NNLUA_THREADS=256"):match("(.*) (.*)")
+  lu.assertEquals(sum .. " 1", shell.script(script, "NNLUA_THREADS=1"))
+  lu.assertTrue(tonumber(threads) > 1 and tonumber(threads) < 120, threads)
+end
+
+function TestThreads.test_openmp_variables_pin_nobody()
+  local script = [[
+    local function cores() return io.open("/proc/self/status"):read("a"):match("Cpus_allowed:%s*(%S+)") end
+    nn.network{300, 300}:forward(nn.rand(500, 300))
+    io.write(cores(), " ", nn.sweep({x = {1}}, cores)[1].result)]]
+  local cores = shell.read("/proc/self/status"):match("Cpus_allowed:%s*(%S+)")
+  lu.assertEquals(
+    shell.script(script, "OMP_PROC_BIND=true OMP_PLACES=cores"),
+    cores .. " " .. cores
+  )
+end
+
 function TestThreads.test_scratch_memory_does_not_grow_with_the_rows()
   local function growth(rows)
     local net, x, y = nn.network { 8, 64, 1 }, nn.rand(rows, 8), nn.rand(rows, 1)

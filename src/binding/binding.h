@@ -21,6 +21,7 @@
 typedef struct {
     Isa isa;
     Team team;
+    Pool pool;
     Random random;
     lua_Integer seed; // that the generator was last started from
 } Engine;

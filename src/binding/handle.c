@@ -125,7 +125,7 @@ static void grow_workspace(lua_State *L, Handle *handle, Workspace workspace) {
 }
 
 static void add_gradient(lua_State *L, Handle *handle) {
-    char *gradient = push_block(L, handle, handle->network.bytes);
+    char *gradient = push_block(L, handle, network_gradient_bytes(&handle->network));
     if (!gradient) return;
     handle->network.gradient = gradient;
     handle->gradient_waits = false;

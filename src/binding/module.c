@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "binding/handle.h"
+#include "core/cores.h"
 
 static const char *setting(const char *name) {
     const char *value = getenv(name);
@@ -24,7 +25,7 @@ static Isa choose_isa(lua_State *L) {
 
 static size_t choose_threads(lua_State *L) {
     const char *wanted = setting("NNLUA_THREADS");
-    if (!wanted) return team_usable_cores();
+    if (!wanted) return cores_usable();
     if (!lua_stringtonumber(L, wanted)) lua_pushstring(L, wanted);
     return check_count(L, -1, "NNLUA_THREADS", 1, MOST_THREADS);
 }
@@ -60,16 +61,30 @@ static void add_type(lua_State *L, const Type *type, const luaL_Reg *const *oper
     lua_rawset(L, MODULE);
 }
 
-int luaopen_nnlua_core(lua_State *L) {
-    luaL_checkversion(L);
-    Engine engine = {.isa = choose_isa(L),
-                     .team = {.threads = choose_threads(L)},
-                     .random = random_stream(0, FOR_RESEEDING, 0)};
-    lua_settop(L, 0);
-    *(Engine *)lua_newuserdatauv(L, sizeof engine, 0) = engine;
+static int close_engine(lua_State *L) {
+    pool_close(&((Engine *)lua_touserdata(L, 1))->pool);
+    return 0;
+}
+
+// Leaves the engine alone on the stack.
+static void push_engine(lua_State *L) {
+    Engine *engine = memset(lua_newuserdatauv(L, sizeof *engine, 0), 0, sizeof *engine);
+    engine->isa = choose_isa(L);
+    engine->team = (Team){.pool = &engine->pool, .threads = choose_threads(L)};
+    engine->random = random_stream(0, FOR_RESEEDING, 0);
+    lua_settop(L, ENGINE);
+    lua_newtable(L);
+    lua_pushcfunction(L, close_engine);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, ENGINE);
     lua_pushvalue(L, ENGINE);
     luaL_ref(L, LUA_REGISTRYINDEX); // networks point into it, even after the module is unloaded
+}
 
+int luaopen_nnlua_core(lua_State *L) {
+    luaL_checkversion(L);
+    lua_settop(L, 0);
+    push_engine(L);
     lua_newtable(L);
     add_functions(L, LISTS(error_functions, system_functions, tensor_functions, formula_functions,
                            column_functions, file_functions, csv_functions, cell_functions,

@@ -1,6 +1,5 @@
 // The threads, and what Lua's own library cannot tell about the machine.
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "binding/binding.h"
@@ -8,7 +7,8 @@
 static int nn_threads(lua_State *L) {
     Team *team = &engine_of(L)->team;
     if (!lua_isnoneornil(L, 1))
-        *team = (Team){.threads = check_count(L, 1, "the number of threads", 1, MOST_THREADS)};
+        *team = (Team){.pool = team->pool,
+                       .threads = check_count(L, 1, "the number of threads", 1, MOST_THREADS)};
     lua_pushinteger(L, (lua_Integer)team->threads);
     return 1;
 }
@@ -34,11 +34,8 @@ static int core_isa(lua_State *L) {
     return 1;
 }
 
-// Seconds of wall time, from some fixed moment.
 static int core_clock(lua_State *L) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    lua_pushnumber(L, (double)now.tv_sec + (double)now.tv_nsec * 1e-9);
+    lua_pushnumber(L, clock_seconds());
     return 1;
 }
 

@@ -50,6 +50,11 @@ void network_write(const Network *, char *block, size_t first, size_t count, con
 // The run that starts at a parameter, with its offset in the whole block.
 Run network_locate(const Network *, size_t parameter);
 
+// When an update spends the gradient piece by piece, its block holds a piece for each thread.
+static inline size_t network_gradient_bytes(const Network *network) {
+    return network->bytes > PIECE_BYTES ? round_up(network->bytes, PIECE_BYTES) : network->bytes;
+}
+
 // How many numbers a row from the user has.
 static inline size_t network_columns(const Network *network) {
     return network->scaling ? network->scaling->columns : network->inputs;

@@ -1,6 +1,6 @@
 #include "core/pace.h"
 
-#include <omp.h>
+#include "core/pool.h"
 
 enum {
     TRIAL_STEPS = 5, // the first two only move the data and wake the threads
@@ -10,7 +10,7 @@ enum {
 };
 
 bool pace_begin(Pace *pace) {
-    pace->began = omp_get_wtime();
+    pace->began = clock_seconds();
     if (pace->trial_steps == 0 && pace->usual > 0 && pace->began > pace->next_trial) {
         pace->uses_threads = !pace->uses_threads;
         pace->trial_steps = TRIAL_STEPS;
@@ -20,7 +20,7 @@ bool pace_begin(Pace *pace) {
 }
 
 void pace_end(Pace *pace, size_t rows) {
-    double now = omp_get_wtime(), seconds = now - pace->began, per_row = seconds / (double)rows;
+    double now = clock_seconds(), seconds = now - pace->began, per_row = seconds / (double)rows;
     if (pace->trial_steps == 0) {
         if (pace->usual == 0) pace->next_trial = now + STEPS_BEFORE_FIRST_TRIAL * seconds;
         pace->usual += (per_row - pace->usual) / (pace->usual > 0 ? 4 : 1);

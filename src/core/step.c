@@ -1,6 +1,5 @@
 #include "core/step.h"
 
-#include <stdalign.h>
 #include <stdatomic.h>
 
 enum {
@@ -20,10 +19,9 @@ typedef struct {
 static void compute_share(const void *argument, size_t part, size_t parts) {
     const Job *job = argument;
     const Network *network = job->network;
-    alignas(WIDEST_VECTOR) char piece[PIECE_BYTES];
     Sink sink = {.start = part_start(network->bytes, part, parts),
                  .end = part_start(network->bytes, part + 1, parts),
-                 .block = job->gradient ? job->gradient : piece,
+                 .block = job->gradient ? job->gradient : network->gradient + part * PIECE_BYTES,
                  .adds = job->add,
                  .kernels = network->kernels,
                  .optimizer = job->gradient ? NULL : &network->optimizer};
@@ -48,7 +46,6 @@ static void update_share(const void *argument, size_t part, size_t parts) {
 }
 
 static void share_out(Task *task, const Job *job, bool updates) {
-
     const Network *network = job->network;
     size_t work = network->work * (job->rows + (updates ? ROWS_WORTH_OF_UPDATING : 0));
     size_t most_parts = divide_up(network->bytes, PIECE_BYTES);

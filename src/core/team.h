@@ -1,26 +1,19 @@
-// Shares work among OpenMP threads, when there is enough of it and the machine has room.
+// Shares work among threads, when there is enough of it and the machine has room.
 #ifndef NNLUA_CORE_TEAM_H
 #define NNLUA_CORE_TEAM_H
 
+#include "core/pool.h"
 #include "kernels/kernels.h"
 
-enum {
-    MOST_THREADS = 256,
-    // Vector multiply-adds that pay for waking a thread and moving data to its cache.
-    WORK_PER_THREAD = 40000,
-};
+// Vector multiply-adds that pay for waking a thread and moving data to its cache.
+enum { WORK_PER_THREAD = 40000 };
 
 typedef struct {
+    Pool *pool;
     size_t threads;
     double rest, rest_until; // seconds; see team.c
     double lost;
 } Team;
-
-// Does part `part` of `parts`. The result must not depend on `parts`.
-typedef void Task(const void *job, size_t part, size_t parts);
-
-// The cores that this process may use, within its affinity mask and container limits.
-size_t team_usable_cores(void);
 
 void team_share(Team *team, size_t parts, Task *task, const void *job);
 

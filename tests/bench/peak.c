@@ -1,6 +1,7 @@
 // Prints one core's float32 multiply-add peak in GFLOP/s.
-#include <omp.h>
 #include <stdio.h>
+
+#include "core/pool.h"
 
 #if defined(__AVX512F__)
 enum { LANES = 16 };
@@ -20,12 +21,12 @@ int main(void) {
     for (int try = 0; try < TRIES; try++) {
         Vector sums[CHAINS], a = factor - (Vector){0}, b = a / 2;
         for (int i = 0; i < CHAINS; i++) sums[i] = a * (float)i;
-        double start = omp_get_wtime();
+        double start = clock_seconds();
         for (int round = 0; round < ROUNDS; round++)
 #pragma GCC unroll 12
             for (int i = 0; i < CHAINS; i++) sums[i] = sums[i] * a + b;
         for (int i = 0; i < CHAINS; i++) sink = sums[i][0];
-        double seconds = omp_get_wtime() - start;
+        double seconds = clock_seconds() - start;
         if (seconds < best) best = seconds;
     }
     printf("%.1f\n", 2.0 * LANES * CHAINS * ROUNDS / best / 1e9);

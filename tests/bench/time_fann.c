@@ -1,9 +1,10 @@
 // Times FANN, called from C: time_fann FOLDER train|forward ACTIVATION ROWS WIDTH...
 // Prints the best seconds for all rows, and then the first row's outputs before any training.
 #include <floatfann.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "core/pool.h"
 
 enum { MOST_LAYERS = 32, IDX_HEADER = 12 };
 
@@ -57,16 +58,16 @@ int main(int argc, char **argv) {
 
     size_t repeats = 1 + 20000000 / (rows * (net->total_connections + 100));
     double best = 1e9;
-    for (double end = omp_get_wtime() + 0.2; omp_get_wtime() < end;) {
+    for (double end = clock_seconds() + 0.2; clock_seconds() < end;) {
         set_weights(net, widths, layers, weights);
-        double start = omp_get_wtime();
+        double start = clock_seconds();
         for (size_t repeat = 0; repeat < repeats; repeat++)
             for (size_t row = 0; row < rows; row++)
                 if (trains)
                     fann_train(net, x + row * inputs, y + row * outputs);
                 else
                     fann_run(net, x + row * inputs);
-        best = fmin(best, (omp_get_wtime() - start) / (double)repeats);
+        best = fmin(best, (clock_seconds() - start) / (double)repeats);
     }
     set_weights(net, widths, layers, weights);
     printf("%.9g", best);

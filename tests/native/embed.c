@@ -1,5 +1,6 @@
 // Runs a script as an embedding program might: in two Lua states on two threads at once, each with
-// an allocator that can be told to fail. Closing a state must give all its memory back.
+// musl's small stack and an allocator that can be told to fail. Closing a state must give all its
+// memory back.
 #include <lauxlib.h>
 #include <lualib.h>
 #include <pthread.h>
@@ -56,10 +57,15 @@ static void *run_script(void *context) {
 int main(int argc, char **argv) {
     Run runs[2];
     pthread_t threads[2];
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+#ifndef __SANITIZE_ADDRESS__ // which makes every frame several times as large
+    pthread_attr_setstacksize(&small_stack, 128 << 10);
+#endif
     bool succeeded = argc == 2;
     for (int i = 0; i < 2 && succeeded; i++) {
         runs[i] = (Run){argv[1], -1, 0, false};
-        if (pthread_create(&threads[i], NULL, run_script, &runs[i]) != 0) abort();
+        if (pthread_create(&threads[i], &small_stack, run_script, &runs[i]) != 0) abort();
     }
     for (int i = 0; i < 2 && argc == 2; i++) {
         pthread_join(threads[i], NULL);
