@@ -154,8 +154,53 @@ function TestFiles.test_a_failed_save_leaves_the_old_file()
   )
   lu.assertEquals({ shell.output("ls -A " .. folder), shell.read(path) }, { "m\n", "old" })
   lu.assertFalse(pcall(shell.script, script, "ulimit -f 16;")) -- the signal kills it in mid-write
-  lu.assertEquals(shell.read(path), "old")
+  lu.assertEquals({ shell.output("ls -A " .. folder), shell.read(path) }, { "m\n", "old" })
   expect.error(function() nn.network({ 1, 1 }):save("/dev/full") end, "No space left")
+end
+
+function TestFiles.test_a_save_clears_what_a_killed_one_left_but_spares_a_running_one()
+  local folder = shell.folder()
+  shell.write(folder .. "/.m.1.tmp", "left by a kill")
+  local save = [[ -e 'nn.network{1, 1}:save "m"']]
+  shell.output(("cd %s && flock .m.0.tmp %s"):format(folder, shell.program .. save))
+  lu.assertEquals(shell.output("LC_ALL=C ls -A " .. folder), ".m.0.tmp\nm\n")
+end
+
+function TestFiles.test_saving_to_an_open_descriptor_keeps_the_order_and_the_rest()
+  local save = [[ -e 'print "before" nn.data.rows{{1.5, 2.5}}:save "%s" print "after"' ]]
+  local expected = "earlier\nbefore\ncolumn1,column2\n1.5,2.5\nafter\n"
+  for _, path in ipairs { "/dev/stdout", "/dev/fd/1", "/proc/self/fd/3" } do
+    local log, command = shell.file("log", "earlier\n"), shell.program .. save:format(path)
+    shell.output(("%s >>%s 3>&1"):format(command, log))
+    lu.assertEquals(shell.read(log), expected)
+    shell.output(("(echo earlier; %s 3>&1) >%s"):format(command, log))
+    lu.assertEquals(shell.read(log), expected)
+    lu.assertEquals(shell.output(("echo earlier; %s 3>&1"):format(command)), expected)
+  end
+end
+
+function TestFiles.test_saving_follows_links()
+  local folder, net = shell.folder(), nn.network { 1, 1 }
+  shell.output(("cd %s; mkdir d; ln -s d/b a; ln -s ../real d/b; ln -s loop loop"):format(folder))
+  for _ = 1, 2 do -- before the target exists, and after
+    net:reset():save(folder .. "/a")
+    lu.assertTrue(shell.read(folder .. "/real") == net:dump())
+  end
+  lu.assertEquals(shell.output(("cd %s; readlink a d/b"):format(folder)), "d/b\n../real\n")
+  expect.error(function() net:save(folder .. "/loop") end, "symbolic links")
+end
+
+function TestFiles.test_saving_keeps_the_owner_and_the_mode()
+  lu.skipIf(shell.output("id -u") ~= "0\n", "only root can give files away")
+  local path = shell.file("m", ("old"):rep(1000))
+  shell.output(("chown 1234:567 %s; chmod 640 %s"):format(path, path))
+  local net = nn.network { 1, 1, seed = 1 }
+  -- Without the right to give files away, root is like a user who may write to a colleague's file.
+  for _, prefix in ipairs { "setpriv --bounding-set=-chown", "" } do
+    shell.script(("nn.network{1, 1, seed = 1}:save(%q)"):format(path), prefix)
+    lu.assertEquals(shell.output("stat -c '%u:%g %a' " .. path), "1234:567 640\n")
+    lu.assertTrue(shell.read(path) == net:dump())
+  end
 end
 
 function TestFiles.test_checkpoints()

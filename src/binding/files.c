@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "binding/rows.h"
 #include "io/array.h"
@@ -85,15 +86,34 @@ static void release_output(void *output) {
     output_close(output);
 }
 
+static _Noreturn void fail_to_write(lua_State *L) {
+    fail(L, "cannot write %s: %s", lua_tostring(L, 1), strerror(errno));
+}
+
+// Opens the path that is the first argument, until the function returns.
+static Output *push_output(lua_State *L) {
+    static const ResourceKind kind = {{"output"}, sizeof(Output), sizeof(Output), release_output};
+    const char *path = check_path(L, 1);
+    Output *output = push_resource(L, &kind);
+    lua_toclose(L, -1);
+    if (!output_open(output, path)) fail_to_write(L);
+    return output;
+}
+
+// check_writable(path) raises the error that writing would, and writes nothing.
+static int core_check_writable(lua_State *L) {
+    struct stat file;
+    // Opening a named pipe would wait for its reader, and closing it would send that away.
+    if (stat(check_path(L, 1), &file) != 0 || !S_ISFIFO(file.st_mode)) push_output(L);
+    return 0;
+}
+
 // write_file(path, source) writes a list of strings, or those that a function gives until it gives
 // nil.
 static int core_write_file(lua_State *L) {
-    static const ResourceKind kind = {{"output"}, sizeof(Output), sizeof(Output), release_output};
-    const char *path = check_path(L, 1);
     lua_settop(L, 2);
-    Output *output = push_resource(L, &kind);
-    lua_toclose(L, -1);
-    bool going = output_open(output, path);
+    Output *output = push_output(L);
+    bool going = true;
     for (lua_Integer piece = 1; going; piece++, lua_pop(L, 1)) {
         if (lua_istable(L, 2)) {
             lua_rawgeti(L, 2, piece);
@@ -106,12 +126,13 @@ static int core_write_file(lua_State *L) {
         if (!bytes && output_commit(output)) return 0;
         going = bytes && write_all(output->descriptor, bytes, length);
     }
-    fail(L, "cannot write %s: %s", path, strerror(errno));
+    fail_to_write(L);
 }
 
 const luaL_Reg file_functions[] = {
     {"read_idx", core_read_idx},
     {"read_npy", core_read_npy},
+    {"check_writable", core_check_writable},
     {"write_file", core_write_file},
     {NULL, NULL},
 };

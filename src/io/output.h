@@ -6,10 +6,18 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+typedef enum {
+    OUTPUT_STREAM,  // a device, a pipe or an open descriptor, written as the bytes come
+    OUTPUT_REPLACE, // a temporary file takes the path's name
+    OUTPUT_COPY,    // it is copied into the old file, whose owner it could not be given
+} OutputWay;
+
 typedef struct {
     bool is_open;
     int descriptor;
-    char path[PATH_MAX], temporary[PATH_MAX + 64]; // no temporary name: a device or a pipe
+    OutputWay way;
+    char path[PATH_MAX];      // with its links followed
+    char temporary[PATH_MAX]; // empty while the temporary file has no name
 } Output;
 
 // Each of these returns false with errno set.
