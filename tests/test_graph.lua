@@ -237,4 +237,24 @@ function TestEvolution.test_mistakes()
   expect.error(function() search:tell { 1, 0 / 0 } end, "score 2", "NaN")
 end
 
+function TestGraph.test_tograph_keeps_each_layers_init()
+  local function fixed(value) return { "uniform", value, value } end
+  for _, spec in ipairs {
+    { 2, 2, 1, init = fixed(3) },
+    {
+      2,
+      nn.dense(2, "tanh", { init = fixed(0.5) }),
+      2,
+      nn.dense(1, nil, { init = "zeros" }),
+      init = fixed(2),
+    },
+  } do
+    local net = nn.network(spec)
+    expect.same(nn.undump(net:tograph():dump()):reset():parameters(), net:parameters())
+  end
+  local graph = nn.network({ 2, 2, 1, init = fixed(3) }):tograph()
+  local node = graph:add_node()
+  expect.same(graph:connect(1, node):weight(1, node), 3)
+end
+
 return { TestGraph = TestGraph, TestEvolution = TestEvolution }

@@ -50,6 +50,11 @@ function layers.check_init(init)
   return { init[1], first, second }
 end
 
+---Text that is the same for equal initialisers.
+---@param init table from `layers.check_init`
+---@return string
+function layers.init_key(init) return init[2] and ("%s %a %a"):format(table.unpack(init)) or init[1] end
+
 local DENSE_RULES = { bias = check.boolean, init = layers.check_init }
 
 ---@param units integer

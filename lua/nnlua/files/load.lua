@@ -105,6 +105,10 @@ function Unpacking:graph(common)
   for _, pair in ipairs(stored.activations) do
     spec.activations[pair[1]] = self:activation(pair[2])
   end
+  spec.inits = {}
+  for _, pair in ipairs(stored.inits or {}) do
+    spec.inits[pair[1]] = init_of(pair[2])
+  end
   for c = 1, count do
     spec.connections[c] = { from = math.tointeger(from[c]), to = math.tointeger(to[c]) }
   end

@@ -81,6 +81,11 @@ function Parcel:graph(net, graph)
     require("nnlua.labels").sorted(graph.activations),
     function(node) return { node, self:activation(graph.activations[node]) } end
   )
+  described.inits = next(graph.inits)
+    and map(
+      require("nnlua.labels").sorted(graph.inits),
+      function(node) return { node, map(graph.inits[node], pack) } end
+    )
   return described
 end
 

@@ -3,6 +3,7 @@
 local catalog = require "nnlua.catalog"
 local check = require "nnlua.check"
 local core = require "nnlua.core"
+local layers = require "nnlua.layers"
 local network = require "nnlua.network"
 local plan = require "nnlua.graph.plan"
 local structure = require "nnlua.structure"
@@ -20,19 +21,26 @@ local function check_indexes(list, name)
   return indexes
 end
 
+---@param rule nn.Rule
+---@return nn.Rule
+local function by_node(rule)
+  return function(given, name)
+    local checked = {}
+    for index, value in pairs(check.table(given, name)) do
+      checked[check_index(index, "a node in " .. name)] = rule(value, name)
+    end
+    return checked
+  end
+end
+
 local RULES = check.merged(network.RULES, {
   inputs = check_indexes,
   bias = check_indexes,
   outputs = check_indexes,
   hidden = check_indexes,
   connections = check.table,
-  activations = function(given, name)
-    local activations = {}
-    for index, activation in pairs(check.table(given, name)) do
-      activations[index] = catalog.activation(activation)
-    end
-    return activations
-  end,
+  activations = by_node(catalog.activation),
+  inits = by_node(layers.check_init),
 })
 
 local CONNECTION_RULES = { from = check_index, to = check_index, weight = check.finite }
@@ -83,7 +91,7 @@ function graphs.graph(spec)
     spec,
     "nn.graph",
     RULES,
-    check.merged(network.DEFAULTS, { bias = {}, hidden = {}, activations = {} })
+    check.merged(network.DEFAULTS, { bias = {}, hidden = {}, activations = {}, inits = {} })
   )
   for _, name in ipairs { "inputs", "outputs", "connections" } do
     if not (options[name] and options[name][1]) then
@@ -99,12 +107,31 @@ function graphs.graph(spec)
   return override(network.reset(net, options.seed), weights)
 end
 
+---The initialiser that all layers were given, or else each node's where it is not the default.
+---@param state nn.State
+---@param shape nn.Structure
+---@return table? init
+---@return table<integer, table> inits
+local function inits_of(state, shape)
+  local first, is_common, inits = state.weighted[1].init, true, {}
+  for level, layer in ipairs(state.weighted) do
+    local key = layers.init_key(layer.init)
+    is_common = is_common and key == layers.init_key(first)
+    for _, node in ipairs(key ~= layer.activation.init and shape.levels[level].units or {}) do
+      inits[node.index] = layer.init
+    end
+  end
+  if is_common and next(inits) then return first, {} end
+  return nil, inits
+end
+
 ---@param net nn.Network
 ---@return nn.Network
 function graphs.tograph(net)
   local state, shape = core.state(net), structure.of(net)
   if state.graph then return net:clone() end
   local graph = { inputs = {}, bias = {}, outputs = {}, hidden = {}, activations = {} }
+  graph.init, graph.inits = inits_of(state, shape)
   graph.activation, graph.output =
     state.weighted[1].activation, state.weighted[#state.weighted].activation
   graph.from, graph.to = shape:ends()

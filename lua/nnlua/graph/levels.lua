@@ -14,6 +14,7 @@ local check = require "nnlua.check"
 ---@field activation nn.CatalogRow
 ---@field output nn.CatalogRow
 ---@field init? table
+---@field inits table<integer, table> where a node has its own
 
 ---@alias nn.Role "inputs"|"bias"|"outputs"|"hidden"
 

@@ -4,6 +4,7 @@ local catalog = require "nnlua.catalog"
 local check = require "nnlua.check"
 local core = require "nnlua.core"
 local find_levels = require "nnlua.graph.levels"
+local layers = require "nnlua.layers"
 local network = require "nnlua.network"
 local structure = require "nnlua.structure"
 
@@ -69,9 +70,10 @@ local function assign_slots(graph, shape, applied, functions)
     local groups, by_kind = {}, {}
     for _, node in ipairs(level.units) do
       local code = network.activation_code(applied(node), functions)
-      local kind = code .. node.activation.init
+      local init = graph.inits[node.index] or graph.init or { node.activation.init }
+      local kind = code .. layers.init_key(init)
       if not by_kind[kind] then
-        by_kind[kind] = { code = code, init = graph.init or { node.activation.init } }
+        by_kind[kind] = { code = code, init = init }
         groups[#groups + 1] = by_kind[kind]
       end
       table.insert(by_kind[kind], node)

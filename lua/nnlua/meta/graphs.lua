@@ -17,6 +17,7 @@ local net = {}
 ---@field hidden? integer[] hidden nodes that nothing feeds yet
 ---@field connections {from: integer, to: integer, weight?: number}[] each `{from =, to =, weight =}`, in any order; a missing weight is drawn. Any other node that they end at is hidden
 ---@field activations? table<integer, nn.Activation> by index, for nodes that differ from `activation` or `output`. A softmax must cover all the outputs
+---@field inits? table<integer, nn.Init> by index, for nodes whose incoming weights start otherwise than `init` says
 ---@field [string] any the other options of `nn.network`
 
 ---Builds a graph. A cycle, a duplicate, an unknown node or an output that nothing feeds is an error.
@@ -28,7 +29,7 @@ local net = {}
 ---@return nn.Network
 function nn.graph(spec) end
 
----A graph with the same nodes, connections and outputs. Dropout is left out.
+---A graph with the same nodes, connections, initialisers and outputs. Dropout is left out.
 ---```lua
 ---print(nn.network{2, 2, 1}:tograph())
 ---```
