@@ -188,6 +188,28 @@ function TestFit.test_balanced_classes_count_equally()
   end
 end
 
+function TestFit.test_the_network_alone_says_whether_it_is_a_classifier()
+  local rows = { { 0 }, { 1 }, { 2 } }
+  local one, two =
+    { { 0, 1, 1 }, { 0, 1, 0.9 } },
+    { { { 1, 0 }, { 0, 1 }, { 0, 1 } }, { { 1, 0 }, { 0, 1 }, { 0.4, 0.6 } } }
+  for _, case in ipairs {
+    { true, one, { 1, 1, output = "sigmoid" } },
+    { false, one, { 1, 1, output = "sigmoid", loss = "mse" } },
+    { false, two, { 1, 2, output = "sigmoid" } },
+    { true, two, { 1, 2, output = "softmax", loss = "mse" } },
+  } do
+    for _, targets in ipairs(case[2]) do
+      local net = nn.network(case[3])
+      lu.assertEquals({
+        net:evaluate(rows, targets).accuracy ~= nil,
+        select(2, net:predict { 1 }) ~= nil,
+        (pcall(net.fit, net, rows, targets, { epochs = 1, class_weight = "balanced" })),
+      }, { case[1], case[1], case[1] })
+    end
+  end
+end
+
 function TestFit.test_dropout_is_for_training_only()
   local ones = plain.rows(1, 2000, 1, 1)[1]
   local net = nn.network({ 2000, nn.dropout(0.5), 1, bias = false, optimizer = FROZEN })

@@ -159,7 +159,6 @@ function TestEvaluate.test_one_sigmoid_is_two_classes()
   local net = nn.network({ 1, 1, output = "sigmoid" }):set_parameters { 1, 0 }
   local report = net:evaluate({ { -1 }, { 1 }, { 2 } }, { 0, 0, 1 })
   lu.assertEquals({ report.confusion[0][1], report.precision[1], report.recall[1] }, { 1, 0.5, 1 })
-  lu.assertNil(net:evaluate({ { 1 } }, { 0.3 }).accuracy)
 end
 
 function TestEvaluate.test_regression_on_a_large_offset()

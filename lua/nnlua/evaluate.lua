@@ -3,7 +3,6 @@
 local catalog = require "nnlua.catalog"
 local core = require "nnlua.core"
 local examples = require "nnlua.examples"
-local labels = require "nnlua.labels"
 
 local evaluate = {}
 
@@ -31,7 +30,7 @@ local function share(part, whole) return whole > 0 and part / whole or 0.0 end
 ---@return nn.Report
 local function classification(net, set)
   local counts, loss = core.classify(net, set.x, set.y)
-  local classes = labels.or_numbers(set.labels, core.state(net).outputs)
+  local classes = assert(set.classes)
   local report = {
     loss = loss,
     rows = set.rows,
@@ -87,10 +86,7 @@ end
 ---@return nn.Report
 function evaluate.evaluate(net, x, y)
   local set = examples.read(net, x, y, { strictness = "finite" })
-  return setmetatable(
-    (examples.are_classes(net, set) and classification or regression)(net, set),
-    Report
-  )
+  return setmetatable((set.classes and classification or regression)(net, set), Report)
 end
 
 return evaluate

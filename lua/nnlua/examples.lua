@@ -13,6 +13,7 @@ local examples = {}
 ---@field rows integer
 ---@field scale number the largest size among the numbers
 ---@field labels? nn.Labels
+---@field classes? nn.Label[] if the network is a classifier
 
 ---@class nn.Reading
 ---@field strictness "shapes"|"finite"|"reachable"
@@ -50,7 +51,14 @@ function examples.read(net, x, y, reading)
   end
   local inputs, targets, scale =
     core.examples(net, x, y, catalog.loss_code(reading.loss), reading.strictness, lookup)
-  return { x = inputs, y = targets, rows = (inputs:shape()), scale = scale, labels = known }
+  return {
+    x = inputs,
+    y = targets,
+    rows = (inputs:shape()),
+    scale = scale,
+    labels = known,
+    classes = labels.predicted(state, known, reading.loss),
+  }
 end
 
 ---@param all nn.Examples
@@ -60,30 +68,7 @@ end
 ---@return nn.Examples
 function examples.take(all, order, first, count)
   local x, y = core.take(all.x, order, first, count), core.take(all.y, order, first, count)
-  return { x = x, y = y, rows = count, scale = all.scale, labels = all.labels }
-end
-
----@param y nn.Tensor
----@return boolean whether each row is a 0 or a 1, or is zeros with a single 1
-local function is_one_hot(y)
-  local rows, columns = y:shape()
-  local counts = core.tally(columns == 1 and y or core.slice(y, 1, rows * columns, 1), 2)
-  if not counts or (counts[0] or 0) + (counts[1] or 0) < rows * columns then return false end
-  if columns == 1 then return true end
-  local ones = core.tally(y:matmul(core.zeros(columns, 1) + 1), 1)
-  return ones ~= nil and ones[1] == rows
-end
-
----Whether the examples ask the network to tell classes apart.
----@param net nn.Network
----@param set nn.Examples
----@return boolean
-function examples.are_classes(net, set)
-  local state = core.state(net)
-  local output, builtin = state.layers[#state.layers].activation, catalog.rows.activation
-  return set.labels ~= nil
-    or output == builtin.softmax
-    or (output == builtin.sigmoid and is_one_hot(set.y))
+  return check.merged(all, { x = x, y = y, rows = count })
 end
 
 ---Each row's class, from 1.

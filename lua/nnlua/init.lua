@@ -58,7 +58,7 @@ provide(nn, "optimizers", table.concat(catalog.names.optimizer, " "))
 ---@return nn.Info
 function nn.info()
   return setmetatable({
-    version = "0.1.0",
+    version = "0.2.0",
     isa = core.isa(),
     threads = core.threads(),
     terminal = core.terminal(1) ~= nil,

@@ -119,7 +119,7 @@ end
 ---@param known? nn.Labels
 ---@param outputs integer
 ---@return nn.Label[]
-function labels.or_numbers(known, outputs)
+local function names_of(known, outputs)
   if known then return table.move(known.list, 1, #known.list, 1, {}) end
   if outputs == 1 then return { 0, 1 } end
   local list = {}
@@ -129,15 +129,19 @@ function labels.or_numbers(known, outputs)
   return list
 end
 
----The classes that `predict` chooses from, or nil if it gives amounts.
+---The classes that a network tells apart, or nil if it gives amounts. Every call that needs to know
+---asks here, and no target's value has a say.
 ---@param state nn.State
+---@param known? nn.Labels that it is about to adopt
+---@param loss? nn.CatalogRow that it is about to take
 ---@return nn.Label[]?
-function labels.predicted(state)
+function labels.predicted(state, known, loss)
   local output, rows = state.layers[#state.layers].activation, require("nnlua.catalog").rows
-  local is_binary = state.outputs == 1 and state.loss == rows.loss.binary_cross_entropy
-  if state.labels then return state.labels.list end
-  return (is_binary or output == rows.activation.softmax) and labels.or_numbers(nil, state.outputs)
-    or nil
+  local is_binary = state.outputs == 1 and (loss or state.loss) == rows.loss.binary_cross_entropy
+  known = known or state.labels
+  if known or is_binary or output == rows.activation.softmax then
+    return names_of(known, state.outputs)
+  end
 end
 
 ---@param net nn.Network
@@ -151,7 +155,7 @@ end
 ---@return nn.Label[]?
 function labels.classes(net)
   local state = core.state(net)
-  return state.labels and labels.or_numbers(state.labels, state.outputs)
+  return state.labels and names_of(state.labels, state.outputs)
 end
 
 return labels

@@ -205,9 +205,9 @@ function data:save(path, options) end
 ---@return nn.Network
 function nn.network_for(train, hidden, options) end
 
----A label and its probability, or a number in the target's units (a list, for several outputs). In
----a record, a field that is left out is a missing value. For several rows or a data set, it gives
----lists with an entry for each row.
+---A classifier's label and its probability, or else a number in the target's units (a list, for
+---several outputs). In a record, a field that is left out is a missing value. For several rows or a
+---data set, it gives lists with an entry for each row.
 ---```lua
 ---print(nn.network_for(nn.data.moons()):predict{x = 0.5, y = -0.5})
 ---```

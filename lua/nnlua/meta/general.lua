@@ -8,6 +8,8 @@
 --   kind, and no later call changes them.
 -- - Targets may also be one value for each row: the value for a network with one output, the class
 --   1..C for a softmax, or a label for a network that has labels. They are never broadcast.
+-- - A network is a classifier if it has labels (or is given data that has), a softmax output, or one
+--   output with `binary_cross_entropy`. Any other gives amounts, in every call.
 -- - Rows, columns, layers and classes count from 1.
 -- - A mistake raises an error at your line, and a refused call changes nothing.
 -- - Runs repeat: the generator starts from a fixed seed. One instruction set gives the same bits

@@ -65,8 +65,8 @@ function net:fit(x, y, options) end
 ---@field mae? number
 ---@field r2? number with several outputs, the mean of theirs
 
----Scores the network, and prints as a report. The targets are classes if there are labels, if the
----output is a softmax, or if it is a sigmoid and they are 0 and 1 (one 1 in a row of several).
+---Scores the network, as a classifier or else as a regression, and prints as a report. A target that
+---is a probability counts as its likeliest class.
 ---```lua
 ---local net = nn.network{1, 2, output = "softmax"}
 ---print(net:evaluate({{-1}, {1}}, {1, 2}))

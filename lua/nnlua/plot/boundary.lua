@@ -4,7 +4,6 @@ local charts = require "nnlua.plot.charts"
 local check = require "nnlua.check"
 local core = require "nnlua.core"
 local examples = require "nnlua.examples"
-local labels = require "nnlua.labels"
 local new_figure = require("nnlua.plot.figure").new
 local text = require "nnlua.text"
 
@@ -96,8 +95,7 @@ function boundary.boundary(net, ...)
   if state.scaling and state.scaling.lookups then
     check.fail("a boundary needs two inputs that are numbers, not categories")
   end
-  local names = examples.are_classes(net, set) and labels.or_numbers(set.labels, state.outputs)
-    or nil
+  local names = set.classes
   local defaults =
     check.merged(axis_names(data), { title = names and "Decision boundary" or "Output" })
   local series = points_by_class(set.x, names and examples.classes(net, set), names)

@@ -38,11 +38,11 @@ return function(net, train, given)
       core.describe(given)
     )
   end
-  if not examples.are_classes(net, train) then
-    check.fail("class_weight needs classes: a softmax output, or a sigmoid with targets of 0 and 1")
-  end
-  local names, classes =
-    labels.or_numbers(train.labels, core.state(net).outputs), examples.classes(net, train)
+  local names = train.classes
+    or check.fail(
+      "class_weight needs a classifier: labels, a softmax, or one output with binary_cross_entropy"
+    )
+  local classes = examples.classes(net, train)
   local weights = given == "balanced" and {} or given_weights(given, names)
   for class, count in pairs(assert(core.tally(classes, #names))) do
     weights[class] = weights[class] or (given == "balanced" and 1 / count or 1)

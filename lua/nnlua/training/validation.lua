@@ -10,7 +10,7 @@ local examples = require "nnlua.examples"
 ---@return nn.Tensor
 local function fair_order(net, all)
   local _, _, seed = core.counts(net)
-  local classes = examples.are_classes(net, all) and examples.classes(net, all) or nil
+  local classes = all.classes and examples.classes(net, all) or nil
   return core.fair_order(all.rows, seed, classes, math.max(core.state(net).outputs, 2))
 end
 
