@@ -83,7 +83,7 @@ end
 function TestData.test_the_toy_sets_can_be_learned()
   nn.seed(1)
   for _, name in ipairs { "xor", "circles", "moons", "spirals", "blobs" } do
-    local data = nn.data[name](300)
+    local data = nn.data[name](name ~= "xor" and 300 or nil)
     local net = nn.network_for(data, { 32, 32 }, { optimizer = nn.adam { lr = 0.01 } })
     net:fit(data, { epochs = 150 })
     lu.assertTrue(net:evaluate(data).accuracy > 0.97, name)

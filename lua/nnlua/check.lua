@@ -116,6 +116,29 @@ function check.guard(fields, owner)
   })
 end
 
+---Makes a public function refuse arguments that it has no parameter for.
+---@param name string as the manual has it, such as "net:fit"
+---@param f function
+---@return function
+function check.strict(name, f)
+  local facts = debug.getinfo(f, "u")
+  local count, most = facts.nparams, facts.nparams - (name:find(":") and 1 or 0)
+  if facts.isvararg then return f end
+  return function(...)
+    if select("#", ...) > count then core.check_arguments(name, most, ...) end
+    return f(...)
+  end
+end
+
+---The same for each method of a class.
+---@param prefix string such as "data:"
+---@param methods table<string, function>
+function check.strict_methods(prefix, methods)
+  for name, method in pairs(methods) do
+    methods[name] = check.strict(prefix .. name, method)
+  end
+end
+
 ---Checks the object that a method is called on.
 ---@param metatable table
 ---@param description string
@@ -204,6 +227,27 @@ check.probability = check.number(
 )
 check.fraction = check.number("between 0 and 1", function(value) return value > 0 and value < 1 end)
 check.seed = check.number("a whole number", function(value) return math.tointeger(value) ~= nil end)
+
+---A list must have no gaps and no named entries, which `ipairs` would pass over.
+---@param value any
+---@param name string
+---@param length? integer that it must have
+---@return any[]
+function check.list(value, name, length)
+  local count = #check.table(value, name)
+  for key in next, value do
+    if math.type(key) ~= "integer" or key < 1 or key > count then
+      check.fail("%s must be a list, but it has the key %s", name, core.describe(key))
+    end
+  end
+  for place = 1, count do
+    if value[place] == nil then check.fail("entry %d of %s is nil", place, name) end
+  end
+  if length and count ~= length then
+    check.fail("%s must have %d entries, not %d", name, length, count)
+  end
+  return value
+end
 
 ---A new table with the entries of both, the second winning.
 ---@param first table

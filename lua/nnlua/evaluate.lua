@@ -11,10 +11,12 @@ local Report = { __name = "report" }
 function Report:__tostring() return require("nnlua.show").report(self) end
 
 ---@param net nn.Network
----@param ... any
+---@param x nn.Rows|nn.Dataset
+---@param y any
+---@param name any
 ---@return number
-function evaluate.loss(net, ...)
-  local x, y, name = examples.arguments(...)
+function evaluate.loss(net, x, y, name)
+  y, name = examples.arguments(x, y, name)
   local loss = name ~= nil and catalog.loss(name) or nil
   local set = examples.read(net, x, y, { strictness = "shapes", loss = loss })
   return core.mean_loss(net, set.x, set.y, catalog.loss_code(loss))

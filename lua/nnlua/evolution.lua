@@ -69,10 +69,12 @@ end
 ---@field champion? nn.Network
 ---@field record? number
 ---@field generator? integer its own, if it has a seed
-local Search = { __name = "search" }
-Search.__index, evolution.methods = Search, Search
+local methods = {}
+local Search = { __name = "search", __index = methods }
+evolution.methods = methods
 
-function Search:__tostring()
+---@param self nn.Breeder
+function Search.__tostring(self)
   local best = self.record and ", best score " .. require("nnlua.text").number(self.record) or ""
   return ("search: %d networks, %d generations scored%s"):format(
     #self.members,
@@ -97,7 +99,7 @@ end
 local check_search = check.instance(Search, "a search from nn.evolve")
 
 ---@return nn.Network[]
-function Search:ask()
+function methods:ask()
   check_search(self)
   self.asked = true
   return table.move(self.members, 1, #self.members, 1, {})
@@ -107,7 +109,7 @@ end
 ---@param count integer
 ---@return integer[] places from the best to the worst
 local function ranking(scores, count)
-  if #check.table(scores, "the scores") ~= count then
+  if #check.list(scores, "the scores") ~= count then
     check.fail("tell needs %d scores, one for each network from ask, not %d", count, #scores)
   end
   local order = {}
@@ -125,7 +127,7 @@ local function ranking(scores, count)
 end
 
 ---@param scores number[]
-function Search:tell(scores)
+function methods:tell(scores)
   check_search(self)
   if not self.asked then check.fail("there is nothing to score: call ask before each tell") end
   local options, parents, members = self.options, self.members, {}
@@ -155,11 +157,13 @@ end
 
 ---@return nn.Network
 ---@return number score
-function Search:best()
+function methods:best()
   check_search(self)
   if not self.champion then check.fail("there is no best network yet: call ask, and then tell") end
   return self.champion:clone(), self.record
 end
+
+check.strict_methods("search:", methods)
 
 local SEARCH_RULES = check.merged(MUTATION_RULES, {
   population = check.whole(2, 1000000),

@@ -27,6 +27,14 @@ function examples.is_dataset(value)
   return type(metatable) == "table" and metatable.__name == "data set"
 end
 
+---@param given any
+local function fail_for_targets(given)
+  check.fail(
+    "a data set has its own targets, so there is no use for %s after it",
+    core.describe(given)
+  )
+end
+
 ---@param net nn.Network
 ---@param x nn.Rows|nn.Dataset
 ---@param y any
@@ -37,6 +45,7 @@ function examples.read(net, x, y, reading)
   local known = reading.labels or state.labels
   local lookup ---@type table|boolean|nil
   if examples.is_dataset(x) then
+    if y ~= nil then fail_for_targets(y) end
     x, y, known = require("nnlua.data.examples").for_network(x --[[@as nn.Dataset]], state, known)
     lookup = known ~= nil
   else
@@ -80,15 +89,16 @@ function examples.classes(net, set)
   return columns < core.state(net).outputs and set.y or (core.classes_of(set.y))
 end
 
----Takes the arguments of a method that accepts (x, y, ...) or (dataset, ...).
+---Sorts the last arguments of a call that takes (x, y, last) or (dataset, last).
 ---@param x any
----@param ... any
----@return any x
+---@param y any
+---@param last any
 ---@return any y
----@return any rest
-function examples.arguments(x, ...)
-  if examples.is_dataset(x) then return x, nil, ... end
-  return x, ...
+---@return any last
+function examples.arguments(x, y, last)
+  if y == nil or not examples.is_dataset(x) then return y, last end
+  if last ~= nil then fail_for_targets(y) end
+  return nil, y
 end
 
 return examples

@@ -168,11 +168,13 @@ local function complete(run)
 end
 
 ---@param net nn.Network
----@param ... any
+---@param x nn.Rows|nn.Dataset
+---@param y any
+---@param given any
 ---@return nn.History
-function fit.fit(net, ...)
+function fit.fit(net, x, y, given)
   local state = core.state(net)
-  local x, y, given = examples.arguments(...)
+  y, given = examples.arguments(x, y, given)
   local options = check.options(given, "fit", RULES, DEFAULTS)
   if select(4, core.counts(net)) then
     check.fail("fit cannot run while gradients from backward wait: call net:update() first")
@@ -195,6 +197,7 @@ function fit.fit(net, ...)
   -- Every check has passed, so the network may now change.
   if options.loss then network.set_loss(net, options.loss) end
   if options.optimizer then optimizers.attach(net, options.optimizer) end
+  optimizers.seal(given and given.optimizer)
   labels.adopt(net, train.labels)
   if require("nnlua.progress").is_wanted(options.progress) then
     run.bar, run.on_poll =

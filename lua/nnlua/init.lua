@@ -6,20 +6,20 @@ local check = require "nnlua.check"
 
 core.set_library_prefix(debug.getinfo(1, "S").source:match("^(.*)init%.lua$"))
 
----Gives `target` the named functions of a module, without loading it yet.
+---Gives a function that adds a module's functions to `target`, without loading the module yet.
 ---@param target table
----@param module string
----@param names string separated by spaces
----@return table target
-local function provide(target, module, names)
-  for name in names:gmatch("%S+") do
-    local loaded
-    target[name] = function(...)
-      loaded = loaded or require("nnlua." .. module)[name]
-      return loaded(...)
+---@param prefix string of their names in the manual
+---@return fun(module: string, names: string)
+local function provider(target, prefix)
+  return function(module, names)
+    for name in names:gmatch("%S+") do
+      local loaded
+      target[name] = function(...)
+        loaded = loaded or check.strict(prefix .. name, require("nnlua." .. module)[name])
+        return loaded(...)
+      end
     end
   end
-  return target
 end
 
 local nn = {
@@ -31,32 +31,42 @@ local nn = {
   threads = core.threads,
   activation = catalog.callables("activation"),
   loss = catalog.callables("loss"),
-  schedule = check.guard(provide({}, "schedules", "step cosine"), "nn.schedule"),
+  schedule = {},
   data = {},
   plot = {},
 }
-provide(nn.data, "data.csv", "csv")
-provide(nn.data, "data.sources", "idx npy rows")
-provide(nn.data, "data.toys", "xor circles moons spirals blobs")
+
+provider(nn.schedule, "nn.schedule.")("schedules", "step cosine")
+check.guard(nn.schedule, "nn.schedule")
+
+local provide = provider(nn.data, "nn.data.")
+provide("data.csv", "csv")
+provide("data.sources", "idx npy rows")
+provide("data.toys", "xor circles moons spirals blobs")
 check.guard(nn.data, "nn.data")
-provide(nn.plot, "plot.charts", "loss activation line scatter")
-provide(nn.plot, "plot.boundary", "boundary")
-provide(nn.plot, "plot.confusion", "confusion")
-provide(nn.plot, "plot.network", "network")
+
+provide = provider(nn.plot, "nn.plot.")
+provide("plot.charts", "loss activation line scatter")
+provide("plot.boundary", "boundary")
+provide("plot.confusion", "confusion")
+provide("plot.network", "network")
 check.guard(nn.plot, "nn.plot")
-provide(nn, "help", "help")
-provide(nn, "sweep", "sweep")
-provide(nn, "sweep.space", "uniform log_uniform")
-provide(nn, "network", "network")
-provide(nn, "scaling", "network_for")
-provide(nn, "files.load", "load undump")
-provide(nn, "graph", "graph")
-provide(nn, "evolution", "evolve")
-provide(nn, "layers", "dense dropout")
-provide(nn, "optimizers", table.concat(catalog.names.optimizer, " "))
+
+provide = provider(nn, "nn.")
+provide("help", "help")
+provide("sweep", "sweep")
+provide("sweep.space", "uniform log_uniform")
+provide("network", "network")
+provide("scaling", "network_for")
+provide("files.load", "load undump")
+provide("graph", "graph")
+provide("evolution", "evolve")
+provide("layers", "dense dropout")
+provide("optimizers", table.concat(catalog.names.optimizer, " "))
 
 ---@return nn.Info
-function nn.info()
+function nn.info(...)
+  core.check_arguments("nn.info", 0, ...)
   return setmetatable({
     version = "0.2.0",
     isa = core.isa(),
@@ -70,20 +80,22 @@ function nn.info()
 end
 
 local net = core.network_metatable.__index
-provide(net, "network", "weights set_weights reset clone")
-provide(net, "labels", "classes")
-provide(net, "fit", "fit")
-provide(net, "files.save", "save dump")
-provide(net, "files.state_dict", "load_weights")
-provide(net, "export", "export")
-provide(net, "predict", "predict")
-provide(net, "evaluate", "loss evaluate")
-provide(net, "gradients", "gradients gradcheck")
-provide(net, "nodes", "nodes connections weight set_weight")
-provide(net, "trace", "trace")
-provide(net, "explain", "explain")
-provide(net, "graph", "tograph connect disconnect add_node")
-provide(net, "evolution", "mutate crossover")
+provide = provider(net, "net:")
+provide("network", "weights set_weights reset clone")
+provide("optimizers", "set_optimizer")
+provide("labels", "classes")
+provide("fit", "fit")
+provide("files.save", "save dump")
+provide("files.state_dict", "load_weights")
+provide("export", "export")
+provide("predict", "predict")
+provide("evaluate", "loss evaluate")
+provide("gradients", "gradients gradcheck")
+provide("nodes", "nodes connections weight set_weight")
+provide("trace", "trace")
+provide("explain", "explain")
+provide("graph", "tograph connect disconnect add_node")
+provide("evolution", "mutate crossover")
 check.guard(net, "net")
 check.guard(core.tensor_metatable.__index, "tensor")
 

@@ -40,6 +40,7 @@ function layers.check_init(init)
   end
   if type(init) ~= "table" then return { check_init_name(init, "init") } end
   local uniform = check_distribution(init[1], "distribution for init") == "uniform"
+  check.list(init, "init", 3)
   local first = check_init_number(init[2], uniform and "init's low end" or "init's mean")
   local second =
     check_init_number(init[3], uniform and "init's high end" or "init's standard deviation")

@@ -174,7 +174,9 @@ end
 ---@return nn.Network
 function network.network(spec)
   local state, options = network.plan(spec)
-  return network.reset(network.build(state, options), options.seed)
+  local net = network.reset(network.build(state, options), options.seed)
+  optimizers.seal(spec.optimizer)
+  return net
 end
 
 ---@param net nn.Network

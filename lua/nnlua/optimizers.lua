@@ -33,7 +33,7 @@ local RULES = {
   centered = check.boolean,
   amsgrad = check.boolean,
   betas = function(betas)
-    check.table(betas, "betas")
+    check.list(betas, "betas", 2)
     return { check.below_one(betas[1], "betas[1]"), check.below_one(betas[2], "betas[2]") }
   end,
 }
@@ -83,7 +83,38 @@ function optimizers.check(given)
   if type(metatable) ~= "table" or metatable.__tostring ~= describe then
     check.fail("optimizer must be one such as nn.adam{lr = 0.01}, not %s", core.describe(given))
   end
-  return optimizers[metatable.kind](given)
+  return optimizers[metatable.kind](metatable.sealed or given)
+end
+
+local function refuse_write()
+  check.fail(
+    "a network has copied this optimizer, and would not see a change. Make a new one, as in net:set_optimizer(nn.adam{lr = 0.01})"
+  )
+end
+
+---Makes a write to an optimizer an error, once a network has taken its settings.
+---@param given any the optimizer as the user gave it, or its name, or nil
+function optimizers.seal(given)
+  if type(given) ~= "table" or (getmetatable(given) or {}).sealed then return end
+  local old = getmetatable(given)
+  local fields = setmetatable(check.merged(given), old)
+  for key, value in pairs(fields) do
+    if type(value) == "table" then
+      fields[key] = { table.unpack(value) }
+      optimizers.seal(fields[key])
+    end
+    given[key] = nil
+  end
+  setmetatable(
+    given,
+    check.merged(old or {}, {
+      sealed = fields,
+      __index = fields,
+      __newindex = refuse_write,
+      __len = function() return #fields end,
+      __pairs = function() return next, fields end,
+    })
+  )
 end
 
 ---@param net nn.Network
@@ -91,6 +122,15 @@ end
 function optimizers.attach(net, optimizer)
   core.set_optimizer(net, catalog.rows.optimizer[optimizers.kind(optimizer)].id, optimizer)
   core.state(net).optimizer = optimizer
+end
+
+---@param net nn.Network
+---@param given nn.Optimizer|string
+---@return nn.Network
+function optimizers.set_optimizer(net, given)
+  optimizers.attach(net, optimizers.check(given))
+  optimizers.seal(given)
+  return net
 end
 
 return optimizers

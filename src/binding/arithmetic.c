@@ -49,21 +49,28 @@ static int apply(lua_State *L, Function function) {
     return 1;
 }
 
-#define METHOD(name, worker, argument)                                                             \
+#define OPERATOR(name, worker, argument)                                                           \
     static int name(lua_State *L) {                                                                \
         return worker(L, argument);                                                                \
     }
-METHOD(t_add, combine, ADD)
-METHOD(t_sub, combine, SUBTRACT)
-METHOD(t_mul, combine, MULTIPLY)
-METHOD(t_div, combine, DIVIDE)
-METHOD(t_pow, combine, POWER)
-METHOD(t_unm, apply, FUNCTION_NEGATE)
-METHOD(t_exp, apply, FUNCTION_EXP)
-METHOD(t_log, apply, FUNCTION_LOG)
-METHOD(t_abs, apply, FUNCTION_ABS)
+OPERATOR(t_add, combine, ADD)
+OPERATOR(t_sub, combine, SUBTRACT)
+OPERATOR(t_mul, combine, MULTIPLY)
+OPERATOR(t_div, combine, DIVIDE)
+OPERATOR(t_pow, combine, POWER)
+OPERATOR(t_unm, apply, FUNCTION_NEGATE)
+
+#define METHOD(name, function)                                                                     \
+    static int t_##name(lua_State *L) {                                                            \
+        check_arguments(L, "tensor:" #name, 0);                                                    \
+        return apply(L, function);                                                                 \
+    }
+METHOD(exp, FUNCTION_EXP)
+METHOD(log, FUNCTION_LOG)
+METHOD(abs, FUNCTION_ABS)
 
 static int t_transpose(lua_State *L) {
+    check_arguments(L, "tensor:transpose", 0);
     const Tensor *tensor = check_tensor(L, 1);
     const Tensor *result = push_tensor(L, tensor->columns, tensor->rows, tensor->dtype);
     tensor_transpose(kernels_for(L, tensor), result, tensor);
@@ -71,6 +78,7 @@ static int t_transpose(lua_State *L) {
 }
 
 static int t_matmul(lua_State *L) {
+    check_arguments(L, "tensor:matmul", 1);
     const Tensor *a = check_tensor(L, 1), *b = check_tensor(L, 2);
     if (a->columns != b->rows)
         fail(L,
@@ -91,30 +99,26 @@ static int t_matmul(lua_State *L) {
     return 1;
 }
 
-static const Tensor *check_whole_tensor(lua_State *L, const char *method) {
-    const Tensor *tensor = check_tensor(L, 1);
-    if (!lua_isnoneornil(L, 2))
-        fail(L, "%s takes no arguments: it covers the whole tensor", method);
-    return tensor;
-}
-
 static double total(lua_State *L, const Tensor *tensor) {
     return kernels_for(L, tensor)->sum(tensor->data, tensor_count(tensor));
 }
 
 static int t_sum(lua_State *L) {
-    lua_pushnumber(L, total(L, check_whole_tensor(L, "sum")));
+    check_arguments(L, "tensor:sum", 0);
+    lua_pushnumber(L, total(L, check_tensor(L, 1)));
     return 1;
 }
 
 static int t_mean(lua_State *L) {
-    const Tensor *tensor = check_whole_tensor(L, "mean");
+    check_arguments(L, "tensor:mean", 0);
+    const Tensor *tensor = check_tensor(L, 1);
     lua_pushnumber(L, total(L, tensor) / (double)tensor_count(tensor));
     return 1;
 }
 
 static int t_argmax(lua_State *L) {
-    const Tensor *tensor = check_whole_tensor(L, "argmax");
+    check_arguments(L, "tensor:argmax", 0);
+    const Tensor *tensor = check_tensor(L, 1);
     lua_pushinteger(L, (lua_Integer)tensor_argmax(kernels_for(L, tensor), tensor) + 1);
     return 1;
 }

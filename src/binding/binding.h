@@ -4,6 +4,7 @@
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <string.h>
 
 #include "core/isa.h"
 #include "core/random.h"
@@ -34,6 +35,13 @@ static inline Engine *engine_of(lua_State *L) {
 _Noreturn void fail(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // A value as a message should show it. The text stays on the stack.
 const char *describe(lua_State *L, int index);
+
+// `name` is as the manual has it, and a method's count leaves out its object. Extra nils are
+// harmless.
+void refuse_extra_arguments(lua_State *L, const char *name, int most);
+static inline void check_arguments(lua_State *L, const char *name, int most) {
+    if (lua_gettop(L) > most + (strchr(name, ':') != NULL)) refuse_extra_arguments(L, name, most);
+}
 
 double check_number(lua_State *L, int index, const char *what);
 size_t check_count(lua_State *L, int index, const char *what, size_t lowest, size_t highest);

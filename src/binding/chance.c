@@ -2,6 +2,7 @@
 #include "binding/rows.h"
 
 static int nn_seed(lua_State *L) {
+    check_arguments(L, "nn.seed", 1);
     int is_whole = 0;
     lua_Integer seed = lua_type(L, 1) == LUA_TNUMBER ? lua_tointegerx(L, 1, &is_whole) : 0;
     if (!is_whole) fail(L, "the seed must be a whole number, not %s", describe(L, 1));
@@ -26,6 +27,7 @@ static int core_uniform(lua_State *L) {
 }
 
 static int nn_rand(lua_State *L) {
+    check_arguments(L, "nn.rand", 3);
     const Tensor tensor = *push_from_sizes(L, push_tensor);
     Random random = engine_of(L)->random;
     for (size_t i = 0; i < tensor_count(&tensor); i++) {
@@ -40,6 +42,7 @@ static int nn_rand(lua_State *L) {
 }
 
 static int nn_randn(lua_State *L) {
+    check_arguments(L, "nn.randn", 3);
     const Tensor *tensor = push_from_sizes(L, push_tensor);
     Random *random = &engine_of(L)->random;
     for (size_t i = 0; i < tensor_count(tensor); i++)

@@ -66,6 +66,15 @@ const char *describe(lua_State *L, int index) {
     }
 }
 
+void refuse_extra_arguments(lua_State *L, const char *name, int most) {
+    int object = strchr(name, ':') != NULL;
+    for (int index = object + most + 1; index <= lua_gettop(L); index++)
+        if (!lua_isnil(L, index))
+            fail(L, "%s takes %s argument%s, so it has no use for argument %d, %s", name,
+                 most ? lua_pushfstring(L, "at most %d", most) : "no", most == 1 ? "" : "s",
+                 index - object, describe(L, index));
+}
+
 double check_number(lua_State *L, int index, const char *what) {
     if (lua_type(L, index) != LUA_TNUMBER)
         fail(L, "%s must be a number, not %s", what, describe(L, index));
@@ -118,6 +127,17 @@ static int core_fail(lua_State *L) {
     raise_top(L);
 }
 
+// check_arguments(name, most, ...) for a function of the Lua library
+static int core_check_arguments(lua_State *L) {
+    char name[64];
+    (void)snprintf(name, sizeof name, "%s", luaL_checkstring(L, 1));
+    int most = (int)luaL_checkinteger(L, 2);
+    lua_rotate(L, 1, -2);
+    lua_pop(L, 2);
+    check_arguments(L, name, most);
+    return 0;
+}
+
 static int core_describe(lua_State *L) {
     describe(L, 1);
     return 1;
@@ -131,6 +151,7 @@ static int core_set_library_prefix(lua_State *L) {
 
 const luaL_Reg error_functions[] = {
     {"fail", core_fail},
+    {"check_arguments", core_check_arguments},
     {"describe", core_describe},
     {"set_library_prefix", core_set_library_prefix},
     {NULL, NULL},

@@ -11,6 +11,7 @@ static int formula_id(lua_State *L) {
 }
 
 static int call_activation(lua_State *L) {
+    check_arguments(L, "an activation", 1);
     Rows rows = rows_measure(L, 1, "the values");
     const Tensor *sums = rows_push_tensor(L, &rows, dtype_of(&rows));
     const Tensor *result =
@@ -35,6 +36,7 @@ static const Tensor *push_one_hot(lua_State *L, const Tensor *classes, size_t co
 }
 
 static int call_loss(lua_State *L) {
+    check_arguments(L, "a loss", 2);
     LossId id = formula_id(L);
     Rows p = rows_measure(L, 1, "the predictions"), y = rows_measure(L, 2, "the targets");
     Dtype dtype = dtype_of(&p) == dtype_of(&y) ? dtype_of(&p) : DTYPE_FLOAT64;

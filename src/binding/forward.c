@@ -70,6 +70,7 @@ static Source outputs_of(const Network *network, size_t rows, char *room) {
 }
 
 static int net_forward(lua_State *L) {
+    check_arguments(L, "net:forward", 2);
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
     lua_settop(L, OUT);

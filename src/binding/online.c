@@ -17,11 +17,9 @@ static _Noreturn void fail_for_overflow(lua_State *L, Network *network) {
 }
 
 static int net_step(lua_State *L) {
+    check_arguments(L, "net:step", 2);
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
-    if (lua_gettop(L) > 3)
-        fail(L,
-             "step takes inputs and targets only: give the loss and the optimizer to nn.network");
     lua_settop(L, 3);
     Examples examples = read_batch(L, handle, GOAL_DELTAS);
     if (handle->gradient_waits) fail_for_waiting_gradient(L, "step");
@@ -42,6 +40,7 @@ static int net_step(lua_State *L) {
 }
 
 static int net_backward(lua_State *L) {
+    check_arguments(L, "net:backward", 2);
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
     lua_settop(L, 3);
@@ -58,6 +57,7 @@ static int net_backward(lua_State *L) {
 }
 
 static int net_update(lua_State *L) {
+    check_arguments(L, "net:update", 0);
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
     handle_prepare(L, handle, 1, NEEDS_TRAINING);

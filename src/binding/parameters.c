@@ -59,12 +59,14 @@ static int core_write_parameters(lua_State *L) {
 }
 
 static int net_parameters(lua_State *L) {
+    check_arguments(L, "net:parameters", 0);
     const Network *network = &check_handle(L)->network;
     push_parameters(L, network, 0, (Shape){1, network->count});
     return 1;
 }
 
 static int net_set_parameters(lua_State *L) {
+    check_arguments(L, "net:set_parameters", 1);
     const Network *network = &check_handle(L)->network;
     write_parameters(L, network, 0,
                      push_checked(L, network, 2, "the parameters", (Shape){1, network->count}));

@@ -5,6 +5,7 @@
 #include "binding/binding.h"
 
 static int nn_threads(lua_State *L) {
+    check_arguments(L, "nn.threads", 1);
     Team *team = &engine_of(L)->team;
     if (!lua_isnoneornil(L, 1))
         *team = (Team){.pool = team->pool,

@@ -5,6 +5,7 @@
 #include "io/input.h"
 
 static int nn_tensor(lua_State *L) {
+    check_arguments(L, "nn.tensor", 2);
     Rows rows = rows_measure(L, 1, "the values");
     Dtype dtype = check_dtype(L, 2, DTYPE_FLOAT64);
     Tensor *tensor = push_tensor(L, rows.rows, rows.columns, dtype);
@@ -19,6 +20,7 @@ Tensor *push_from_sizes(lua_State *L, Tensor *(*push)(lua_State *, size_t, size_
 }
 
 static int nn_zeros(lua_State *L) {
+    check_arguments(L, "nn.zeros", 3);
     push_from_sizes(L, push_zeros);
     return 1;
 }
@@ -65,6 +67,7 @@ static size_t check_column(lua_State *L, const Tensor *tensor) {
 }
 
 static int t_shape(lua_State *L) {
+    check_arguments(L, "tensor:shape", 0);
     const Tensor *tensor = check_tensor(L, 1);
     lua_pushinteger(L, (lua_Integer)tensor->rows);
     lua_pushinteger(L, (lua_Integer)tensor->columns);
@@ -72,11 +75,13 @@ static int t_shape(lua_State *L) {
 }
 
 static int t_dtype(lua_State *L) {
+    check_arguments(L, "tensor:dtype", 0);
     lua_pushstring(L, dtype_names[check_tensor(L, 1)->dtype]);
     return 1;
 }
 
 static int t_get(lua_State *L) {
+    check_arguments(L, "tensor:get", 2);
     const Tensor *tensor = check_tensor(L, 1);
     size_t row = check_row(L, tensor);
     lua_pushnumber(L, tensor_get(tensor, row, check_column(L, tensor)));
@@ -84,6 +89,7 @@ static int t_get(lua_State *L) {
 }
 
 static int t_set(lua_State *L) {
+    check_arguments(L, "tensor:set", 3);
     const Tensor *tensor = check_tensor(L, 1);
     size_t row = check_row(L, tensor), column = check_column(L, tensor);
     tensor_set(tensor, row, column, check_number(L, 4, "the value"));
@@ -91,6 +97,7 @@ static int t_set(lua_State *L) {
 }
 
 static int t_row(lua_State *L) {
+    check_arguments(L, "tensor:row", 1);
     const Tensor *tensor = check_tensor(L, 1);
     View view = view_from_row(tensor_view(tensor), check_row(L, tensor));
     memcpy(push_tensor(L, 1, tensor->columns, tensor->dtype)->data, view.data, view.stride);
@@ -98,11 +105,13 @@ static int t_row(lua_State *L) {
 }
 
 static int t_totable(lua_State *L) {
+    check_arguments(L, "tensor:totable", 0);
     push_in_form(L, 1, FORM_NESTED);
     return 1;
 }
 
 static int t_map(lua_State *L) {
+    check_arguments(L, "tensor:map", 1);
     const Tensor *tensor = check_tensor(L, 1);
     if (!lua_isfunction(L, 2)) fail(L, "map takes a function, not %s", describe(L, 2));
     const Tensor *result = push_tensor(L, tensor->rows, tensor->columns, tensor->dtype);

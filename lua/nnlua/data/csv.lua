@@ -19,7 +19,7 @@ local RULES = check.merged(layout.RULES, {
   decimal = check.one_of { ".", "," },
   encoding = check.string,
   header = function(value, name)
-    for _, entry in ipairs(type(value) == "table" and value or {}) do
+    for _, entry in ipairs(type(value) == "table" and check.list(value, name) or {}) do
       check.string(entry, "a name in header")
     end
     return type(value) == "table" and value or check.boolean(value, name)

@@ -131,7 +131,11 @@ local SPLIT_RULES = { shuffle = check.boolean, seed = check.seed }
 local function order_for(data, given, owner)
   local options =
     check.options(given, owner, SPLIT_RULES, { shuffle = true, seed = select(2, core.generator()) })
-  if not options.shuffle then return nil end
+  if not options.shuffle then
+    return given
+      and given.seed
+      and check.fail("%s has no use for a seed when shuffle is false", owner)
+  end
   return core.fair_order(
     #data,
     options.seed,
@@ -173,5 +177,7 @@ function methods.folds(data, count, options)
     return train, take(data, order, before + 1, through - before)
   end
 end
+
+check.strict_methods("data:", methods)
 
 return dataset

@@ -8,8 +8,8 @@ local infer = require "nnlua.data.infer"
 local layout = {}
 
 ---@type nn.Rule
-local function one_or_list(value)
-  return type(value) == "table" and value or { value ~= false and value or nil }
+local function one_or_list(value, name)
+  return type(value) == "table" and check.list(value, name) or { value ~= false and value or nil }
 end
 
 local check_kind = check.one_of { "number", "category", "date", "date_dmy", "date_mdy" }

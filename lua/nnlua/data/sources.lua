@@ -117,7 +117,7 @@ local function ordered_keys(rows, are_numbers)
   return keys
 end
 
-local ROWS_RULES = check.merged(layout.RULES, { header = check.table })
+local ROWS_RULES = check.merged(layout.RULES, { header = check.list })
 
 ---@param rows table[]
 ---@param given? table
@@ -129,6 +129,10 @@ function sources.rows(rows, given)
   local keys, names = ordered_keys(rows, are_numbers), {}
   check_column_count(#keys)
   local are_lists = keys[1] == 1
+  if options.header and not are_lists then
+    check.fail("records have names, so they take no header")
+  end
+  if options.header then check.list(options.header, "header", #keys) end
   for place, key in ipairs(keys) do
     names[place] = not are_lists and key
       or options.header and check.string(options.header[place], "name " .. place .. " in header")

@@ -248,7 +248,9 @@ local function match_own(archive, names, given)
 end
 
 local RULES = {
-  activation = function(given, name) return check.table(given, name)[1] and given or { given } end,
+  activation = function(given, name)
+    return check.table(given, name)[1] and check.list(given, name) or { given }
+  end,
   loss = function(given) return catalog.loss(given) and given end,
 }
 

@@ -5,6 +5,7 @@ local check = require "nnlua.check"
 local core = require "nnlua.core"
 local layers = require "nnlua.layers"
 local network = require "nnlua.network"
+local optimizers = require "nnlua.optimizers"
 local plan = require "nnlua.graph.plan"
 local structure = require "nnlua.structure"
 
@@ -15,7 +16,7 @@ local check_index = check.whole(0, 1 << 53)
 ---@type nn.Rule
 local function check_indexes(list, name)
   local indexes = {}
-  for i, index in ipairs(check.table(list, name)) do
+  for i, index in ipairs(check.list(list, name)) do
     indexes[i] = check_index(index, "a node in " .. name)
   end
   return indexes
@@ -38,7 +39,7 @@ local RULES = check.merged(network.RULES, {
   bias = check_indexes,
   outputs = check_indexes,
   hidden = check_indexes,
-  connections = check.table,
+  connections = check.list,
   activations = by_node(catalog.activation),
   inits = by_node(layers.check_init),
 })
@@ -104,7 +105,9 @@ function graphs.graph(spec)
     graph.from[c], graph.to[c], weights[c] = read_connection(options.connections[c], c)
   end
   local net = network.build(check.merged(plan(graph), { dtype = options.dtype }), options)
-  return override(network.reset(net, options.seed), weights)
+  override(network.reset(net, options.seed), weights)
+  optimizers.seal(spec.optimizer)
+  return net
 end
 
 ---The initialiser that all layers were given, or else each node's where it is not the default.
@@ -221,6 +224,7 @@ function graphs.add_node(net, given)
   table.insert(graph.hidden, index)
   graph.activations[index] = options.activation
   if options.split then
+    check.list(options.split, "split", 2)
     local c, added = shape:parameter(options.split[1], options.split[2]), #weights + 1
     graph.from[added], graph.to[added], weights[added] = graph.from[c], index, 1
     graph.from[c] = index

@@ -43,6 +43,13 @@ local function find_roles(graph)
       roles[node], nodes[#nodes + 1] = "hidden", node
     end
   end
+  for _, name in ipairs { "activations", "inits" } do
+    for node in pairs(graph[name]) do
+      if roles[node] ~= "hidden" and roles[node] ~= "outputs" then
+        check.fail("%s has an entry for node %d, which is no hidden node or output", name, node)
+      end
+    end
+  end
   return roles, nodes
 end
 

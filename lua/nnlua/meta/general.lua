@@ -11,7 +11,8 @@
 -- - A network is a classifier if it has labels (or is given data that has), a softmax output, or one
 --   output with `binary_cross_entropy`. Any other gives amounts, in every call.
 -- - Rows, columns, layers and classes count from 1.
--- - A mistake raises an error at your line, and a refused call changes nothing.
+-- - A mistake raises an error at your line, and a refused call changes nothing. An argument or option
+--   that a call has no use for is a mistake.
 -- - Runs repeat: the generator starts from a fixed seed. One instruction set gives the same bits
 --   for any number of threads; across instruction sets, results agree within rounding.
 

@@ -88,6 +88,16 @@ function net:evaluate(x, y) end
 ---@return number loss before the update
 function net:step(x, y) end
 
+---Changes the optimizer or its settings, and keeps the moments if the kind is the same. A network
+---copies its optimizer, so writing to one that a network has taken is an error.
+---```lua
+---local net = nn.network{1, 1, optimizer = nn.sgd{lr = 0.1}}
+---net:set_optimizer(nn.sgd{lr = 0.01})
+---```
+---@param optimizer nn.Optimizer|string
+---@return nn.Network self
+function net:set_optimizer(optimizer) end
+
 ---@class nn.LayerGradient
 ---@field weights nn.Tensor shaped like the layer's weights
 ---@field bias? nn.Tensor

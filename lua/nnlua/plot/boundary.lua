@@ -87,10 +87,12 @@ local function field_of(outputs, classes)
 end
 
 ---@param net nn.Network
----@param ... any
+---@param data nn.Rows|nn.Dataset
+---@param y any
+---@param given any
 ---@return nn.Figure
-function boundary.boundary(net, ...)
-  local data, y, given = examples.arguments(...)
+function boundary.boundary(net, data, y, given)
+  y, given = examples.arguments(data, y, given)
   local set, state = examples.read(net, data, y, { strictness = "shapes" }), core.state(net)
   if state.scaling and state.scaling.lookups then
     check.fail("a boundary needs two inputs that are numbers, not categories")

@@ -26,7 +26,7 @@ charts.RULES = {
   title = check.string,
   xlabel = check.string,
   ylabel = check.string,
-  labels = check.table,
+  labels = check.list,
   log = check.boolean,
 }
 
@@ -42,6 +42,14 @@ local function pop_options(arguments, owner, defaults)
     and rawlen(last) == 0
     and not (last.y or last.loss or last.forward)
   return check.options(is_options and table.remove(arguments) or nil, owner, charts.RULES, defaults)
+end
+
+---@param options table
+---@param count integer of the things to label
+local function check_labels(options, count)
+  if options.labels and #options.labels > count then
+    check.fail("there are %d labels, but only %d to label", #options.labels, count)
+  end
 end
 
 ---@param series nn.Series[]
@@ -109,7 +117,8 @@ local function plot_series(owner, is_line, ...)
     end
     arguments = { { x = arguments[2] and arguments[1], y = arguments[#arguments] } }
   end
-  for i, given in ipairs(arguments) do
+  check_labels(options, #arguments)
+  for i, given in ipairs(check.list(arguments, "the series")) do
     local each = check.options(
       given,
       "series " .. i,
@@ -134,6 +143,7 @@ function charts.line(...) return plot_series("nn.plot.line", true, ...) end
 ---@return nn.Figure
 function charts.scatter(...)
   if require("nnlua.examples").is_dataset((...)) then
+    core.check_arguments("nn.plot.scatter of a data set", 2, ...)
     return require("nnlua.plot.boundary").scatter(...)
   end
   return plot_series("nn.plot.scatter", false, ...)
@@ -146,11 +156,17 @@ function charts.loss(...)
   local options = pop_options(histories, "nn.plot.loss", { title = "Loss", xlabel = "epoch" })
   local named = histories[1]
   if #histories == 1 and type(named) == "table" and not named.loss then
-    options.labels, histories = check.sorted_keys(named), { table.unpack(named) }
-    for i, name in ipairs(options.labels) do
+    local names = check.sorted_keys(named)
+    histories = not names[1] and check.list(named, "the histories") or {}
+    for i, name in ipairs(names) do
       histories[i] = named[name]
     end
+    if names[1] and (named[1] or options.labels) then
+      check.fail("give the histories either all by name, or as a list with labels")
+    end
+    options.labels = options.labels or names
   end
+  check_labels(options, #histories)
   for i = 1, math.max(#histories, 1) do
     local history = histories[i]
     if type(history) ~= "table" or type(history.loss) ~= "table" then
@@ -187,6 +203,7 @@ function charts.activation(...)
   local given, series = { ... }, {}
   local options =
     pop_options(given, "nn.plot.activation", { title = "Activation and slope", xlabel = "sum" })
+  check_labels(options, #given)
   local sums = core.grid({ low = -4, high = 4 }, {}, 640, 1):transpose():row(1)
   for i = 1, math.max(#given, 1) do
     local activation = catalog.activation(given[i])

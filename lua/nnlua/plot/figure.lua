@@ -51,6 +51,8 @@ function methods.save(figure, path)
   core.write_file(path, { methods.svg(figure) })
 end
 
+check.strict_methods("figure:", methods)
+
 return {
   methods = methods,
   ---@type fun(description: table): nn.Figure

@@ -229,6 +229,8 @@ function Results.__tostring(results)
   return table.concat(lines, "\n")
 end
 
+check.strict_methods("results:", methods)
+
 return {
   methods = methods,
   ---@type fun(trials: nn.Trial[]): nn.Results

@@ -64,6 +64,7 @@ function space.trials(given, count, seed)
         core.describe(choices)
       )
     end
+    if getmetatable(choices) ~= Range then check.list(choices, ('"%s"'):format(name)) end
     size, lists[name] = size * #choices, choices
   end
   local total = count or size

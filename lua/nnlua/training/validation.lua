@@ -38,7 +38,7 @@ return function(net, all, options)
         core.describe(given)
       )
     end
-    x, y = given[1], given[2]
+    x, y = table.unpack(check.list(given, "validation"))
   end
   local reading = { strictness = "reachable", loss = options.loss, labels = all.labels }
   local read, result = pcall(examples.read, net, x, y, reading)
