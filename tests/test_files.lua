@@ -249,4 +249,69 @@ function TestFiles.test_load_weights()
   expect.same(net:load_weights(path, { layers = { "start", "out" } }):parameters(), { 2, 1.5 })
 end
 
+-- Each layer is {name, inputs, outputs}, and all its weights are its place in the list.
+local function numbered_layers(layers)
+  local widths, weights = { layers[1][2], bias = false }, {}
+  local tensors = plain.list(#layers, function(place)
+    local name, inputs, outputs = table.unpack(layers[place])
+    widths[place + 1], weights[place] = outputs, plain.rows(inputs, outputs, place, place)
+    return {
+      name .. ".weight",
+      "F32",
+      { outputs, inputs },
+      string.pack("<f", place):rep(inputs * outputs),
+    }
+  end)
+  return nn.network(widths), tensors, weights
+end
+
+function TestFiles.test_load_weights_takes_an_order_only_where_it_is_settled()
+  for _, layers in ipairs {
+    { { "enc1", 4, 3 }, { "enc2", 3, 2 }, { "dec2", 2, 3 }, { "dec1", 3, 4 } },
+    { { "fc1", 3, 2 }, { "fc2", 2, 2 }, { "fc3", 2, 2 }, { "fc", 2, 1 } },
+    { { "b.0", 3, 3 }, { "b.1", 3, 2 }, { "a.0", 2, 3 }, { "a.1", 3, 3 } },
+    { { "fc1", 2, 2 }, { "fc2", 2, 2 }, { "fc", 2, 2 }, ambiguous = true },
+    { { "enc1", 3, 2 }, { "enc2", 2, 2 }, { "dec2", 2, 2 }, { "dec1", 2, 3 }, ambiguous = true },
+    { { "up3", 3, 2 }, { "up2", 2, 2 }, { "up1", 2, 2 }, ambiguous = true },
+  } do
+    local net, tensors, weights = numbered_layers(layers)
+    local path, names = state_dict(tensors), plain.map(layers, function(layer) return layer[1] end)
+    if layers.ambiguous then expect.error(function() net:load_weights(path) end, "layers =") end
+    expect.same(
+      net:load_weights(path, { layers = layers.ambiguous and names }):parameters(),
+      weights
+    )
+  end
+end
+
+function TestFiles.test_load_weights_drops_nothing()
+  local net, tensors = numbered_layers { { "a", 2, 2 }, { "b", 2, 2 } }
+  local function load_with(extra, layers)
+    return function()
+      net:load_weights(state_dict { tensors[1], tensors[2], extra }, { layers = layers })
+    end
+  end
+  expect.error(load_with({ "bn.weight", "F16", { 2 }, "abcd" }, { "a", "b" }), "bn.weight")
+  expect.error(load_with({ "c.weight", "F16", { 1, 2 }, "abcd" }, { "a", "b" }), "3 linear layers")
+  expect.error(load_with(nil, { "a", "a" }), "twice")
+
+  local data, path = nn.data.moons(20), shell.path()
+  local saved = nn.network_for(data, { 2 })
+  saved:save(path)
+  expect.same(
+    nn.network_for(data, { 2 }):load_weights(path):forward { 1, 2 },
+    saved:forward { 1, 2 }
+  )
+  expect.error(function() nn.network({ 2, 2, 1 }):load_weights(path) end, "scaling", "nn.load")
+  expect.error(
+    function() nn.network_for(nn.data.moons(20), { 2 }):load_weights(path) end,
+    "scaling"
+  )
+  local cats, dogs =
+    nn.network { 1, 1, output = "sigmoid" }, nn.network { 1, 1, output = "sigmoid" }
+  cats:fit({ { 0 }, { 1 } }, { "cat", "cow" }, { epochs = 1, checkpoint = path })
+  dogs:fit({ { 0 }, { 1 } }, { "cow", "dog" }, { epochs = 1 })
+  expect.error(function() dogs:load_weights(path) end, "classes")
+end
+
 return { TestFiles = TestFiles }

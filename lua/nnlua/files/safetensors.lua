@@ -160,6 +160,13 @@ function Archive:read_header(size)
   check_layout(self, size - self.start)
 end
 
+---@param entry nn.StoredTensor
+---@return string
+function Archive:bytes(entry)
+  local first, after = entry.data_offsets[1], entry.data_offsets[2]
+  return self.fetch(self.start + first, after - first)
+end
+
 ---A tensor of one or two dimensions, in float32 unless it was stored wider.
 ---@param entry nn.StoredTensor
 ---@return nn.Tensor
@@ -171,11 +178,8 @@ function Archive:read(entry)
       core.describe(entry.dtype)
     )
   end
-  local first, after = entry.data_offsets[1], entry.data_offsets[2]
   local rows, columns = entry.shape[2] and entry.shape[1] or 1, entry.shape[#entry.shape]
-  local bytes, half =
-    self.fetch(self.start + first, after - first),
-    FLOAT_BYTES[entry.dtype] == 2 and entry.dtype or nil
+  local bytes, half = self:bytes(entry), FLOAT_BYTES[entry.dtype] == 2 and entry.dtype or nil
   return core.from_bytes(
     rows,
     columns,

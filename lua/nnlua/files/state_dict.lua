@@ -2,51 +2,132 @@
 
 local check = require "nnlua.check"
 local core = require "nnlua.core"
+local format = require "nnlua.files.format"
+local json = require "nnlua.json"
 local safetensors = require "nnlua.files.safetensors"
 local text = require "nnlua.text"
 
 local state_dict = {}
 
----The prefixes of the linear layers, with "10" after "2".
+local OUR_GROUPS = { optimizer = true, scaling = true, run = true } -- of tensors that are no layers
+
+---The prefixes of the linear layers, with "10" after "2". Any other tensor would be lost.
 ---@param archive nn.Archive
 ---@return string[]
 local function layer_prefixes(archive)
   local prefixes, keys = {}, {}
-  for name, entry in pairs(archive.entries) do
+  for _, name in ipairs(check.sorted_keys(archive.entries)) do
     local prefix = name:match("^(.*)weight$")
-    local is_ours = archive.metadata.nnlua_format
-      and (name:find("^optimizer%.") or name:find("^scaling%."))
-    if prefix and #entry.shape == 2 then
+    local weights = archive.entries[(prefix or name:match("^(.*)bias$") or "\0") .. "weight"]
+    local is_ours = archive.metadata.nnlua_format and OUR_GROUPS[name:match("^(%a+)%.")]
+    if not (is_ours or weights and #weights.shape == 2) then
+      archive:fail(
+        "tensor %s does not belong to a linear layer, so the network has no place for it",
+        core.describe(name)
+      )
+    elseif prefix then
       prefixes[#prefixes + 1], keys[prefix] =
         prefix, prefix:gsub("%d+", function(digits) return ("0"):rep(20 - #digits) .. digits end)
-    elseif not (is_ours or name:find("bias$") and archive.entries[name:sub(1, -5) .. "weight"]) then
-      archive:fail("tensor %s does not belong to a linear layer", core.describe(name))
     end
   end
   table.sort(prefixes, function(a, b) return keys[a] < keys[b] end)
   return prefixes
 end
 
----Names that differ only in their numbers give the order. Others are told apart by their shapes.
 ---@param archive nn.Archive
----@param remaining string[] loses the one that is chosen
+---@param prefix string
 ---@param layer nn.PlacedLayer
----@return string
-local function next_prefix(archive, remaining, layer)
-  local families, chosen = {}, nil
+---@return boolean
+local function fits(archive, prefix, layer)
+  local shape = archive.entries[prefix .. "weight"].shape
+  return shape[1] == layer.units and shape[2] == layer.inputs
+end
+
+---The one prefix that can come next, if there is just one. With `by_number`, names that differ only
+---in their numbers must come in the order of those.
+---@param archive nn.Archive
+---@param remaining string[]
+---@param layer nn.PlacedLayer
+---@param by_number boolean
+---@return integer? place
+---@return boolean any_fits
+local function only_choice(archive, remaining, layer, by_number)
+  local families, choices, any_fits = {}, {}, false
   for place, prefix in ipairs(remaining) do
-    local family, shape = prefix:gsub("%d+", ""), archive.entries[prefix .. "weight"].shape
-    if not families[family] and shape[1] == layer.units and shape[2] == layer.inputs then
-      if chosen then
-        archive:fail(
-          'the names do not tell the layers\' order: list them, as in {layers = {"input", "output"}}'
-        )
-      end
-      chosen = place
+    local family = prefix:gsub("%d+", "#")
+    if fits(archive, prefix, layer) then
+      any_fits, choices[#choices + 1] = true, not (by_number and families[family]) and place or nil
     end
     families[family] = true
   end
-  return table.remove(remaining, chosen or 1)
+  return #choices == 1 and choices[1] or nil, any_fits
+end
+
+---The shapes settle the order if they all differ. Otherwise the names must help.
+---@param archive nn.Archive
+---@param prefixes string[]
+---@param weighted nn.PlacedLayer[]
+---@return string[]
+local function find_order(archive, prefixes, weighted)
+  for _, by_number in ipairs { false, true } do
+    local remaining, order = check.merged(prefixes), {}
+    for number, layer in ipairs(weighted) do
+      local place, any_fits = only_choice(archive, remaining, layer, by_number)
+      if any_fits and not place then break end
+      order[number] = table.remove(remaining, place or 1) -- reading will name one that does not fit
+    end
+    if #order == #weighted then return order end
+  end
+  return archive:fail(
+    'neither names nor shapes tell the order of its layers (%s): list them, as in {layers = {"input", "output"}}',
+    text.list(prefixes):gsub("%.%f[,\0]", "")
+  )
+end
+
+---@param archive nn.Archive
+---@param names any[]
+---@return string[]
+local function listed_order(archive, names)
+  local order, seen = {}, {}
+  for number, name in ipairs(names) do
+    order[number] = check.string(name, "a layer's name") .. "."
+    if seen[name] then archive:fail("layers lists %s twice", core.describe(name)) end
+    seen[name] = true
+  end
+  return order
+end
+
+---The weights of one of our own models mean something only with its scaling and its classes.
+---@param archive nn.Archive
+---@param net nn.Network
+local function check_same_encoding(archive, net)
+  local version = archive.metadata.nnlua_format
+  local theirs = version and json.decode(archive.metadata.nnlua_model)
+  if not theirs or not (theirs.scaling or theirs.classes) then return end
+  local own = safetensors.from_bytes(net:dump { training = false })
+  local ours = assert(json.decode(own.metadata.nnlua_model))
+  local function scaling_of(source, model)
+    local parts = { json.encode { type(model.scaling) == "table" and model.scaling.inputs } }
+    for _, name in ipairs(format.SCALING_TENSORS) do
+      local entry = source.entries["scaling." .. name]
+      parts[#parts + 1] = entry and source:bytes(entry)
+    end
+    return table.concat(parts)
+  end
+  local lost = theirs.scaling and scaling_of(archive, theirs) ~= scaling_of(own, ours) and "scaling"
+  if
+    theirs.classes
+    and ours.classes
+    and json.encode(theirs.classes) ~= json.encode(ours.classes)
+  then
+    lost = "classes"
+  end
+  if lost then
+    archive:fail(
+      "its weights need its own %s, which this network lacks: open it with nn.load",
+      lost
+    )
+  end
 end
 
 ---@param archive nn.Archive
@@ -97,22 +178,23 @@ end
 ---@return nn.Network
 function state_dict.load_weights(net, path, given)
   local names, weighted, read =
-    check.options(given, "load_weights", { layers = check.table }).layers,
+    check.options(given, "load_weights", { layers = check.list }).layers,
     core.state(net).weighted,
     {}
   if not weighted[1] then check.fail("a graph has no layers to load a state dict into") end
   safetensors.with_file(path, function(archive)
-    local remaining = names or layer_prefixes(archive)
-    if #remaining ~= #weighted then
+    local prefixes = layer_prefixes(archive)
+    if #prefixes ~= #weighted then
       archive:fail(
         "it has %s, but the network has %d",
-        text.count(#remaining, "linear layer"),
+        text.count(#prefixes, "linear layer"),
         #weighted
       )
     end
-    for number, layer in ipairs(weighted) do
-      local prefix = names and check.string(names[number], "a layer's name") .. "."
-        or next_prefix(archive, remaining, layer)
+    if names then check.list(names, "layers", #weighted) end
+    check_same_encoding(archive, net)
+    local order = names and listed_order(archive, names) or find_order(archive, prefixes, weighted)
+    for number, prefix in ipairs(order) do
       read[number] = { read_layer(archive, net, number, prefix) }
     end
   end)

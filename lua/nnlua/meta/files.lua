@@ -50,7 +50,8 @@ function net:dump(options) end
 function nn.undump(bytes, options) end
 
 ---Takes the weights of a PyTorch MLP of the same widths, from its state dict in safetensors (F32,
----F64, F16 or BF16).
+---F64, F16 or BF16). A file that holds anything else is refused, as is a model of ours whose scaling
+---or classes differ from the network's.
 ---```lua
 ---nn.network{2, 4, 1}:save("state.safetensors")
 ---nn.network{2, 4, 1}:load_weights("state.safetensors")
