@@ -45,11 +45,16 @@ local DEFAULTS = { epochs = 100, batch = 32, shuffle = true }
 ---@field net nn.Network
 ---@field options table
 ---@field trainer userdata
+---@field train nn.Examples
 ---@field validation? nn.Examples
 ---@field history nn.History
 ---@field bar? nn.ProgressBar
 ---@field on_poll? function
 ---@field rate number
+---@field earlier_epochs integer of the network, before the first of the history
+---@field improved_at integer the epoch from which patience counts
+---@field checkpoint? nn.Checkpoint
+---@field task? string see checkpoint.lua
 ---@field best? {loss: number, epoch: integer, parameters: nn.Tensor, layers: table}
 
 ---@param net nn.Network
@@ -63,28 +68,55 @@ local function next_rate(net, optimizer, schedule)
     * check.not_negative(schedule(epoch), ("the schedule's factor for epoch %d"):format(epoch))
 end
 
+---Weights from before `on_epoch` edited a graph no longer fit it.
+---@param run nn.Run
+local function forget_outdated_best(run)
+  if run.best and run.best.layers ~= core.state(run.net).layers then run.best = nil end
+end
+
+---@param run nn.Run
+local function restore_best(run)
+  forget_outdated_best(run)
+  if run.best then run.net:set_parameters(run.best.parameters) end
+end
+
+---The core has put back the last good weights. Even the best epoch may have been running away.
 ---@param run nn.Run
 ---@param batch integer
 ---@param loss number
 local function fail_for_divergence(run, batch, loss)
+  local net, watched = run.net, run.validation or run.train
+  local good, good_loss = net:parameters(), core.mean_loss(net, watched.x, watched.y)
+  restore_best(run)
+  if run.best and core.mean_loss(net, watched.x, watched.y) > good_loss then
+    run.best = nil
+    net:set_parameters(good)
+  end
+  if run.checkpoint and run.checkpoint.is_written then run.checkpoint:write(true) end
+
   local sign = loss ~= loss and "the loss became NaN" or ("the loss reached %.3g"):format(loss)
-  local kept = run.best and ("the best ones, from epoch %d"):format(run.best.epoch)
-    or "those from the start of that epoch"
+  local kept = run.best and "best" or "last good"
+  local epoch = run.best and run.best.epoch or core.counts(net) - run.earlier_epochs
   check.fail(
-    "training diverged in epoch %d, batch %d: %s. The weights are %s. "
+    "training diverged in epoch %d, batch %d: %s. The weights are the %s ones, from %s. "
       .. "Try a learning rate below %.3g, clip = 1, or inputs and targets on a smaller scale",
     #run.history.loss + 1,
     batch,
     sign,
     kept,
+    epoch > 0 and "the end of epoch " .. epoch or "before epoch 1",
     run.rate
   )
 end
 
----Weights from before `on_epoch` edited a graph no longer fit it.
 ---@param run nn.Run
-local function forget_outdated_best(run)
-  if run.best and run.best.layers ~= core.state(run.net).layers then run.best = nil end
+---@return string?
+local function reason_to_stop(run)
+  local options, epoch = run.options, #run.history.loss
+  if options.target_loss and run.history.loss[epoch] <= options.target_loss then
+    return "target_loss"
+  end
+  if options.patience and epoch - run.improved_at >= options.patience then return "patience" end
 end
 
 ---Validates the epoch that just ended, and says why to stop, if there is a reason.
@@ -106,19 +138,42 @@ local function review_epoch(run)
       parameters = run.net:parameters(),
       layers = core.state(run.net).layers,
     }
-    history.best_epoch = epoch
+    history.best_epoch, run.improved_at = epoch, epoch
   end
-  if options.checkpoint and epoch % options.checkpoint.every == 0 then
-    run.net:save(options.checkpoint.path)
-  end
+  if run.checkpoint and epoch % options.checkpoint.every == 0 then run.checkpoint:write(false) end
   local verdict = options.on_epoch and options.on_epoch(epoch, history)
   if verdict == true or verdict == "stop" then return "on_epoch" end
-  if options.target_loss and history.loss[epoch] <= options.target_loss then
-    return "target_loss"
+  return reason_to_stop(run)
+end
+
+---Whether a call is the unfinished one, made again.
+---@param run nn.Run
+---@param unfinished nn.UnfinishedRun
+---@return boolean
+local function repeats(run, unfinished)
+  local options = run.options
+  return options.checkpoint ~= nil
+    and options.epochs == unfinished.epochs
+    and (options.schedule == nil) == (unfinished.history.lr == nil)
+end
+
+---Takes up the weights that were being trained, and the best ones. Any other call than the same one
+---has a history of its own, so to it the best epoch came before the first.
+---@param run nn.Run
+---@param unfinished nn.UnfinishedRun
+local function resume(run, unfinished)
+  local history, best = run.history, run.options.patience and unfinished.best
+  run.net:set_parameters(unfinished.parameters)
+  for name, list in pairs(repeats(run, unfinished) and unfinished.history or {}) do
+    history[name] = check.merged(list)
   end
-  if options.patience and epoch - (history.best_epoch or 0) >= options.patience then
-    return "patience"
+  if best then
+    run.improved_at = best.epoch - #unfinished.history.loss + #history.loss
+    run.best = check.merged(best, { epoch = run.improved_at, layers = core.state(run.net).layers })
+    history.best_epoch = run.improved_at > 0 and run.improved_at or nil
   end
+  history.stopped = history.loss[1] and (best or not run.options.patience) and reason_to_stop(run)
+    or nil
 end
 
 ---@param run nn.Run
@@ -130,9 +185,10 @@ local function run_epochs(run)
     or options.on_epoch
     or options.schedule
     or options.checkpoint
+  local first = #history.loss
   while #history.loss < options.epochs and not history.stopped do
     local done = #history.loss
-    if done > 0 then run.rate = next_rate(net, core.state(net).optimizer, options.schedule) end
+    if done > first then run.rate = next_rate(net, core.state(net).optimizer, options.schedule) end
     if history.lr then history.lr[done + 1] = run.rate end
     local count = one_by_one and 1 or options.epochs - done
     local batch, loss = core.run_epochs(
@@ -156,8 +212,7 @@ local Run = {}
 
 -- This runs however the call ends: also on an error, on Ctrl-C, or when its coroutine is closed.
 function Run:__close()
-  forget_outdated_best(self)
-  if self.best then self.net:set_parameters(self.best.parameters) end
+  restore_best(self)
   if self.bar then self.bar:erase() end
 end
 
@@ -165,6 +220,17 @@ end
 local function complete(run)
   local _ <close> = run
   run_epochs(run)
+end
+
+---Only now can it be known of a user's own schedule.
+---@param run nn.Run
+local function check_schedule_was_not_spent(run)
+  local rates = run.history.lr
+  if not rates or not rates[2] or run.earlier_epochs == 0 then return end
+  for _, rate in ipairs(rates) do
+    if rate > 0 or core.state(run.net).optimizer.lr == 0 then return end
+  end
+  require("nnlua.schedules").fail_as_spent(run.earlier_epochs, "the rate was zero in every epoch")
 end
 
 ---@param net nn.Network
@@ -180,10 +246,15 @@ function fit.fit(net, x, y, given)
     check.fail("fit cannot run while gradients from backward wait: call net:update() first")
   end
   local train = examples.read(net, x, y, { strictness = "reachable", loss = options.loss })
-  local run = setmetatable({ net = net, options = options, history = history_of(options) }, Run)
+  if options.checkpoint then core.check_writable(options.checkpoint.path) end
+  local run = setmetatable(
+    { net = net, options = options, history = history_of(options), improved_at = 0 },
+    Run
+  )
   if options.validation then
     train, run.validation = require("nnlua.training.validation")(net, train, options)
   end
+  run.train = train
   run.trainer = core.trainer(net, train.x, train.y, {
     batch = options.batch,
     shuffle = options.shuffle,
@@ -192,6 +263,12 @@ function fit.fit(net, x, y, given)
     weights = options.class_weight
       and require("nnlua.training.class_weight")(net, train, options.class_weight),
   })
+  local unfinished = state.unfinished and require("nnlua.training.checkpoint").unfinished(run)
+  local done = unfinished and repeats(run, unfinished) and #unfinished.history.loss or 0
+  run.earlier_epochs = core.counts(net) - done
+  if options.schedule then
+    require("nnlua.schedules").check_unspent(options.schedule, run.earlier_epochs, options.epochs)
+  end
   run.rate = next_rate(net, options.optimizer or state.optimizer, options.schedule)
 
   -- Every check has passed, so the network may now change.
@@ -199,6 +276,9 @@ function fit.fit(net, x, y, given)
   if options.optimizer then optimizers.attach(net, options.optimizer) end
   optimizers.seal(given and given.optimizer)
   labels.adopt(net, train.labels)
+  run.checkpoint = options.checkpoint and require("nnlua.training.checkpoint").new(run)
+  state.unfinished = nil
+  if unfinished then resume(run, unfinished) end
   if require("nnlua.progress").is_wanted(options.progress) then
     run.bar, run.on_poll =
       require("nnlua.training.progress")(run, math.ceil(train.rows / options.batch))
@@ -210,10 +290,8 @@ function fit.fit(net, x, y, given)
   else
     complete(run)
   end
-  local checkpoint = options.checkpoint
-  if checkpoint and (run.best or #run.history.loss % checkpoint.every > 0) then
-    net:save(checkpoint.path)
-  end
+  if run.checkpoint then run.checkpoint:write(true) end
+  check_schedule_was_not_spent(run)
   return run.history
 end
 

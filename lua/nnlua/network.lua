@@ -32,6 +32,8 @@ local network = {}
 ---@field scaling? nn.Scaling
 ---@field graph? nn.Graph
 ---@field structure? nn.Structure once it has been asked for
+---@field unfinished? nn.UnfinishedRun of the checkpoint that it was loaded from
+---@field checkpoint_scores? nn.CheckpointScores
 
 ---@type table<string, nn.Rule>
 network.RULES = {

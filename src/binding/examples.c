@@ -144,7 +144,7 @@ static double check_values(lua_State *L, const Network *network, const Tensor *x
     return scale;
 }
 
-Examples read_batch(lua_State *L, Handle *handle, Goal goal) {
+Examples read_batch(lua_State *L, Handle *handle, Goal goal, double *scale) {
     const Network *network = &handle->network;
     bool are_targets = goal == GOAL_DELTAS, labelled = are_targets && has_labels(L);
     const char *name = are_targets ? "the targets" : "the output gradients";
@@ -167,7 +167,7 @@ Examples read_batch(lua_State *L, Handle *handle, Goal goal) {
     if (labelled) lua_getiuservalue(L, 1, KEEP_LABELS);
     read_targets(L, &y, &targets, labelled ? lua_gettop(L) : 0);
     if (are_targets) {
-        check_values(L, network, &inputs, &targets, network->loss.id, CHECK_REACHABLE);
+        *scale = check_values(L, network, &inputs, &targets, network->loss.id, CHECK_REACHABLE);
     } else {
         check_inputs(L, network, &inputs);
         check_finite(L, &targets, name, network->kernels->dtype);

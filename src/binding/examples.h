@@ -11,8 +11,9 @@ typedef enum { CHECK_SHAPES, CHECK_FINITE, CHECK_REACHABLE } Strictness;
 Rows measure_inputs(lua_State *L, const Network *, int index);
 
 // Reads arguments 2 and 3 as a user gives them, and prepares the network to train on them.
-// A small batch goes into the workspace, so nothing is allocated.
-Examples read_batch(lua_State *L, Handle *, Goal);
+// A small batch goes into the workspace, so nothing is allocated. With targets, `scale` gets the
+// largest size among the numbers.
+Examples read_batch(lua_State *L, Handle *, Goal, double *scale);
 
 // Takes arguments 2 and 3 as `core.examples` returns them.
 Examples check_examples(lua_State *L, const Network *);

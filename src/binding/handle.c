@@ -145,6 +145,23 @@ void handle_reserve_moments(lua_State *L, Handle *handle, size_t count) {
     lua_setiuservalue(L, 1, KEEP_MOMENTS);
 }
 
+static size_t snapshot_bytes(const Network *network) {
+    return (1 + network->moment_count) * network->bytes;
+}
+
+static void add_snapshots(lua_State *L, Handle *handle) {
+    Guard *guard = &handle->network.guard;
+    size_t bytes = snapshot_bytes(&handle->network);
+    char *snapshots = push_block(L, handle, 2 * (bytes + SLACK));
+    if (!snapshots) return;
+    memset(snapshots + bytes, 0, SLACK);
+    guard_restart(guard);
+    guard->latest.numbers = snapshots;
+    guard->good.numbers = snapshots + bytes + SLACK;
+    guard->snapshot_bytes = bytes;
+    lua_setiuservalue(L, 1, KEEP_SNAPSHOTS);
+}
+
 void handle_prepare(lua_State *L, Handle *handle, size_t rows, Needs needs) {
     const Network *network = &handle->network;
     for (;;) {
@@ -162,6 +179,8 @@ void handle_prepare(lua_State *L, Handle *handle, size_t rows, Needs needs) {
         else if (needs & NEEDS_TRAINING &&
                  network->moment_count < optimizer_moments(&network->optimizer))
             handle_reserve_moments(L, handle, optimizer_moments(&network->optimizer));
+        else if (needs & NEEDS_TRAINING && network->guard.snapshot_bytes < snapshot_bytes(network))
+            add_snapshots(L, handle);
         else
             return;
     }

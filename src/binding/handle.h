@@ -20,7 +20,8 @@ enum {
     KEEP_WORKSPACE,
     KEEP_GRADIENT,
     KEEP_MOMENTS,
-    KEEP_COUNT = KEEP_MOMENTS,
+    KEEP_SNAPSHOTS,
+    KEEP_COUNT = KEEP_SNAPSHOTS,
 };
 
 // Each of these function numbers starts a pair: the value, then the derivative.

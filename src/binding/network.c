@@ -131,7 +131,9 @@ static int core_set_counts(lua_State *L) {
 
 static int core_set_loss(lua_State *L) {
     Handle *handle = check_handle(L);
-    handle->network.loss = handle_read_loss(L, handle, 2, OWN_LOSS);
+    Loss loss = handle_read_loss(L, handle, 2, OWN_LOSS);
+    if (loss.id != handle->network.loss.id) guard_reset(&handle->network.guard);
+    handle->network.loss = loss;
     return 0;
 }
 

@@ -2,18 +2,12 @@
 #include "binding/examples.h"
 #include "core/step.h"
 
-static _Noreturn void fail_for_divergence(lua_State *L, Optimizer optimizer, const char *sign) {
+static _Noreturn void fail_for_divergence(lua_State *L, const Network *network, uint64_t steps,
+                                          const char *sign) {
     fail(L,
          "training diverged after %llu steps: %s. Try a learning rate below %g, or scale the "
          "inputs and targets",
-         (unsigned long long)optimizer.steps, sign, optimizer.lr);
-}
-
-// The weights are still finite, but the moments may not be.
-static _Noreturn void fail_for_overflow(lua_State *L, Network *network) {
-    Optimizer optimizer = network->optimizer;
-    network_forget_moments(network);
-    fail_for_divergence(L, optimizer, "the update overflowed");
+         (unsigned long long)steps, sign, network->optimizer.lr);
 }
 
 static int net_step(lua_State *L) {
@@ -21,7 +15,8 @@ static int net_step(lua_State *L) {
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
     lua_settop(L, 3);
-    Examples examples = read_batch(L, handle, GOAL_DELTAS);
+    double scale = 0;
+    Examples examples = read_batch(L, handle, GOAL_DELTAS, &scale);
     if (handle->gradient_waits) fail_for_waiting_gradient(L, "step");
     Pass pass = {.network = network,
                  .examples = &examples,
@@ -30,13 +25,17 @@ static int net_step(lua_State *L) {
                  .loss = network->loss,
                  .training = true};
     double loss = 0;
+    uint64_t steps = network->optimizer.steps;
     handle_enter(L, handle);
-    bool stepped = step_train(&pass, 0, INFINITY, &loss);
+    bool stepped = guard_lone_step(&pass, scale, &loss);
     handle_leave(L, handle);
-    if (!isfinite(loss)) fail_for_divergence(L, network->optimizer, "the loss is not finite");
-    if (!stepped) fail_for_overflow(L, network);
     lua_pushnumber(L, loss);
-    return 1;
+    if (stepped) return 1;
+    fail_for_divergence(
+        L, network, steps,
+        lua_pushfstring(
+            L, "the loss reached %s. The weights are the last good ones, from after %I steps",
+            describe(L, -1), (lua_Integer)network->optimizer.steps));
 }
 
 static int net_backward(lua_State *L) {
@@ -44,7 +43,7 @@ static int net_backward(lua_State *L) {
     Handle *handle = check_handle(L);
     Network *network = &handle->network;
     lua_settop(L, 3);
-    Examples examples = read_batch(L, handle, GOAL_DELTAS_FROM_TARGETS);
+    Examples examples = read_batch(L, handle, GOAL_DELTAS_FROM_TARGETS, NULL);
     Pass pass = {.network = network,
                  .examples = &examples,
                  .rows = examples.rows,
@@ -64,15 +63,17 @@ static int net_update(lua_State *L) {
     if (!handle->gradient_waits)
         fail(L, "there is nothing to update with: call net:backward first");
     handle->gradient_waits = false;
+    uint64_t steps = network->optimizer.steps;
     Extent extent =
         network->kernels->extent(network->gradient, network->bytes / network->kernels->size);
     if (extent.has_nan || isinf(extent.lowest) || isinf(extent.highest))
-        fail_for_divergence(L, network->optimizer, "the gradient is not finite");
+        fail_for_divergence(L, network, steps, "the gradient is not finite");
     handle_enter(L, handle);
     bool updated = step_update(network, 0);
     handle_leave(L, handle);
-    if (!updated) fail_for_overflow(L, network);
-    return 0;
+    if (updated) return 0;
+    network_forget_moments(network); // the weights are still finite, but these may not be
+    fail_for_divergence(L, network, steps, "the update overflowed");
 }
 
 const luaL_Reg online_methods[] = {

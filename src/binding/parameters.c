@@ -37,9 +37,9 @@ static const Tensor *push_checked(lua_State *L, const Network *network, int inde
     return tensor;
 }
 
-static void write_parameters(lua_State *L, const Network *network, size_t first,
-                             const Tensor *tensor) {
+static void write_parameters(lua_State *L, Network *network, size_t first, const Tensor *tensor) {
     check_range(L, network, first, tensor_count(tensor));
+    guard_reset(&network->guard);
     network_write(network, network->parameters, first, tensor_count(tensor), tensor->data,
                   tensor->dtype);
 }
@@ -67,7 +67,7 @@ static int net_parameters(lua_State *L) {
 
 static int net_set_parameters(lua_State *L) {
     check_arguments(L, "net:set_parameters", 1);
-    const Network *network = &check_handle(L)->network;
+    Network *network = &check_handle(L)->network;
     write_parameters(L, network, 0,
                      push_checked(L, network, 2, "the parameters", (Shape){1, network->count}));
     lua_settop(L, 1);

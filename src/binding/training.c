@@ -8,10 +8,9 @@ typedef struct {
     const Type *type;
     const Handle *owner;
     Training training;
-    size_t snapshot_bytes;
 } Trainer;
 
-enum { KEEP_OWNER = 1, KEEP_INPUTS, KEEP_TARGETS, KEEP_WEIGHTS, KEEP_SNAPSHOT };
+enum { KEEP_OWNER = 1, KEEP_INPUTS, KEEP_TARGETS, KEEP_WEIGHTS };
 
 // trainer(net, x, y, {batch, shuffle, clip, scale, weights})
 static int core_trainer(lua_State *L) {
@@ -20,8 +19,7 @@ static int core_trainer(lua_State *L) {
     Training training = {.examples = check_examples(L, &handle->network)};
     luaL_checktype(L, OPTIONS, LUA_TTABLE);
     size_t rows = training.examples.rows;
-    double scale = number_field(L, OPTIONS, "scale");
-    training.usual_loss = fmax(1, scale * scale);
+    training.scale = number_field(L, OPTIONS, "scale");
     training.clip = number_field(L, OPTIONS, "clip");
     training.batch = (size_t)fmax(fmin(number_field(L, OPTIONS, "batch"), (double)rows), 1);
     bool shuffles = flag_field(L, OPTIONS, "shuffle");
@@ -34,26 +32,14 @@ static int core_trainer(lua_State *L) {
         training.examples.weights = (const double *)weights->data;
 
     char *order =
-        push_storage(L, sizeof(Trainer), shuffles ? rows * sizeof(uint32_t) : 0, KEEP_SNAPSHOT);
+        push_storage(L, sizeof(Trainer), shuffles ? rows * sizeof(uint32_t) : 0, KEEP_WEIGHTS);
     training.order = shuffles ? (uint32_t *)order : NULL;
-    *(Trainer *)lua_touserdata(L, -1) = (Trainer){&trainer_type, handle, training, 0};
+    *(Trainer *)lua_touserdata(L, -1) = (Trainer){&trainer_type, handle, training};
     for (int argument = KEEP_OWNER; argument <= KEEP_WEIGHTS; argument++) {
         lua_pushvalue(L, argument);
         lua_setiuservalue(L, -2, argument);
     }
     return 1;
-}
-
-static void prepare(lua_State *L, Handle *handle, Trainer *trainer) {
-    const Network *network = &handle->network;
-    for (;;) {
-        handle_prepare(L, handle, trainer->training.batch, NEEDS_TRAINING);
-        size_t bytes = (1 + network->moment_count) * network->bytes;
-        if (bytes <= trainer->snapshot_bytes) return;
-        trainer->training.snapshot = push_storage(L, 0, bytes, 0);
-        trainer->snapshot_bytes = bytes;
-        lua_setiuservalue(L, 2, KEEP_SNAPSHOT);
-    }
 }
 
 // run_epochs(net, trainer, losses, count, lr, target_loss, on_poll) appends to `losses`.
@@ -69,7 +55,7 @@ static int core_run_epochs(lua_State *L) {
     lua_Integer done = (lua_Integer)lua_rawlen(L, LOSSES), count = luaL_checkinteger(L, COUNT);
     double rate = luaL_checknumber(L, RATE), target = luaL_optnumber(L, TARGET, -INFINITY);
     int on_poll = lua_isfunction(L, ON_POLL) ? ON_POLL : 0;
-    prepare(L, handle, trainer);
+    handle_prepare(L, handle, trainer->training.batch, NEEDS_TRAINING);
     if (handle->gradient_waits) fail_for_waiting_gradient(L, "fit");
 
     size_t epoch_work = trainer->training.examples.rows * network->work + 1000;

@@ -9,9 +9,7 @@ typedef struct {
     size_t batch;
     double clip;
     uint32_t *order; // room for a number per row; NULL turns shuffling off
-    char *snapshot;  // room for the parameters and the moments
-    double
-        usual_loss; // the size of loss that these targets make plausible; grows to the first seen
+    double scale;    // the largest size among the examples' numbers
     bool has_started;
 } Training;
 
@@ -22,7 +20,7 @@ typedef struct {
 } EpochResult;
 
 // An epoch that does not finish has either been stopped by the caller, and keeps its steps, or
-// has diverged, and leaves the network as it found it.
+// has diverged, and leaves the network with its last good weights.
 EpochResult epoch_run(Network *, Training *);
 
 #endif

@@ -38,6 +38,7 @@ void network_attach(Network *network, char *parameters) {
 void network_forget_moments(Network *network) {
     if (network->moment_count) memset(network->moments, 0, network->moment_count * network->bytes);
     optimizer_set_steps(&network->optimizer, 0);
+    guard_restart(&network->guard);
 }
 
 void network_initialise(Network *network) {
@@ -48,6 +49,7 @@ void network_initialise(Network *network) {
         if (layer->count) layer->kind->initialise(layer, &random);
     }
     network->epochs = 0;
+    guard_reset(&network->guard);
     network_forget_moments(network);
 }
 

@@ -3,6 +3,7 @@
 #ifndef NNLUA_CORE_NETWORK_H
 #define NNLUA_CORE_NETWORK_H
 
+#include "core/guard.h"
 #include "core/optimizer.h"
 #include "core/pace.h"
 #include "core/scaling.h"
@@ -25,6 +26,7 @@ typedef struct {
     Optimizer optimizer;
     Loss loss;
     uint64_t seed, epochs;
+    Guard guard;
 
     Workspace workspace;
     Team *team;

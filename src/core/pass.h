@@ -18,7 +18,7 @@ typedef enum {
     GOAL_DELTAS_FROM_TARGETS, // the targets are the gradient by the outputs
 } Goal;
 
-typedef struct {
+struct Pass {
     Network *network;
     const Examples *examples;
     const uint32_t *order; // of the examples; NULL keeps their own
@@ -27,7 +27,7 @@ typedef struct {
     Loss loss;
     bool training, is_traced;
     View results; // if it has data, receives the batch's outputs without padding
-} Pass;
+};
 
 // Takes the next block of a batch, after `done` rows, through the workspace and leaves it there.
 // Adds its rows' losses to `loss`, and returns how many they were.

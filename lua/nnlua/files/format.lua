@@ -20,6 +20,9 @@ format.OPTIMIZER_NUMBERS = {
   "beta2_power",
 }
 
+-- The lists of a history, which an unfinished run has as the tensors "run.loss" and so on.
+format.HISTORY_LISTS = { "loss", "val_loss", "lr" }
+
 ---Each weighted layer's place in the matching nn.Sequential, where an activation other than linear
 ---and a dropout layer each take a place too.
 ---@param state nn.State

@@ -183,6 +183,32 @@ function Unpacking:training(net)
   core.set_moments(net, moments, numbers.beta1_power, numbers.beta2_power)
 end
 
+---@param net nn.Network
+---@return nn.UnfinishedRun
+function Unpacking:run(net)
+  local stored, own, history = self.model.run, net:parameters(), {}
+  local function parameters(name)
+    return self.archive.entries[name] and self:tensor(name, core.state(net).count) or own
+  end
+  local done = self:entry("run.loss", false).shape[1]
+  for _, name in ipairs(format.HISTORY_LISTS) do
+    history[name] = self.archive.entries["run." .. name]
+      and self.archive:read(self:entry("run." .. name, done)):totable()[1]
+  end
+  return {
+    task = check.string(stored.task, "the run's task"),
+    epochs = check.whole(done)(stored.epochs, "the run's epochs"),
+    history = history,
+    model = core.hash(own),
+    parameters = parameters("run.latest"),
+    best = stored.best and {
+      loss = check.finite(stored.best.loss, "the best loss"),
+      epoch = check.whole(-(1 << 53), done)(stored.best.epoch, "the best epoch"),
+      parameters = parameters("run.best"),
+    },
+  }
+end
+
 ---@param loss nn.Loss
 ---@return nn.Network
 function Unpacking:network(loss)
@@ -194,6 +220,7 @@ function Unpacking:network(loss)
   end
   if model.scaling then self:scaling(net) end
   if model.training then self:training(net) end
+  if model.run then core.state(net).unfinished = self:run(net) end
   return net
 end
 

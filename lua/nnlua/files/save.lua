@@ -136,10 +136,30 @@ function Parcel:training(net)
   return described
 end
 
+---Parameters that equal the model's own are left out.
+---@param net nn.Network
+---@param run nn.UnfinishedRun
+---@return table
+function Parcel:run(net, run)
+  local own, best = core.to_bytes(net:parameters()), run.best
+  for _, part in ipairs { { "latest", run.parameters }, best and { "best", best.parameters } } do
+    self:add("run." .. part[1], core.to_bytes(part[2]) ~= own and part[2] or nil, true)
+  end
+  for _, name in ipairs(format.HISTORY_LISTS) do
+    self:add("run." .. name, run.history[name] and core.tensor(run.history[name]), true)
+  end
+  return {
+    task = run.task,
+    epochs = run.epochs,
+    best = best and { loss = pack(best.loss), epoch = best.epoch },
+  }
+end
+
 ---@param net nn.Network
 ---@param given? table
+---@param run? nn.UnfinishedRun
 ---@return fun(): string?
-local function pieces_of(net, given)
+local function pieces_of(net, given, run)
   local state, options =
     core.state(net), check.options(given, "save", { training = check.boolean }, { training = true })
   local parcel = setmetatable({ tensors = {}, own = {}, own_names = {} }, Parcel)
@@ -153,6 +173,7 @@ local function pieces_of(net, given)
     classes = state.labels and map(state.labels.list, pack),
     scaling = state.scaling and parcel:scaling(state.scaling),
     training = options.training and parcel:training(net) or nil,
+    run = run and parcel:run(net, run),
   }
   return safetensors.pieces(
     parcel.tensors,
@@ -164,6 +185,11 @@ end
 ---@param path string
 ---@param options? table
 function save.save(net, path, options) core.write_file(path, pieces_of(net, options)) end
+
+---@param net nn.Network
+---@param path string
+---@param run? nn.UnfinishedRun
+function save.checkpoint(net, path, run) core.write_file(path, pieces_of(net, nil, run)) end
 
 ---@param net nn.Network
 ---@param options? table

@@ -3,8 +3,9 @@
 --
 -- Training refuses NaN or infinity in the data, a class out of range, and targets that the output
 -- activation cannot reach, before any weight changes. If the loss overflows, or grows to 10¹⁰ times
--- what the data and the first batch make plausible, `fit` raises an error and puts back the weights
--- and moments from the start of that epoch. Ctrl-C keeps the finished steps.
+-- what the data and the first batch make plausible, `fit` and `step` raise an error and put back the
+-- last good weights and moments: those from before the loss left twice its lowest, judged by epochs
+-- or by 64 steps. Ctrl-C keeps the finished steps.
 
 ---@class nn.Network
 local net = {}
@@ -20,14 +21,14 @@ local net = {}
 ---@field shuffle? boolean true by default
 ---@field loss? nn.Loss the network remembers it
 ---@field optimizer? nn.Optimizer|string the network remembers it, and keeps its moments until the kind changes
----@field schedule? nn.Schedule a function of the network's epoch, counted from 1 across calls, that gives a factor on the learning rate
+---@field schedule? nn.Schedule a function of the network's epoch, counted from 1 across calls, that gives a factor on the learning rate. One that earlier calls have used up is refused
 ---@field clip? number the largest norm of a step's whole gradient
 ---@field class_weight? table|"balanced" `"balanced"`, or weights by label (1 where absent); they are scaled to a mean of 1 over the training rows
 ---@field validation? number|nn.Dataset|table a data set, `{x, y}`, or a fraction: shuffled, stratified and the same in every call, or with `shuffle = false` the last rows
 ---@field patience? integer stops after this many epochs without a better validation loss (without validation, training loss); the best weights are restored however the call ends
 ---@field target_loss? number stops when the training loss is this or less
 ---@field on_epoch? fun(epoch: integer, history: nn.History): any called with the epoch of this call and the history so far; returning `true` or `"stop"` stops; it may yield
----@field checkpoint? string|table a path at which to save after each epoch and at the end, or `{path =, every =}`
+---@field checkpoint? string|table a path at which to save after each epoch and at the end, or `{path =, every =}`; see [checkpoints](files.md#checkpoints)
 ---@field progress? boolean by default a bar shows on stderr if that is a terminal and the call lasts over half a second
 
 ---@class nn.History

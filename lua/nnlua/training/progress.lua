@@ -11,6 +11,7 @@ local text = require "nnlua.text"
 return function(run, batches)
   local bar, history, epochs = progress.bar(), run.history, run.options.epochs
   local _, first_step = core.counts(run.net)
+  first_step = first_step - #history.loss * batches -- a resumed run has had some
   return bar,
     function()
       local _, steps = core.counts(run.net)
