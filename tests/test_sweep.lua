@@ -117,22 +117,71 @@ name      loss  trials
   expect.error(function() results:over("sed") end, '"seed"')
 end
 
-function TestSweep.test_no_process_outlives_ctrl_c_or_a_kill()
-  for _, signal in ipairs { "INT", "KILL" } do
+function TestSweep.test_no_process_outlives_a_sweep()
+  for _, signal in ipairs { "INT", "TERM", "KILL", "0" } do
     local script = shell.file(
       "stuck.lua",
       ([[
       local parent = io.open("/proc/self/stat"):read("n")
-      nn.sweep({x = {1, 2}}, function(p)
-        if p.x == 2 then os.execute("kill -%s " .. parent) end
+      nn.sweep({x = {1, 2, 3}}, function(p)
+        os.execute("setsid sleep 30 & (timeout 30 sleep 30 &)")
+        if p.x == 1 then return 0 end
+        if p.x == 3 then os.execute("kill -%s " .. parent .. "; sleep 30") end
         while true do end
-      end, {workers = 2})]]):format(signal)
+      end, {workers = 2, timeout = 0.5})]]):format(signal)
     )
-    -- The workers hold the output open, so this returns only when they are gone.
+    -- The workers and their programs hold the output open, so this returns only when they are gone.
     local output, errors =
       shell.run(("%s %s | timeout 20 cat; echo $?"):format(shell.program, script))
     lu.assertEquals(output, "0\n")
     lu.assertStrContains(errors, signal == "INT" and "interrupted!" or "")
+  end
+end
+
+function TestSweep.test_trials_have_their_own_place_in_open_files()
+  local text = table.concat(plain.list(5000, tostring), "\n")
+  local data <close> = assert(io.open(shell.file("data", text)))
+  local scratch <close> = assert(io.tmpfile():write(text))
+  local paths, logs = {}, {}
+  for i, mode in ipairs { "w", "w+", "a+" } do
+    paths[i] = shell.path()
+    logs[i] = io.open(paths[i], mode):write("start ")
+  end
+  lu.assertEquals(data:read(), "1")
+  local results = nn.sweep({ x = { 1, 2, 3, 4 } }, function()
+    for _, log in ipairs(logs) do
+      log:write("trial ")
+    end
+    return { #data:read("a"), scratch:seek("set"), #scratch:read("a") }
+  end, { workers = 2 })
+  for _, trial in ipairs(results) do
+    lu.assertEquals(trial.result, { #text - 2, 0, #text })
+  end
+  lu.assertEquals(data:read("a"), text:sub(3))
+  for i, log in ipairs(logs) do
+    log:write("end"):close()
+    lu.assertEquals(shell.read(paths[i]), "start trial trial trial trial end")
+  end
+end
+
+function TestSweep.test_only_a_sweep_heeds_a_launcher()
+  local script = shell.file(
+    "s.lua",
+    [[package.preload["nnlua.mpi"] = error
+    io.write("heard ") io.write(#nn.sweep({x = {1, 2}}, function() return 0 end))]]
+  )
+  for variables, is_alone in pairs {
+    ["PMI_RANK=1 PMI_SIZE=2"] = false,
+    ["PMIX_RANK=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2"] = false,
+    ["PMIX_RANK=1"] = false,
+    ["SLURM_PROCID=1 SLURM_NTASKS=2 SLURM_STEP_NUM_TASKS=2"] = false,
+    ["SLURM_PROCID=0 SLURM_NTASKS=8"] = true,
+    ["PMIX_RANK=0 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=1"] = true,
+    ["PMI_RANK=1 PMI_SIZE=2 NNLUA_MPI=0"] = true,
+  } do
+    local output, errors = shell.run(("%s %s %s"):format(variables, shell.program, script))
+    lu.assertEquals(output, is_alone and "heard 2" or "heard ", variables)
+    lu.assertEquals(errors:find("NNLUA_MPI=0") == nil, is_alone, variables)
   end
 end
 
@@ -228,7 +277,6 @@ function TestCluster.test_three_ranks_print_what_one_process_does()
   local script = shell.file(
     "two.lua",
     [[
-    print("start")
     local nn = require "nnlua"
     local data = nn.data.moons(100)
     local function trial(p)
@@ -243,6 +291,12 @@ function TestCluster.test_three_ranks_print_what_one_process_does()
     shell.output(("%s %s %s 1"):format(shell.program, script, shell.path())), shell.path()
   lu.assertEquals(shell.output(("%s %s %s 2"):format(shell.program, script, shell.path())), alone)
   lu.assertEquals({ mpirun(("%s %s %s"):format(shell.program, script, journal)) }, { alone, "", 0 })
+  -- As under srun --mpi=pmix, where only PMIx says who is who.
+  local as_slurm = "env -u OMPI_COMM_WORLD_RANK -u OMPI_COMM_WORLD_SIZE %s %s %s 2"
+  lu.assertEquals(
+    { mpirun(as_slurm:format(shell.program, script, shell.path())) },
+    { alone, "", 0 }
+  )
   lu.assertEquals(select(2, shell.read(journal):gsub("\n", "")), 10)
 
   local _, errors, code =
@@ -256,10 +310,8 @@ function TestCluster.test_without_the_module_nothing_runs_three_times()
   lu.assertNotStrContains(shell.output("ldd " .. copy), "mpi")
   local output, errors, code =
     mpirun(("env LUA_CPATH=none %s -e 'nn.sweep({x = {1}}, print)'"):format(copy))
-  lu.assertEquals(
-    { output, select(2, errors:gsub("MPI module is missing", "")), code },
-    { "", 1, 1 }
-  )
+  lu.assertEquals({ output, code }, { "", 1 })
+  lu.assertStrContains(errors, "MPI module is missing")
 end
 
 return { TestSweep = TestSweep, TestJournal = TestJournal, TestCluster = TestCluster }

@@ -102,7 +102,4 @@ check.guard(core.tensor_metatable.__index, "tensor")
 core.network_metatable.__tostring = function(self) return require("nnlua.show").network(self) end
 core.tensor_metatable.__tostring = function(self) return require("nnlua.show").tensor(self) end
 
--- Under mpirun every rank runs the whole script, and only the first should be heard.
-if core.launcher() ~= 0 then core.mute() end
-
 return check.guard(nn, "nn")

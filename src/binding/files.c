@@ -15,7 +15,7 @@ static int release_resource(lua_State *L) {
 }
 
 void *push_resource(lua_State *L, const ResourceKind *kind) {
-    const ResourceKind **header = lua_newuserdatauv(L, sizeof(void *) + kind->size, 0);
+    const ResourceKind **header = lua_newuserdatauv(L, sizeof(void *) + kind->size, 1);
     *header = kind;
     memset(header + 1, 0, kind->zeroed);
     if (luaL_getmetatable(L, "resource") == LUA_TNIL) {

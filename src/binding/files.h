@@ -11,7 +11,8 @@ typedef struct {
     void (*release)(void *resource); // it may be called more than once
 } ResourceKind;
 
-// Pushes a userdata that is released when it is closed or collected, and returns its resource.
+// Pushes a userdata that is released when it is closed or collected, and returns its resource. It
+// has one user value.
 void *push_resource(lua_State *L, const ResourceKind *);
 void *check_resource(lua_State *L, int index, const ResourceKind *);
 

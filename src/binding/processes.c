@@ -11,32 +11,15 @@
 #include <unistd.h>
 
 #include "binding/files.h"
+#include "io/offsets.h"
 #include "io/output.h"
-
-// What Open MPI's launcher sets, and what MPICH's and Slurm's do.
-static const char *const launcher_variables[][2] = {
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"}};
-enum { LAUNCHERS = sizeof launcher_variables / sizeof *launcher_variables };
-
-// launcher() -> this process's rank, and how many were started
-static int core_launcher(lua_State *L) {
-    long rank = 0, size = 1;
-    for (size_t i = 0; i < LAUNCHERS && size == 1; i++) {
-        const char *rank_text = getenv(launcher_variables[i][0]),
-                   *size_text = getenv(launcher_variables[i][1]);
-        if (rank_text && size_text)
-            rank = strtol(rank_text, NULL, 10), size = strtol(size_text, NULL, 10);
-    }
-    lua_pushinteger(L, rank);
-    lua_pushinteger(L, size);
-    return 2;
-}
 
 static int true_stdout = -1;
 
 // Drops what this process prints from now on, but not what its children print.
 static int core_mute(lua_State *L) {
     (void)L;
+    (void)fflush(stdout);
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (true_stdout < 0) true_stdout = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (nowhere >= 0) dup2(nowhere, STDOUT_FILENO), close(nowhere);
@@ -48,10 +31,18 @@ typedef struct {
     int pipe, status;
 } Child;
 
-// The child leads a process group, so whatever it has started ends with it.
+// A child that is still running gets a moment to end what it has started. It leads a process group,
+// which catches most of that if it cannot.
 static void release_child(void *resource) {
+    enum { MILLISECONDS_OF_GRACE = 1000 };
     Child *child = resource;
     if (child->id <= 0 || getpid() != child->parent) return;
+    struct pollfd hangup = {child->pipe, 0, 0};
+    if (poll(&hangup, 1, 0) == 0) {
+        kill(child->id, SIGTERM);
+        kill(child->id, SIGCONT);
+        poll(&hangup, 1, MILLISECONDS_OF_GRACE);
+    }
     kill(-child->id, SIGKILL);
     kill(child->id, SIGKILL);
     while (waitpid(child->id, &child->status, 0) < 0 && errno == EINTR) continue;
@@ -62,28 +53,88 @@ static void release_child(void *resource) {
 static const ResourceKind child_kind = {
     {"child process"}, sizeof(Child), sizeof(Child), release_child};
 
-static _Noreturn void live_as_child(lua_State *L, pid_t parent, int pipe) {
+// Kills this process's children, and gives whether there were any. It is safe in a signal handler.
+static bool kill_children(void) {
+    char list[1024];
+    int file = open("/proc/thread-self/children", O_RDONLY);
+    ssize_t length = file < 0 ? 0 : read(file, list, sizeof list);
+    close(file);
+    pid_t id = 0;
+    for (ssize_t i = 0; i < length; i++) {
+        if (list[i] == ' ') kill(id, SIGKILL);
+        id = list[i] == ' ' ? 0 : 10 * id + list[i] - '0';
+    }
+    return length > 0;
+}
+
+// A worker adopts its orphaned descendants, so this reaches even those that have left its group.
+static void end_descendants(void) {
+    while (waitpid(-1, NULL, WNOHANG) >= 0 && kill_children()) waitpid(-1, NULL, 0);
+}
+
+static void on_termination(int number) {
+    end_descendants();
+    kill(0, number); // the group, with this process, whose handler is spent
+}
+
+// The open files that children will inherit.
+typedef struct {
+    size_t count;
+    OpenFile *files;
+} Offsets;
+
+static void release_offsets(void *resource) {
+    Offsets *offsets = resource;
+    offsets_rejoin(offsets->files, offsets->count);
+    offsets->count = 0;
+}
+
+static const ResourceKind offsets_kind = {
+    {"offsets"}, sizeof(Offsets), sizeof(Offsets), release_offsets};
+
+// offsets() -> where each open file stands now. It must be closed after the last child has ended.
+static int core_offsets(lua_State *L) {
+    size_t room = offsets_note(NULL, 0);
+    OpenFile *files = lua_newuserdatauv(L, room * sizeof *files, 0);
+    Offsets *offsets = push_resource(L, &offsets_kind);
+    *offsets = (Offsets){smaller(offsets_note(files, room), room), files};
+    lua_insert(L, -2);
+    lua_setiuservalue(L, -2, 1);
+    return 1;
+}
+
+static _Noreturn void live_as_child(lua_State *L, pid_t parent, int pipe, const Offsets *offsets) {
+    sigset_t termination;
+    sigemptyset(&termination);
+    sigaddset(&termination, SIGTERM);
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_termination, .sa_flags = SA_RESETHAND},
+              NULL);
+    sigprocmask(SIG_UNBLOCK, &termination, NULL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != parent) _exit(EXIT_FAILURE);
+    offsets_separate(offsets->files, offsets->count);
     if (true_stdout >= 0) dup2(true_stdout, STDOUT_FILENO);
-    for (size_t i = 0; i < LAUNCHERS; i++) unsetenv(launcher_variables[i][1]);
+    setenv("NNLUA_MPI", "0", 1); // a sweep inside a trial is that trial's own
     lua_pushvalue(L, 1);
     size_t length = 0;
     const char *text = lua_pcall(L, 0, 1, 0) == LUA_OK ? lua_tolstring(L, -1, &length) : NULL;
     (void)fflush(NULL);
+    end_descendants();
     _exit(text && write_all(pipe, text, length) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-// spawn(f) -> a child that runs f and writes its result. Closing the child kills it.
+// spawn(f, offsets) -> a child that runs f and writes its result. Closing the child kills it.
 static int core_spawn(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
+    const Offsets *offsets = check_resource(L, 2, &offsets_kind);
     Child *child = push_resource(L, &child_kind);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) fail(L, "cannot start a worker: %s", strerror(errno));
     (void)fflush(NULL); // or the child would print what waits a second time
     pid_t parent = getpid(), id = fork();
-    if (id == 0) live_as_child(L, parent, ends[1]);
+    if (id == 0) live_as_child(L, parent, ends[1], offsets);
     int problem = errno;
     close(ends[1]);
     if (id < 0) close(ends[0]), fail(L, "cannot start a worker: %s", strerror(problem));
@@ -128,6 +179,6 @@ static int core_reap(lua_State *L) {
 }
 
 const luaL_Reg process_functions[] = {
-    {"launcher", core_launcher}, {"mute", core_mute}, {"spawn", core_spawn},
-    {"listen", core_listen},     {"reap", core_reap}, {NULL, NULL},
+    {"offsets", core_offsets}, {"mute", core_mute}, {"spawn", core_spawn},
+    {"listen", core_listen},   {"reap", core_reap}, {NULL, NULL},
 };

@@ -47,32 +47,41 @@ local function serve(mpi, workers)
   end
 end
 
+---@param launch nn.Launch
+---@return table mpi
+---@return integer rank
+---@return integer size
+local function join(launch)
+  local found, mpi = pcall(require, "nnlua.mpi")
+  local fault = "nnlua's MPI module is missing"
+  if not launch.offers_mpi then
+    fault = "its tasks cannot reach each other"
+  elseif found then
+    local rank, size = mpi.start()
+    if rank == launch.rank and size == (launch.size or size) then return mpi, rank, size end
+    fault = "nnlua's MPI module is for another MPI"
+  end
+  return check.fail(
+    "a launcher started this script %s times, but %s. Build nnlua with Open MPI (libopenmpi-dev), and use its mpirun or srun --mpi=pmix; or set NNLUA_MPI=0 if each process should sweep by itself",
+    launch.size or "one or more",
+    fault
+  )
+end
+
+---@param launch nn.Launch
 ---@param workers nn.Workers
 ---@param lead fun(pool: nn.Pool): nn.Outcome[] runs on the first rank only
 ---@return nn.Outcome[]
-function cluster.run(workers, lead)
-  local launched_rank, launched = core.launcher()
-  local found, mpi = pcall(require, "nnlua.mpi")
-  local rank, size = launched_rank, 0
-  if found then
-    rank, size = mpi.start()
-  end
-  if size ~= launched then
-    if launched_rank ~= 0 then os.exit(true) end
-    check.fail(
-      "this script was started %d times by an MPI launcher, but %s. Install Open MPI (libopenmpi-dev), build nnlua again and use its mpirun; or start the script once",
-      launched,
-      found and "nnlua's MPI module is for another MPI" or "nnlua's MPI module is missing"
-    )
-  end
-
+function cluster.run(launch, workers, lead)
+  local mpi, rank, size = join(launch)
   if rank > 0 then
+    core.mute() -- from here on, it would only repeat what the first rank prints
     local last = serve(mpi, workers)
     return last.outcomes or error(last.failure, 0)
   end
   local ranks = setmetatable({ mpi = mpi, workers = workers, idle = {} }, Ranks)
-  for other = 1, size - 1 do
-    ranks.idle[other] = size - other
+  for place = 0, (size - 1) * workers.size - 1 do -- once for each of a rank's workers
+    ranks.idle[place + 1] = size - 1 - place % (size - 1)
   end
   local led, result = pcall(lead, ranks)
   local last =

@@ -2,6 +2,7 @@
 
 local check = require "nnlua.check"
 local core = require "nnlua.core"
+local find_launch = require "nnlua.sweep.launcher"
 local new_workers = require "nnlua.sweep.workers"
 local progress = require "nnlua.progress"
 local results = require "nnlua.sweep.results"
@@ -70,24 +71,24 @@ end
 ---@return nn.Results
 function sweep.sweep(parameters, trial, given)
   check.callable(trial, "the trial")
+  local launch = find_launch()
   local options = check.options(
     given,
     "nn.sweep",
     RULES,
-    { workers = core.threads(), seed = select(2, core.generator()) }
+    { workers = launch and 1 or core.threads(), seed = select(2, core.generator()) }
   )
   local trials, names = space.trials(parameters, options.trials, options.seed)
   for module in COMMON_MODULES:gmatch("%S+") do
     require("nnlua." .. module)
   end
 
-  local is_launched = select(2, core.launcher()) > 1
   local workers <close> = new_workers(function(number)
     progress.is_muted = true
     core.threads(1)
     start_generators(options.seed, trials[number].seed)
     return trial(trials[number])
-  end, is_launched and 1 or options.workers, options.timeout)
+  end, options.workers, options.timeout)
 
   local function lead_with(pool)
     local journal <close> = options.journal
@@ -95,7 +96,7 @@ function sweep.sweep(parameters, trial, given)
     local bar <close> = progress.is_wanted(options.progress) and progress.bar() or nil
     return lead(pool, trials, journal, bar)
   end
-  local outcomes = is_launched and require("nnlua.sweep.cluster").run(workers, lead_with)
+  local outcomes = launch and require("nnlua.sweep.cluster").run(launch, workers, lead_with)
     or lead_with(workers)
   for number, outcome in ipairs(outcomes) do
     outcome.params = trials[number]

@@ -16,12 +16,14 @@ local json = require "nnlua.json"
 ---@field run fun(number: integer): any
 ---@field size integer
 ---@field timeout? number
+---@field offsets? userdata from when the first child started
 ---@field children userdata[]
 ---@field jobs {number: integer, deadline: number, pieces: string[]}[] one for each child
 local Workers = {}
 Workers.__index = Workers
 
 function Workers:__close()
+  local _ <close> = self.offsets
   for _, child in ipairs(self.children) do
     core.reap(child)
   end
@@ -45,7 +47,11 @@ end
 
 ---@param number integer
 function Workers:start(number)
-  table.insert(self.children, core.spawn(function() return outcome_text(self.run, number) end))
+  self.offsets = self.offsets or core.offsets()
+  table.insert(
+    self.children,
+    core.spawn(function() return outcome_text(self.run, number) end, self.offsets)
+  )
   table.insert(
     self.jobs,
     { number = number, deadline = core.clock() + (self.timeout or math.huge), pieces = {} }
