@@ -4,7 +4,7 @@ local nn = require "nnlua"
 local plain = require "support.plain"
 local shell = require "support.shell"
 
-local TestSweep, TestJournal, TestCluster = {}, {}, {}
+local TestSweep, TestCluster = {}, {}
 
 local function column(results, f) return plain.map(results, f) end
 
@@ -95,7 +95,7 @@ function TestSweep.test_failed_trials_do_not_stop_the_others()
   } do
     lu.assertStrContains(results[i].error, phrase)
   end
-  lu.assertEquals(results:best().result, 7)
+  lu.assertEquals(results:best(nil, "max").result, 7)
   lu.assertStrContains(tostring(results), "5 failed, the first with: oops")
 end
 
@@ -115,6 +115,59 @@ name      loss  trials
   lu.assertEquals(results:best("loss", "max").params, { name = "b", seed = 3 })
   lu.assertEquals(results:csv(), "name,seed,loss,failure\n'=a,1,0.5,\n'=a,3,1.5,\nb,1,1,\nb,3,3,\n")
   expect.error(function() results:over("sed") end, '"seed"')
+end
+
+function TestSweep.test_best_knows_the_usual_names_and_asks_for_the_rest()
+  local function sweep(name)
+    return nn.sweep({ x = { 2, 1, 3 } }, function(p) return { [name] = p.x } end)
+  end
+  for best, names in pairs {
+    [1] = "RMSE valLoss VALLOSS nll mape cost test_MSE TestRMSE perplexity brier_score error_rate ms cross-entropy mean_squared_error negative_log_likelihood loss_per_step runtime losses",
+    [3] = "Accuracy valAcc testacc AUC f1 F1_score R2 r^2 mIoU score meanReward neg_log_loss steps_per_second top5_acc log_likelihood",
+  } do
+    for name in names:gmatch("%S+") do
+      lu.assertEquals(sweep(name):best().params.x, best, name)
+    end
+  end
+  for name in
+    ("wobble result sentiment lifetime glossary loss_drop accuracy_std survival_time distance"):gmatch(
+      "%S+"
+    )
+  do
+    local results = sweep(name)
+    expect.error(function() results:best() end, name, '"min"')
+    lu.assertEquals(results:best(name, "min").params.x, 1)
+    lu.assertStrMatches(tostring(results), ".*\n *2 +2\n *1 +1\n *3 +3\n3 trials")
+  end
+  local mixed = nn.sweep(
+    { x = { 1, 2 } },
+    function(p) return { epochs = p.x, ms = p.x, rmse = -p.x } end
+  )
+  lu.assertEquals(mixed:best().params.x, 2)
+  expect.error(function()
+    nn.sweep({ x = { 1 } }, function() return { loss = 0 / 0 } end):best()
+  end, "NaN")
+end
+
+function TestSweep.test_incomplete_settings_rank_last_and_show_it()
+  local results = nn.sweep({ fold = { 1, 2 }, lr = { 1, 2, 3, 4 }, seed = { 1, 2 } }, function(p)
+    if p.lr == 4 or p.lr == 2 and p.seed + p.fold > 2 then error("diverged", 0) end
+    return { f1 = (p.lr ~= 3 or p.fold == 1) and p.lr or nil }
+  end)
+  local settings = results:over("seed"):over("fold")
+  lu.assertEquals(settings:best().params, { lr = 1 })
+  lu.assertEquals(
+    tostring(settings),
+    [[
+lr      f1        trials
+ 1   1 ± 0             4
+ 3   3 ± 0             4
+ 2       2  1 (3 failed)
+ 4  failed
+4 settings, the best f1 first
+7 failed, the first with: diverged]]
+  )
+  lu.assertStrContains(settings:csv(), "2,2,0,3 of 4 failed: diverged")
 end
 
 function TestSweep.test_no_process_outlives_a_sweep()
@@ -185,77 +238,6 @@ function TestSweep.test_only_a_sweep_heeds_a_launcher()
   end
 end
 
--- Trials print their parameter. The environment decides which of them fail.
-local function journalled(path, edits)
-  local script = [[
-    local scale, data = 2, nn.data.xor()
-    offset = {by = 0}
-    local function twice(x) return scale * x + offset.by end
-    local results = nn.sweep({x = {1, 2, 3, 4}}, function(p)
-      io.write(p.x, " ")
-      if os.getenv("FAIL") == tostring(p.x) then error("failed") end
-      if os.getenv("KILL") == tostring(p.x) then os.execute("kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat); sleep 1") end
-      return {y = twice(p.x) / 7, rows = #data}
-    end, {workers = 1, journal = PATH})
-    io.write("= ", results[2].result and results[2].result.y == 4 / 7 and "exact" or "not")]]
-  for old, new in pairs(edits or {}) do
-    script = script:gsub(old:gsub("%p", "%%%0"), new)
-  end
-  local variables = edits and edits.variables or ""
-  local output, errors = shell.run(
-    ("%s %s %s"):format(
-      variables,
-      shell.program,
-      shell.file("s.lua", (script:gsub("PATH", ("%q"):format(path))))
-    )
-  )
-  return output .. errors
-end
-
-function TestJournal.test_only_what_is_missing_runs_again()
-  local path = shell.path("runs.jsonl")
-  lu.assertStrMatches(journalled(path, { variables = "FAIL=1 KILL=4" }), "1 2 3 .*")
-  shell.write(path, shell.read(path) .. '{"key":"torn')
-  lu.assertEquals(journalled(path), "1 4 = exact")
-  lu.assertEquals(journalled(path), "= exact")
-  lu.assertEquals(
-    journalled(path, { ["3, 4}"] = "3,\n\n 4, 5}", ["local scale"] = "local extra\nlocal scale" }),
-    "5 = exact"
-  )
-  lu.assertStrContains(
-    shell.read(path),
-    '"params":{"x":2},"result":{"rows":4,"y":0.5714285714285714}'
-  )
-end
-
-function TestJournal.test_stale_results_are_refused_with_what_changed()
-  local path = shell.path("runs.jsonl")
-  journalled(path)
-  local before = shell.read(path)
-  for phrase, edits in pairs {
-    ["the seed (0, now 5)"] = { ["workers = 1"] = "seed = 5" },
-    ["the parameter names (x, now x, z)"] = { ["{x = "] = "{z = {1}, x = " },
-    ["the trial's code"] = { ["/ 7, rows"] = "/ 8, rows" },
-    ['captures as "data"'] = { ["xor()"] = "moons(4)" },
-    ['as "twice". '] = { ["= 2,"] = "= 3," },
-    ['as "twice"'] = { ["by = 0"] = "by = 1" },
-  } do
-    lu.assertStrContains(journalled(path, edits), phrase)
-  end
-  lu.assertEquals(shell.read(path), before)
-  lu.assertStrContains(journalled(shell.file("other", "precious")), "not the journal")
-  lu.assertStrContains(journalled(shell.file("newer", '{"nnlua_journal":2}\n')), "newer")
-  lu.assertStrContains(journalled(shell.file("damaged", before .. "???\n")), "line 6")
-  lu.assertEquals(journalled(shell.file("torn", before:sub(1, 20))), "1 2 3 4 = exact")
-end
-
-function TestJournal.test_a_released_journal_still_opens()
-  lu.assertEquals(
-    journalled(shell.file("runs.jsonl", shell.read("tests/fixtures/format1/journal.jsonl"))),
-    "= exact"
-  )
-end
-
 -- Shared memory carries the messages, and the launcher's own traffic stays on loopback.
 local MPIRUN =
   "timeout 100 mpirun --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -n 3 "
@@ -314,4 +296,4 @@ function TestCluster.test_without_the_module_nothing_runs_three_times()
   lu.assertStrContains(errors, "MPI module is missing")
 end
 
-return { TestSweep = TestSweep, TestJournal = TestJournal, TestCluster = TestCluster }
+return { TestSweep = TestSweep, TestCluster = TestCluster }

@@ -37,4 +37,4 @@ local empty = best_of_five(
   function(p) return p end,
   { workers = 1, trials = 200 }
 )
-print(one, two, results:best().result, empty / 200)
+print(one, two, results:best("result", "max").result, empty / 200)

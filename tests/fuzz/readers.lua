@@ -10,10 +10,10 @@ local function use_data(data)
   if #data.features < 300 then nn.network_for(data):evaluate(data) end
 end
 
-local function empty_trial() end
-
 local function open_journal()
-  local _ <close> = require("nnlua.sweep.journal").open(path, empty_trial, { "x" }, 0)
+  local heading = { seed = 0, parameters = { "x" } }
+  local replay <close> = require("nnlua.sweep.replay").open(path, print, { { x = 1 } }, heading)
+  replay:recall()
 end
 
 local function contents(name)
@@ -70,7 +70,10 @@ local READERS = {
     end,
   },
   journal = {
-    read = open_journal,
+    read = function()
+      assert(tostring(nn.journal(path)))
+      open_journal()
+    end,
     seeds = function()
       open_journal()
       return {

@@ -13,6 +13,9 @@ local results = {}
 ---@field error? string instead, why it failed
 ---@field spread? table after `over`: the standard deviation of each number in `result`
 ---@field count? integer after `over`: how many trials the means cover
+---@field counts? table after `over`: how many of those gave each number
+---@field failed? integer after `over`: how many trials failed
+---@field failure? string after `over`: why the first of them did
 
 ---@class nn.SweepOptions
 ---@field trials? integer this many random draws, instead of the whole grid
@@ -23,7 +26,7 @@ local results = {}
 ---@field progress? boolean as for `fit`
 
 ---Runs a function for each combination of parameters, in processes of its own. Gives a list of
----trials in a fixed order, which prints as a sorted table.
+---trials in a fixed order, which prints as a table, sorted if `best` knows how.
 ---```lua
 ---local train, test = nn.data.moons(200):split(0.75)
 ---local results = nn.sweep({width = {2, 16}, seed = {1, 2, 3}}, function(p)
@@ -38,6 +41,15 @@ local results = {}
 ---@param options? nn.SweepOptions
 ---@return nn.Results
 function nn.sweep(parameters, trial, options) end
+
+---The trials in a journal, with nothing run. The sweep may still be writing to it.
+---```lua
+---nn.sweep({x = {1, 2}}, function(p) return {loss = p.x} end, {journal = "tiny.jsonl"})
+---print(nn.journal("tiny.jsonl"))
+---```
+---@param path string
+---@return nn.Results
+function nn.journal(path) end
 
 ---A range to draw a parameter from, evenly.
 ---```lua
@@ -57,11 +69,13 @@ function nn.uniform(low, high) end
 ---@return table
 function nn.log_uniform(low, high) end
 
----The best trial. Lower is better for a result whose name holds loss, error, mse, mae, time or second.
+---The best trial. It knows the direction of the usual names, such as `valLoss`, `RMSE`, `seconds`,
+---`f1` or `mean_reward`, in any case, and asks for that of any other. A bare number is named `result`.
+---After `over`, a setting with failed trials comes below the complete ones.
 ---```lua
 ---print(nn.sweep({x = {1, 2}}, function(p) return {score = p.x} end):best().params.x)
 ---```
----@param metric? string by default accuracy, score, r2, val_loss, loss, or else the first by name
+---@param metric? string by default accuracy, score, r2, val_loss, loss, or else the first by name whose direction is known
 ---@param direction? "max"|"min" `"max"` or `"min"`
 ---@return nn.Trial
 function results:best(metric, direction) end

@@ -9,8 +9,10 @@ local CONSTANT_BYTES = { [3] = 8, [19] = 8 } -- integers and floats; strings car
 ---@param environment? integer the place of _ENV among its upvalues, from 0
 ---@return string
 ---@return table<string, boolean>
+---@return boolean reads_any whether it may read others too, by names that it computes
 return function(f, environment)
   local dump, at, pieces, globals = string.dump(f, true), HEADER_BYTES + 1, {}, {}
+  local reads_any = false
 
   local function bytes(count)
     at = at + count
@@ -47,6 +49,7 @@ return function(f, environment)
     for place = 1, #code, 4 do
       local instruction = string.unpack("I4", code, place)
       local operation = instruction >> 16 & 255 == own_environment and instruction & 127
+      reads_any = reads_any or operation == OP_GETUPVAL
       -- With many constants, a global takes two steps, and then any name may be one.
       for _, name in
         pairs(
@@ -64,5 +67,5 @@ return function(f, environment)
   end
 
   read_function(environment, false)
-  return table.concat(pieces), globals
+  return table.concat(pieces), globals, reads_any
 end

@@ -31,37 +31,52 @@ local function start_generators(seed, own)
   math.randomseed(seed)
 end
 
----Hands out the trials that the journal lacks, as room comes free.
+---Hands out trials as room comes free: first any that a journal doubts, and then those that it lacks.
 ---@param pool nn.Pool
----@param trials table[]
----@param journal? nn.Journal
+---@param count integer of trials
+---@param replay? nn.Replay
 ---@param bar? nn.ProgressBar
 ---@return nn.Outcome[]
-local function lead(pool, trials, journal, bar)
-  local outcomes, waiting = {}, {}
-  for number = #trials, 1, -1 do
-    local result = journal and journal:recall(trials[number])
-    outcomes[number], waiting[#waiting + 1] = { result = result }, result == nil and number or nil
+local function lead(pool, count, replay, bar)
+  local outcomes, doubtful, failed = {}, {}, 0
+  if replay then
+    outcomes, doubtful = replay:recall()
   end
-  local total, finished, failed = #waiting, 0, 0
-  while finished < total do
-    while waiting[1] and pool:has_room() do
-      pool:start(table.remove(waiting))
+  local function missing()
+    local numbers = {}
+    for number = 1, count do
+      numbers[#numbers + 1] = not outcomes[number] and number or nil
     end
-    local number, outcome = pool:collect(0.05)
-    if number and outcome then
-      if journal then journal:record(trials[number], outcome) end
-      outcomes[number], finished, failed =
-        outcome, finished + 1, failed + (outcome.error and 1 or 0)
-    end
-    if bar and bar:is_due() then
-      bar:draw(
-        ("trial %d/%d"):format(#trials - total + finished, #trials),
-        finished / total,
-        { failed > 0 and failed .. " failed" or nil }
-      )
+    return numbers
+  end
+  local total, finished = #missing(), 0
+
+  ---@param queue integer[]
+  local function run_all(queue)
+    local started, ended = 0, 0
+    while ended < #queue do
+      while started < #queue and pool:has_room() do
+        started = started + 1
+        pool:start(queue[started])
+      end
+      local number, outcome = pool:collect(0.05)
+      if number and outcome then
+        ended = ended + 1
+        if replay and not replay:settle(number, outcome) then
+          table.insert(queue, started + 1, number)
+        else
+          outcomes[number] = { result = outcome.result, error = outcome.error }
+          finished, failed = finished + 1, failed + (outcome.error and 1 or 0)
+        end
+      end
+      if bar and bar:is_due() then
+        local title = ("trial %d/%d"):format(count - total + finished, count)
+        bar:draw(title, finished / total, { failed > 0 and failed .. " failed" or nil })
+      end
     end
   end
+  run_all(doubtful)
+  run_all(missing())
   return outcomes
 end
 
@@ -83,18 +98,22 @@ function sweep.sweep(parameters, trial, given)
     require("nnlua." .. module)
   end
 
+  local reads = options.journal and require "nnlua.sweep.reads"
   local workers <close> = new_workers(function(number)
     progress.is_muted = true
     core.threads(1)
     start_generators(options.seed, trials[number].seed)
-    return trial(trials[number])
+    local stop_recording = reads and reads.record()
+    local result = trial(trials[number])
+    return result, stop_recording and stop_recording()
   end, options.workers, options.timeout)
 
   local function lead_with(pool)
-    local journal <close> = options.journal
-      and require("nnlua.sweep.journal").open(options.journal, trial, names, options.seed)
+    local heading = { seed = options.seed, parameters = names }
+    local replay <close> = options.journal
+      and require("nnlua.sweep.replay").open(options.journal, trial, trials, heading)
     local bar <close> = progress.is_wanted(options.progress) and progress.bar() or nil
-    return lead(pool, trials, journal, bar)
+    return lead(pool, #trials, replay, bar)
   end
   local outcomes = launch and require("nnlua.sweep.cluster").run(launch, workers, lead_with)
     or lead_with(workers)

@@ -2,22 +2,38 @@
 
 local check = require "nnlua.check"
 local core = require "nnlua.core"
-local fingerprint = require "nnlua.sweep.fingerprint"
 local json = require "nnlua.json"
 
 local journal = {}
 
 local VERSION = 1
 
+---@class nn.JournalHeading
+---@field seed integer
+---@field parameters string[]
+---@field code string
+---@field data table<string, string>
+---@field nnlua? string the version that wrote it
+
+---@class nn.JournalEntry: nn.Outcome
+---@field key string
+---@field setting? string
+---@field nnlua? string
+---@field line? integer once it has been read
+
 ---@class nn.Journal
 ---@field file file*
 ---@field path string
 ---@field length integer of its whole lines
----@field results table<string, any> by the fingerprint of their parameters
+---@field heading nn.JournalHeading
+---@field entries nn.JournalEntry[] the last one for each setting
+---@field places table<string, integer> of those, by setting
 local Journal = {}
 Journal.__index = Journal
 
-function Journal:__close() self.file:close() end
+function Journal:close() self.file:close() end
+
+Journal.__close = Journal.close
 
 ---@param entry table
 function Journal:write(entry)
@@ -26,47 +42,24 @@ function Journal:write(entry)
   self.length = self.length + #line
 end
 
----@param params table
----@return any
-function Journal:recall(params) return self.results[fingerprint.of(params)] end
-
----@param params table
----@param outcome nn.Outcome
-function Journal:record(params, outcome)
+---@param entry nn.JournalEntry
+function Journal:add(entry)
   local shown = {}
-  for name, value in pairs(params) do -- for people to read; the key is what counts
+  for name, value in pairs(entry.params) do -- for people to read; the key is what counts
     shown[name] = value
-    if not pcall(json.pack, value) then shown[name] = core.describe(value) end
+    if type(value) == "table" and rawget(debug.getmetatable(value) or {}, "__tostring") then
+      shown[name] = tostring(value)
+    elseif not pcall(json.pack, value) then
+      shown[name] = core.describe(value)
+    end
   end
-  self:write {
-    key = fingerprint.of(params),
-    params = shown,
-    result = outcome.result,
-    error = outcome.error,
-  }
+  self:write(check.merged(entry, { params = shown }))
 end
 
----@param old table
----@param new table
----@return string[]
-local function changes(old, new)
-  local found = {}
-  found[1] = old.seed ~= new.seed and ("the seed (%s, now %s)"):format(old.seed, new.seed) or nil
-  local old_names, new_names =
-    table.concat(old.parameters, ", "), table.concat(new.parameters, ", ")
-  found[#found + 1] = old_names ~= new_names
-      and ("the parameter names (%s, now %s)"):format(old_names, new_names)
-    or nil
-  found[#found + 1] = old.code ~= new.code and "the trial's code" or nil
-  for _, name in ipairs(check.sorted_keys(check.merged(old.data, new.data))) do
-    local is_news = old.data[name] ~= new.data[name]
-      and (old.code == new.code or (old.data[name] and new.data[name]))
-    found[#found + 1] = is_news
-        and ('the data or code that the trial captures as "%s"'):format(name)
-      or nil
-  end
-  return found
-end
+---@param key string
+---@param setting string
+---@return nn.JournalEntry?
+function Journal:find(key, setting) return self.entries[self.places[setting] or self.places[key]] end
 
 ---@param line string
 ---@return table?
@@ -75,11 +68,20 @@ local function read_line(line)
   return unpacked and type(entry) == "table" and entry or nil
 end
 
+---@param list any
+---@return boolean
+local function holds_text(list)
+  for _, value in pairs(type(list) == "table" and list or { false }) do
+    if type(value) ~= "string" then return false end
+  end
+  return true
+end
+
 ---@param path string
----@param old? table
----@param heading table
-local function check_heading(path, old, heading)
-  local version = old and old.nnlua_journal
+---@param heading? table
+---@return nn.JournalHeading
+local function checked_heading(path, heading)
+  local version = heading and heading.nnlua_journal
   if math.type(version) and version > VERSION then
     check.fail(
       "%s comes from a newer nnlua: its format is version %s, and this one reads up to %d",
@@ -88,31 +90,44 @@ local function check_heading(path, old, heading)
       VERSION
     )
   end
-  local compared, changed = pcall(changes, old, heading)
-  if version ~= VERSION or not compared then
-    check.fail("%s is not the journal of a sweep", path)
+  if
+    heading
+    and version == VERSION
+    and holds_text(heading.parameters)
+    and holds_text(heading.data)
+  then
+    return heading
   end
-  if changed[1] then
-    check.fail(
-      "the results in %s are stale, since this changed: %s. Name another journal, or delete that one",
-      path,
-      table.concat(changed, "; ")
-    )
+  return check.fail("%s is not the journal of a sweep", path)
+end
+
+---@param entry table
+---@return boolean
+local function is_entry(entry)
+  for name in pairs(type(entry.params) == "table" and entry.params or { false }) do
+    if type(name) ~= "string" then return false end
   end
+  return holds_text { entry.key or false, entry.setting, entry.error }
+    and holds_text(entry.reads or {})
 end
 
 ---Takes in the whole lines. What follows them was torn by a kill, and the next write cuts it off.
----@param text string
----@param heading table
-function Journal:read(text, heading)
-  local number = 0
+function Journal:read()
+  local size, number = self.file:seek("end") or 0, 0
+  self.file:seek("set")
+  local _, problem = self.file:read(0)
+  if problem then check.fail("cannot read the journal %s: %s", self.path, problem) end
+  local text = self.file:read(size) or ""
   for line in (text:match("^.*\n") or ""):gmatch("([^\n]*)\n") do
     local entry = read_line(number == 0 and line:gsub("^\u{feff}", "") or line)
     number, self.length = number + 1, self.length + #line + 1
     if number == 1 then
-      check_heading(self.path, entry, heading)
-    elseif entry and type(entry.key) == "string" then
-      if entry.result ~= nil then self.results[entry.key] = entry.result end
+      self.heading = checked_heading(self.path, entry)
+    elseif entry and is_entry(entry) then
+      local setting = entry.setting or entry.key
+      local place = self.places[setting] or self.places[entry.key] or #self.entries + 1
+      self.places[entry.key] = nil
+      self.places[setting], self.entries[place], entry.line = place, entry, number
     elseif line:find("%S") then
       check.fail(
         "%s, line %d is damaged: delete that line, and its trial will run again",
@@ -128,25 +143,43 @@ function Journal:read(text, heading)
 end
 
 ---@param path string
----@param trial function
----@param names string[]
----@param seed integer
+---@param mode string
 ---@return nn.Journal
-function journal.open(path, trial, names, seed)
-  local heading = { nnlua_journal = VERSION, seed = seed, parameters = names }
-  heading.code, heading.data = fingerprint.of_trial(trial)
-  local file, problem = io.open(path, "a+b")
+local function new(path, mode)
+  local file, problem = io.open(check.string(path, "the journal's path"), mode)
   if not file then return check.fail("cannot open the journal %s", problem) end
-  local opened = setmetatable({ file = file, path = path, length = 0, results = {} }, Journal)
-  local failing = true
-  local _ <close> = setmetatable({}, { __close = function() return failing and file:close() end })
-  if not core.lock(file) then check.fail("another sweep is writing to %s", path) end
-  local size = file:seek("end") or 0
-  file:seek("set")
-  opened:read(file:read(size) or "", heading)
-  if opened.length == 0 then opened:write(heading) end
+  return setmetatable({ file = file, path = path, length = 0, entries = {}, places = {} }, Journal)
+end
+
+---Opens a journal to add to. A new one gets the heading.
+---@param path string
+---@param heading nn.JournalHeading
+---@return nn.Journal
+function journal.open(path, heading)
+  local opened, failing = new(path, "a+b"), true
+  local _ <close> = setmetatable({}, { __close = function() return failing and opened:close() end })
+  if not core.lock(opened.file) then check.fail("another sweep is writing to %s", path) end
+  opened:read()
+  if opened.length == 0 then
+    opened.heading = heading
+    opened:write(check.merged(heading, { nnlua_journal = VERSION }))
+  end
   failing = false
   return opened
+end
+
+---nn.journal
+---@param path string
+---@return nn.Results
+function journal.journal(path)
+  local opened <close> = new(path, "rb")
+  local trials = {}
+  opened:read()
+  for i, entry in ipairs(opened.entries) do
+    trials[i] = { params = entry.params, result = entry.result, error = entry.error }
+  end
+  if not trials[1] then check.fail("%s has no finished trials", path) end
+  return require("nnlua.sweep.results").new(trials)
 end
 
 return journal

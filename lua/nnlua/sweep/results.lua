@@ -3,13 +3,14 @@
 local check = require "nnlua.check"
 local core = require "nnlua.core"
 local labels = require "nnlua.labels"
+local metrics = require "nnlua.sweep.metrics"
 local text = require "nnlua.text"
 
 local methods = {}
 local Results = { __name = "results", __index = check.guard(methods, "the results") }
 
 local MOST_LINES = 41
-local PREFERRED = { "accuracy", "score", "r2", "val_loss", "loss" }
+local PREFERRED = { "accuracy", "score", "r2", "valloss", "loss" }
 
 ---@type fun(results: any): nn.Trial[]
 local checked = check.instance(Results, "the results of a sweep")
@@ -50,43 +51,61 @@ end
 
 local check_direction = check.one_of { "max", "min" }
 
----The trials from best to worst, with those that failed or scored NaN last.
+---One of the usual names, or else the first whose direction is known. A timing is the last resort.
+---@param names string[]
+---@return string?
+local function default_metric(names)
+  for _, preferred in ipairs(PREFERRED) do
+    for _, name in ipairs(names) do
+      if name:lower():gsub("%W", "") == preferred then return name end
+    end
+  end
+  local unknown
+  for _, name in ipairs(names) do
+    if not metrics.is_timing(name) then
+      if metrics.direction(name) then return name end
+      unknown = unknown or name
+    end
+  end
+  return unknown or names[1]
+end
+
+---@param trial nn.Trial
+---@param metric string
+---@return number? unless it is NaN
+local function score_of(trial, metric)
+  local score = fields_of(trial)[metric]
+  return type(score) == "number" and score == score and score or nil
+end
+
+---@param trial nn.Trial
+---@param metric string
+---@return number the share of its trials that gave a score
+local function completeness(trial, metric)
+  if not score_of(trial, metric) then return 0 end
+  return trial.counts and trial.counts[metric] / (trial.count + trial.failed) or 1
+end
+
+---From best to worst, with the settings that lack some scores after those that have all.
 ---@param results nn.Trial[]
----@param metric? string
----@param direction? string
+---@param metric string
+---@param direction "max"|"min"
 ---@return nn.Trial[]
----@return string? metric
 local function ranked(results, metric, direction)
-  local names, order, scores = field_names(results, "number"), {}, {}
-  if metric ~= nil then check.one_of(names)(metric, "result") end
-  for _, name in ipairs(PREFERRED) do
-    metric = metric or labels.numbers(names)[name] and name
-  end
-  metric = metric or names[1]
-  local is_cost = metric
-    and (
-      metric:find("loss")
-      or metric:find("error")
-      or metric:find("mse")
-      or metric:find("mae")
-      or metric:find("second")
-      or metric:find("time")
-    )
-  local sign = check_direction(direction or is_cost and "min" or "max", "direction") == "max" and 1
-    or -1
+  local order, shares, scores = {}, {}, {}
   for i, trial in ipairs(results) do
-    local score = metric and fields_of(trial)[metric]
-    order[i], scores[i] =
-      i, type(score) == "number" and score == score and sign * score or -math.huge
+    order[i], shares[i] = i, completeness(trial, metric)
+    scores[i] = (score_of(trial, metric) or 0) * (direction == "max" and 1.0 or -1.0)
   end
-  table.sort(
-    order,
-    function(a, b) return scores[a] > scores[b] or (scores[a] == scores[b] and a < b) end
-  )
+  table.sort(order, function(a, b)
+    if shares[a] ~= shares[b] then return shares[a] > shares[b] end
+    if scores[a] ~= scores[b] then return scores[a] > scores[b] end
+    return a < b
+  end)
   for place, i in ipairs(order) do
     order[place] = results[i]
   end
-  return order, metric
+  return order
 end
 
 ---@param results nn.Trial[]
@@ -94,26 +113,56 @@ end
 ---@param direction? string
 ---@return nn.Trial
 function methods.best(results, metric, direction)
-  local order, name = ranked(checked(results), metric, direction)
-  if name then return order[1] end
-  return check.fail(
-    "no trial gave a number to rank by%s",
-    results[1].error and ". The first failed: " .. results[1].error or ""
-  )
+  local names = field_names(checked(results), "number")
+  if not names[1] then
+    check.fail(
+      "no trial gave a number to rank by%s",
+      results[1].error and ". The first failed: " .. results[1].error or ""
+    )
+  end
+  metric = check.one_of(names)(metric == nil and default_metric(names) or metric, "result")
+  if direction == nil then
+    direction = metrics.direction(metric)
+      or check.fail(
+        'is a higher or a lower "%s" better? Give the direction: best("%s", "max") or best("%s", "min")',
+        metric,
+        metric,
+        metric
+      )
+  end
+  local best = ranked(results, metric, check_direction(direction, "direction"))[1]
+  return score_of(best, metric) and best or check.fail('every "%s" is NaN, so none is best', metric)
 end
 
----@param trials nn.Trial[] that did not fail
----@param name string
----@return number? mean
----@return number? deviation of the sample
-local function mean_and_spread(trials, name)
-  local values = {}
+---@param trials nn.Trial[] of one setting
+---@param names string[] of the results' numbers
+---@return nn.Trial
+local function summary_of(trials, names)
+  local summary = { count = 0, failed = 0, counts = {}, result = {}, spread = {} }
   for _, trial in ipairs(trials) do
-    values[#values + 1] = math.type(fields_of(trial)[name]) and fields_of(trial)[name]
+    summary.count = summary.count + (trial.count or trial.error and 0 or 1)
+    summary.failed = summary.failed + (trial.failed or trial.error and 1 or 0)
+    summary.failure = summary.failure or trial.failure or trial.error
   end
-  if not values[1] then return nil end
-  local tensor = core.tensor(values)
-  return tensor:mean(), math.sqrt(((tensor - tensor:mean()) ^ 2):sum() / math.max(#values - 1, 1))
+  for _, name in ipairs(names) do
+    local values, count = {}, 0
+    for _, trial in ipairs(trials) do
+      if math.type(fields_of(trial)[name]) then
+        values[#values + 1] = fields_of(trial)[name]
+        count = count + (trial.counts and trial.counts[name] or 1)
+      end
+    end
+    if values[1] then
+      local tensor = core.tensor(values)
+      local squares = ((tensor - tensor:mean()) ^ 2):sum()
+      summary.result[name], summary.counts[name] = tensor:mean(), count
+      summary.spread[name] = math.sqrt(squares / math.max(#values - 1, 1))
+    end
+  end
+  if summary.count == 0 then
+    summary.error, summary.result, summary.spread = summary.failure, nil, nil
+  end
+  return summary
 end
 
 ---@param results nn.Trial[]
@@ -121,25 +170,28 @@ end
 ---@return nn.Trial[]
 function methods.over(results, parameter)
   check.one_of(labels.sorted(checked(results)[1].params))(parameter, "parameter")
-  local groups, members, names = {}, {}, field_names(results, "number")
+  local fingerprint = require "nnlua.sweep.fingerprint"
+  local groups, by_key, keys, names = {}, {}, {}, field_names(results, "number")
   for _, trial in ipairs(results) do
-    local params = check.merged(trial.params)
+    local params, parts = check.merged(trial.params), {}
     params[parameter] = nil
-    local key = require("nnlua.sweep.fingerprint").of(params)
-    if not members[key] then
-      members[key], groups[#groups + 1] = {}, { params = params, key = key, error = trial.error }
-    end
-    members[key][#members[key] + 1] = not trial.error and trial or nil
-  end
-  for _, group in ipairs(groups) do
-    local trials = members[group.key]
-    group.key, group.count = nil, #trials
-    if trials[1] then
-      group.result, group.spread, group.error = {}, {}, nil
-      for _, name in ipairs(names) do
-        group.result[name], group.spread[name] = mean_and_spread(trials, name)
+    for i, name in ipairs(labels.sorted(params)) do
+      local value = params[name]
+      if value == value and not keys[value] then
+        local key, is_opaque = fingerprint.deep(value)
+        keys[value] = is_opaque and ("%p"):format(value) or key
       end
+      parts[i] = keys[value] or "NaN"
     end
+    local key = table.concat(parts, " ")
+    if not by_key[key] then
+      by_key[key] = { params = params }
+      groups[#groups + 1] = by_key[key]
+    end
+    table.insert(by_key[key], trial)
+  end
+  for i, group in ipairs(groups) do
+    groups[i] = check.merged(summary_of(group, names), { params = group.params })
   end
   return setmetatable(groups, Results)
 end
@@ -174,7 +226,10 @@ function methods.csv(results)
       add_column(name .. "_spread", function(trial) return trial.spread and trial.spread[name] end)
     end
   end
-  add_column("failure", function(trial) return trial.error end)
+  add_column("failure", function(trial)
+    if not trial.failure then return trial.error end
+    return ("%d of %d failed: %s"):format(trial.failed, trial.count + trial.failed, trial.failure)
+  end)
   local lines = {}
   for i, row in ipairs(rows) do
     lines[i] = table.concat(row, ",") .. "\n"
@@ -192,40 +247,52 @@ local function cell(value)
   return value == nil and "" or text.shorten(text.plain(as_text(value, text.number)), 28)
 end
 
+---@param trial nn.Trial
+---@param names string[] of the parameters
+---@param fields string[] of the results
+---@return string[]
+local function row_of(trial, names, fields)
+  local row = {}
+  for i, name in ipairs(names) do
+    row[i] = cell(trial.params[name])
+  end
+  if trial.error then return table.move({ "failed" }, 1, 1, #row + 1, row) end
+  for _, name in ipairs(fields) do
+    local has_spread = trial.counts and (trial.counts[name] or 0) > 1
+    row[#row + 1] = cell(fields_of(trial)[name])
+      .. (has_spread and " ± " .. text.number(trial.spread[name], 2) or "")
+  end
+  row[#row + 1] = trial.count
+    and trial.count .. (trial.failed > 0 and (" (%d failed)"):format(trial.failed) or "")
+  return row
+end
+
 ---@param results nn.Trial[]
 ---@return string
 function Results.__tostring(results)
-  local order, metric = ranked(results)
+  local metric = default_metric(field_names(results, "number"))
+  local direction = metric and metrics.direction(metric)
+  local order = metric and direction and ranked(results, metric, direction) or results
   local names, fields =
     labels.sorted(results[1].params), field_names(results, "number string boolean")
-  local rows, failures = { {} }, {}
+  local rows, failed, first_failure = { {} }, 0, nil
   for _, list in ipairs { names, fields, { results[1].count and "trials" } } do
     for _, name in ipairs(list) do
       table.insert(rows[1], cell(name))
     end
   end
   for line, place in ipairs(text.abridge(#order, MOST_LINES)) do
-    local trial, row = order[place], { not place and "..." or nil }
-    for i, name in ipairs(trial and names or {}) do
-      row[i] = cell(trial.params[name])
-    end
-    for i, name in ipairs(trial and not trial.error and fields or {}) do
-      row[#names + i] = cell(fields_of(trial)[name])
-        .. (
-          trial.spread and trial.spread[name] and " ± " .. text.number(trial.spread[name], 2) or ""
-        )
-    end
-    row[#row + 1] = trial and (trial.error and "failed" or trial.count and tostring(trial.count))
-    rows[line + 1] = row
+    rows[line + 1] = place and row_of(order[place], names, fields) or { "..." }
   end
   for _, trial in ipairs(results) do
-    failures[#failures + 1] = trial.error
+    failed = failed + (trial.failed or trial.error and 1 or 0)
+    first_failure = first_failure or trial.failure or trial.error
   end
   local lines = text.columns(rows)
   lines[#lines + 1] = text.count(#results, results[1].count and "setting" or "trial")
-    .. (metric and ", the best " .. text.plain(metric) .. " first" or "")
-  lines[#lines + 1] = failures[1]
-    and ("%d failed, the first with: %s"):format(#failures, text.plain(failures[1]))
+    .. (direction and ", the best " .. text.plain(metric) .. " first" or "")
+  lines[#lines + 1] = first_failure
+    and ("%d failed, the first with: %s"):format(failed, text.plain(first_failure))
   return table.concat(lines, "\n")
 end
 

@@ -4,7 +4,11 @@
 local core = require "nnlua.core"
 local json = require "nnlua.json"
 
----@alias nn.Outcome {result: any, error: string?, params: table?}
+---@class nn.Outcome
+---@field result? any
+---@field error? string
+---@field params? table
+---@field reads? nn.Reads for a journal
 
 ---Anything that runs trials by number.
 ---@class nn.Pool
@@ -13,7 +17,7 @@ local json = require "nnlua.json"
 ---@field collect fun(self, seconds: number): integer?, nn.Outcome?
 
 ---@class nn.Workers
----@field run fun(number: integer): any
+---@field run fun(number: integer): any, nn.Reads?
 ---@field size integer
 ---@field timeout? number
 ---@field offsets? userdata from when the first child started
@@ -36,13 +40,16 @@ function Workers:has_room() return #self.jobs < self.size end
 ---@param number integer
 ---@return string
 local function outcome_text(run, number)
-  local ran, result = pcall(run, number)
+  local ran, result, reads = pcall(run, number)
   if ran and result == nil then
     ran, result = false, "the trial returned nothing"
   elseif ran then
     ran, result = pcall(json.pack, result)
   end
-  return json.encode(ran and { result = result } or { error = json.pack(tostring(result)) })
+  return json.encode(
+    ran and { result = result, reads = reads and json.pack(reads) }
+      or { error = json.pack(tostring(result)) }
+  )
 end
 
 ---@param number integer
@@ -91,7 +98,7 @@ function Workers:collect(seconds)
   end
 end
 
----@param run fun(number: integer): any
+---@param run fun(number: integer): any, nn.Reads?
 ---@param size integer
 ---@param timeout? number
 ---@return nn.Workers
