@@ -116,7 +116,7 @@ end
 ---@return table? init
 ---@return table<integer, table> inits
 local function inits_of(state, shape)
-  local first, is_common, inits = state.weighted[1].init, true, {}
+  local first, is_common, inits = assert(state.weighted[1].init), true, {}
   for level, layer in ipairs(state.weighted) do
     local key = layers.init_key(layer.init)
     is_common = is_common and key == layers.init_key(first)

@@ -53,19 +53,22 @@ end
 ---@return integer size
 local function join(launch)
   local found, mpi = pcall(require, "nnlua.mpi")
-  local fault = "nnlua's MPI module is missing"
+  local fault, rank, size = "nnlua's MPI module is missing", 0, 1
   if not launch.offers_mpi then
     fault = "its tasks cannot reach each other"
   elseif found then
-    local rank, size = mpi.start()
-    if rank == launch.rank and size == (launch.size or size) then return mpi, rank, size end
-    fault = "nnlua's MPI module is for another MPI"
+    rank, size = mpi.start()
+    local agrees = rank == launch.rank and size == (launch.size or size)
+    fault = not agrees and "nnlua's MPI module is for another MPI" or ""
   end
-  return check.fail(
-    "a launcher started this script %s times, but %s. Build nnlua with Open MPI (libopenmpi-dev), and use its mpirun or srun --mpi=pmix; or set NNLUA_MPI=0 if each process should sweep by itself",
-    launch.size or "one or more",
-    fault
-  )
+  if fault ~= "" then
+    check.fail(
+      "a launcher started this script %s times, but %s. Build nnlua with Open MPI (libopenmpi-dev), and use its mpirun or srun --mpi=pmix; or set NNLUA_MPI=0 if each process should sweep by itself",
+      launch.size or "one or more",
+      fault
+    )
+  end
+  return mpi, rank, size
 end
 
 ---@param launch nn.Launch

@@ -20,7 +20,7 @@ local json = require "nnlua.json"
 ---@field run fun(number: integer): any, nn.Reads?
 ---@field size integer
 ---@field timeout? number
----@field offsets? userdata from when the first child started
+---@field offsets? any a resource, from when the first child started
 ---@field children userdata[]
 ---@field jobs {number: integer, deadline: number, pieces: string[]}[] one for each child
 local Workers = {}
