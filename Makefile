@@ -25,7 +25,7 @@ REQUIRED = -std=c11 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fno-plt -fno-
 	-ffp-contract=off -pthread
 COMPILE = $(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
-LIBS = -lcsv -lz -lm
+LIBS = -lcsv -ljson-c -lutf8proc -lz -lm
 
 # In `make deps run`, there may be no compiler to ask yet.
 MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null || uname -m)

@@ -106,12 +106,15 @@ end
 ---@param owner string
 ---@return T
 function check.guard(fields, owner)
+  local harmless = {} -- looking for a near name is slow
   return setmetatable(fields, {
     __index = function(_, key)
+      if type(key) ~= "string" or harmless[key] then return nil end
       local nearest, edits = check.nearest(key, check.sorted_keys(fields))
       if nearest and edits <= 1 and #key > 3 then
         check.fail('%s has no "%s". Did you mean "%s"?', owner, key, nearest)
       end
+      harmless[key] = true
     end,
   })
 end

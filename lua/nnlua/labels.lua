@@ -55,12 +55,17 @@ function labels.numbers(list)
   return numbers
 end
 
----Case can matter in a short code, such as the letters "a" and "A", but not in a word.
+---What all spellings of a label share. Case can matter in a short code, such as the letters "a" and
+---"A", but not in a word.
 ---@param label nn.Label
 ---@return nn.Label
-function labels.without_case(label)
+function labels.canonical(label)
   if type(label) ~= "string" then return label end
-  return (#label > 2 or label:lower() == "no") and label:lower() or label
+  if not label:find("[\128-\255]") then
+    return (#label > 2 or label:lower() == "no") and label:lower() or label
+  end
+  local composed = core.normalize(label)
+  return core.normalize(composed, (utf8.len(composed) or 0) > 2)
 end
 
 ---Lets a map from labels also take their other spellings: 1 for "01", "true" for true, and
@@ -72,7 +77,7 @@ function labels.with_spellings(map)
   for label, number in pairs(map) do
     local other = type(label) == "string" and core.parse_number(label, ".")
       or type(label) == "number" and core.exact(label)
-      or labels.without_case(text.of(label))
+      or labels.canonical(text.of(label))
     if other == other then others[other] = others[other] == nil and number end -- false: ambiguous
   end
   for other, number in pairs(others) do

@@ -38,7 +38,7 @@ end
 local function cell_for(input, value, known)
   if value == nil then return NAN end
   if known then
-    return known[value] and value or columns.parse(value, "number") or labels.without_case(value)
+    return known[value] and value or columns.parse(value, "number") or labels.canonical(value)
   end
   local number = columns.parse(value, "number")
   local parsed = (input.kind == "number" or type(value) == "number" or number ~= number) and number

@@ -65,20 +65,9 @@ function text.allows_color(descriptor)
     and os.getenv("TERM") ~= "dumb"
 end
 
----Columns on a terminal. Combining marks take none; East Asian characters and emoji take two.
----@param words string valid UTF-8
----@return integer
-function text.width(words)
-  if not words:find("[\204-\255]") then return utf8.len(words) or #words end
-  local width = 0
-  for _, code in utf8.codes(words) do
-    local wide = code >= 0x2e80 and code <= 0xd7a3
-      or code >= 0xff01 and code <= 0xff60
-      or code >= 0x1f300
-    width = width + (code >= 0x300 and code <= 0x36f and 0 or wide and 2 or 1)
-  end
-  return width
-end
+---Columns on a terminal.
+---@type fun(words: string): integer
+text.width = core.width
 
 ---@param words string valid UTF-8
 ---@param most integer columns

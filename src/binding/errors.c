@@ -45,8 +45,17 @@ void fail(lua_State *L, const char *format, ...) {
     raise_top(L);
 }
 
-const char *describe(lua_State *L, int index) {
+static const char *describe_string(lua_State *L, int index) {
     enum { LONGEST = 60 };
+    size_t length = 0, shown = LONGEST;
+    const char *text = lua_tolstring(L, index, &length);
+    if (length <= LONGEST) return lua_pushfstring(L, "\"%s\"", text);
+    while (shown > 0 && (text[shown] & 0xc0) == 0x80) shown--; // not inside a character
+    char start[LONGEST + 1] = "";
+    return lua_pushfstring(L, "\"%s…\"", (char *)memcpy(start, text, shown));
+}
+
+const char *describe(lua_State *L, int index) {
     index = lua_absindex(L, index);
     luaL_checkstack(L, 4, NULL);
     switch (lua_type(L, index)) {
@@ -56,9 +65,7 @@ const char *describe(lua_State *L, int index) {
         if (isnan(lua_tonumber(L, index))) return lua_pushliteral(L, "NaN");
         return luaL_tolstring(L, index, NULL);
     case LUA_TBOOLEAN: return luaL_tolstring(L, index, NULL);
-    case LUA_TSTRING:
-        if (lua_rawlen(L, index) > LONGEST) return lua_pushliteral(L, "a long string");
-        return lua_pushfstring(L, "\"%s\"", lua_tostring(L, index));
+    case LUA_TSTRING: return describe_string(L, index);
     default:
         if (luaL_getmetafield(L, index, "__name") == LUA_TSTRING)
             return lua_pushfstring(L, "a %s", lua_tostring(L, -1));

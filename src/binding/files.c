@@ -41,7 +41,10 @@ const char *check_path(lua_State *L, int index) {
 }
 
 void check_input(lua_State *L, const Input *input, const char *path) {
-    if (input->problem[0]) fail(L, "cannot read %s: %s", path, input->problem);
+    run_hooks(L);
+    if (input->problem[0])
+        fail(L, "cannot read %s: %s", strcmp(path, "-") == 0 ? "standard input" : path,
+             input->problem);
 }
 
 static void release_input(void *input) {

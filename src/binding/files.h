@@ -19,7 +19,7 @@ void *check_resource(lua_State *L, int index, const ResourceKind *);
 const char *check_path(lua_State *L, int index);
 // Opens the path that is the first argument, until the function returns.
 Input *push_input(lua_State *L);
-// Raises the input's problem, if it has one.
+// Raises a Ctrl-C that waits, or else the input's problem, if it has one.
 void check_input(lua_State *L, const Input *, const char *path);
 
 #endif

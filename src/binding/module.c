@@ -91,7 +91,7 @@ int luaopen_nnlua_core(lua_State *L) {
                            scaling_functions, network_functions, parameter_functions,
                            example_functions, scoring_functions, training_functions,
                            chance_functions, layer_functions, tracing_functions, plotting_functions,
-                           process_functions, journal_functions));
+                           process_functions, journal_functions, unicode_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),
              LISTS(tensor_methods, arithmetic_methods));
     add_type(L, &network_type, LISTS(NULL),

@@ -19,6 +19,7 @@ static int nn_threads(lua_State *L) {
 int run_hooks(lua_State *L) {
     lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
     lua_State *main_thread = lua_tothread(L, -1);
+    lua_pop(L, 1);
     bool borrows =
         !lua_gethook(L) && lua_gethook(main_thread) && lua_gethookcount(main_thread) == 1;
     if (borrows) lua_sethook(L, lua_gethook(main_thread), lua_gethookmask(main_thread), 1);

@@ -105,7 +105,7 @@ static void finish(Csv *csv) {
 
 void csv_peek(Csv *csv, char separator, bool complains, CsvVisitor *visit, void *context) {
     start(csv, separator, visit, context);
-    if (csv->text.left == 0 || csv->text.has_bad_bytes) finish(csv);
+    if (csv->text.has_ended || csv->text.has_bad_bytes) finish(csv);
     if (!complains) csv->text.input->problem[0] = '\0';
 }
 

@@ -1,11 +1,13 @@
 #include "io/input.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MOST_BYTES 0x1p35
 enum { BEST_COMPRESSION_RATIO = 1032 }; // of the deflate format
@@ -19,13 +21,30 @@ bool input_fail(Input *input, const char *format, ...) {
     return false;
 }
 
+// A script may have read a first line itself. With nothing behind the stream for a moment, it gives
+// up just what it has buffered.
+static int take_over_stdin(Input *input) {
+    (void)fflush(stdin);
+    int own = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    int nothing = own < 0 ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (nothing < 0) return own;
+    dup2(nothing, STDIN_FILENO);
+    input->held = fread(input->ahead, 1, sizeof input->ahead, stdin);
+    dup2(own, STDIN_FILENO);
+    clearerr(stdin);
+    close(nothing);
+    return own;
+}
+
 bool input_open(Input *input, const char *path) {
     struct stat status;
     *input = (Input){.most_bytes = UINT64_MAX};
-    if (stat(path, &status) != 0) return input_fail(input, "%s", strerror(errno));
+    int file = strcmp(path, "-") == 0 ? take_over_stdin(input) : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return input_fail(input, "%s", strerror(errno));
+    input->file = gzdopen(file, "rb");
+    if (!input->file || fstat(file, &status) != 0) return input_fail(input, "%s", strerror(errno));
+    if (input->held == sizeof input->ahead) return input_fail(input, "its buffer is over 64 KB");
     if (S_ISDIR(status.st_mode)) return input_fail(input, "it is a folder, not a file");
-    input->file = gzopen(path, "rbe");
-    if (!input->file) return input_fail(input, "%s", strerror(errno));
     gzbuffer(input->file, 1 << 16);
     input->file_bytes = (uint64_t)status.st_size;
     if (S_ISREG(status.st_mode))
@@ -40,7 +59,10 @@ void input_close(Input *input) {
 }
 
 size_t input_read_some(Input *input, void *to, size_t bytes) {
-    size_t count = gzfread(to, 1, bytes, input->file);
+    size_t count = bytes < input->held ? bytes : input->held;
+    memcpy(to, input->ahead, count);
+    memmove(input->ahead, input->ahead + count, input->held -= count);
+    count += gzfread((char *)to + count, 1, bytes - count, input->file);
     int status = Z_OK;
     gzerror(input->file, &status);
     if (status == Z_ERRNO) input_fail(input, "%s", strerror(errno));

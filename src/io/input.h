@@ -11,6 +11,8 @@ typedef struct {
     gzFile file;
     uint64_t file_bytes, most_bytes; // its size, and what a file of that size can hold
     char problem[512];
+    size_t held; // bytes of standard input that the C library had read ahead
+    char ahead[(1 << 16) + 1];
 } Input;
 
 // How a binary file spells its numbers.
@@ -23,7 +25,7 @@ typedef struct {
 double decode_number(const unsigned char *bytes, Encoding);
 
 // Each of these returns false, or a short count, after it has described the problem.
-bool input_open(Input *, const char *path);
+bool input_open(Input *, const char *path); // "-" is standard input
 bool input_fail(Input *, const char *format, ...) __attribute__((format(printf, 2, 3)));
 size_t input_read_some(Input *, void *to, size_t bytes);
 bool input_read(Input *, void *to, size_t bytes);

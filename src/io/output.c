@@ -119,6 +119,7 @@ static bool inherit_access(const Output *output, const struct stat *old) {
 
 bool output_open(Output *output, const char *path) {
     int descriptor = -1;
+    if (strcmp(path, "-") == 0) path = "/dev/stdout";
     output->temporary[0] = '\0';
     if (!beside(output->path, "", path) || !follow_links(output->path, &descriptor)) return false;
     struct stat old;

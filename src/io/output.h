@@ -21,7 +21,7 @@ typedef struct {
 } Output;
 
 // Each of these returns false with errno set.
-bool output_open(Output *, const char *path);
+bool output_open(Output *, const char *path); // "-" is standard output
 bool write_all(int descriptor, const void *bytes, size_t count);
 // Makes the name of an existing file durable.
 bool sync_folder_of(const char *path);

@@ -6,8 +6,8 @@
 bool text_open(Text *text, Input *input, const char *encoding) {
     text->input = input;
     text->next = text->bytes;
-    text->left = 0;
-    text->has_bad_bytes = false;
+    text->left = input_read_some(input, text->bytes, sizeof text->bytes);
+    text->has_bad_bytes = text->has_ended = false;
     text->converter = iconv_open("UTF-8", encoding);
     text->is_open = (intptr_t)text->converter != -1;
     return text->is_open ||
@@ -16,7 +16,7 @@ bool text_open(Text *text, Input *input, const char *encoding) {
 
 size_t text_read(Text *text, char *to, size_t room) {
     char *end = to;
-    while (!text->has_bad_bytes) {
+    while (!text->has_bad_bytes && !text->has_ended) {
         int status =
             iconv(text->converter, &text->next, &text->left, &end, &room) == (size_t)-1 ? errno : 0;
         if (status == E2BIG) break;
@@ -27,7 +27,10 @@ size_t text_read(Text *text, char *to, size_t room) {
             input_read_some(text->input, text->bytes + text->left, sizeof text->bytes - text->left);
         text->has_bad_bytes = more == 0 && text->left > 0;
         text->left += more;
-        if (more == 0) break;
+        if (text->left > 0) continue;
+        // Some encodings hold a letter back, to see whether an accent follows.
+        text->has_ended = iconv(text->converter, NULL, NULL, &end, &room) != (size_t)-1;
+        break;
     }
     // No text has zero bytes, but UTF-16 that is read as something else does.
     const char *zero = memchr(to, 0, (size_t)(end - to));

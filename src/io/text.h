@@ -9,12 +9,13 @@
 typedef struct {
     Input *input;
     iconv_t converter;
-    bool is_open, has_bad_bytes;
+    bool is_open, has_ended, has_bad_bytes;
     char *next; // of the bytes that are read but not converted
     size_t left;
     char bytes[1 << 16];
 } Text;
 
+// Leaves the first bytes in `bytes`, as the file has them.
 bool text_open(Text *, Input *, const char *encoding);
 // Fills most of `room`, unless the text ends, the input fails, or bad bytes come next.
 size_t text_read(Text *, char *to, size_t room);

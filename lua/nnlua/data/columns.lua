@@ -24,7 +24,9 @@ local columns = {}
 
 ---@param name string
 ---@return string
-local function loosely(name) return (name:lower():gsub("[%s_]", ""):gsub("\194\160", "")) end
+local function loosely(name)
+  return (core.normalize(name, true):gsub("[%s_]", ""):gsub("\194\160", ""):gsub("^#(.)", "%1"))
+end
 
 ---Finds entries by name: exactly, or else whatever the case, spaces and underscores.
 ---@generic T: {name: string}
@@ -174,7 +176,7 @@ function columns.as_categories(data, column, numbers)
   for cell, word in ipairs(column.words) do
     map[cell] = numbers[word]
       or numbers[column.values[cell]]
-      or numbers[labels.without_case(word)]
+      or numbers[labels.canonical(word)]
       or numbers[columns.parse(word, "number", data.decimal)]
   end
   return { column.place, map }

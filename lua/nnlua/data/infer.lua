@@ -46,11 +46,11 @@ end
 local function merge_cases(data, column)
   local counts, usual = assert(columns.tally(data, column)), {}
   for cell, value in ipairs(column.values) do
-    local key = labels.without_case(value)
+    local key = labels.canonical(value)
     if not usual[key] or counts[cell] > counts[usual[key]] then usual[key] = cell end
   end
   for cell, value in ipairs(column.values) do
-    column.values[cell] = column.values[usual[labels.without_case(value)]]
+    column.values[cell] = column.values[usual[labels.canonical(value)]]
   end
 end
 

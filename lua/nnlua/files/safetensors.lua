@@ -195,6 +195,7 @@ end
 ---@param use fun(archive: nn.Archive): T?
 ---@return T
 function safetensors.with_file(path, use)
+  if path == "-" then return use(safetensors.from_bytes(io.stdin:read("a"), "standard input")) end
   local file, problem = io.open(check.string(path, "the path"), "rb")
   if not file then return check.fail("cannot load %s", problem) end
   local archive <close> = setmetatable({ name = path, file = file }, Archive)
@@ -209,9 +210,10 @@ function safetensors.with_file(path, use)
 end
 
 ---@param bytes string
+---@param name? string for messages
 ---@return nn.Archive
-function safetensors.from_bytes(bytes)
-  local archive = setmetatable({ name = "the dumped model" }, Archive)
+function safetensors.from_bytes(bytes, name)
+  local archive = setmetatable({ name = name or "the dumped model" }, Archive)
   function archive.fetch(offset, length) return bytes:sub(offset + 1, offset + length) end
   archive:read_header(#check.string(bytes, "the dump"))
   return archive

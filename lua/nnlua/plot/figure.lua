@@ -42,7 +42,7 @@ end
 ---@param figure nn.Description
 ---@param path string
 function methods.save(figure, path)
-  if not check.string(path, "the path"):lower():find("%.svg$") then
+  if path ~= "-" and not check.string(path, "the path"):lower():find("%.svg$") then
     check.fail(
       "a figure is saved as SVG, so its path must end in .svg, unlike %s",
       core.describe(path)

@@ -146,6 +146,7 @@ end
 ---@param mode string
 ---@return nn.Journal
 local function new(path, mode)
+  if path == "-" then check.fail('a journal must be a file, not "-"') end
   local file, problem = io.open(check.string(path, "the journal's path"), mode)
   if not file then return check.fail("cannot open the journal %s", problem) end
   return setmetatable({ file = file, path = path, length = 0, entries = {}, places = {} }, Journal)
