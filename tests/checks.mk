@@ -110,7 +110,7 @@ fixtures:
 
 FUZZED = $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv journal)
+FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json journal)
 .PHONY: fuzz fuzzer $(FUZZ_TARGETS)
 
 $(BUILD)/fuzzer: tests/fuzz/harness.c $(ENGINE_OBJECTS)

@@ -166,10 +166,6 @@ function TestCsv.test_tasks()
   lu.assertEquals(with_targets("1 2 3 1 2 3 1 2", "classify"):classes(), { 1, 2, 3 })
   lu.assertStrContains(tostring(with_targets("1 2 3 1 2 3 1 2", "regress")), "task: regress y")
   expect.error(function() with_targets("1 b", "regress") end, "line 3", '"b"')
-  for _, list in ipairs { "a b NA a", "1.5 2 NA 3" } do
-    local data = with_targets(list)
-    expect.error(function() nn.network_for(data):fit(data) end, "line 4", "target is missing")
-  end
 end
 
 function TestCsv.test_dates()

@@ -1,6 +1,7 @@
 -- net:loss and net:evaluate.
 
 local catalog = require "nnlua.catalog"
+local check = require "nnlua.check"
 local core = require "nnlua.core"
 local examples = require "nnlua.examples"
 
@@ -27,42 +28,68 @@ end
 ---@return number
 local function share(part, whole) return whole > 0 and part / whole or 0.0 end
 
+---Past this, the rows of a confusion matrix store only the counts that are not zero.
+local MOST_FILLED_CLASSES = 100
+
+---@param classes nn.Label[]
+---@return fun(): table<nn.Label, integer>
+local function empty_rows(classes)
+  local zeros = {}
+  for _, label in ipairs(classes) do
+    zeros[label] = 0
+  end
+  if #classes <= MOST_FILLED_CLASSES then
+    return function() return check.merged(zeros) end
+  end
+  local Sparse = { __index = zeros }
+  function Sparse.__pairs(row)
+    return function(_, previous)
+      local label = next(zeros, previous)
+      return label, row[label]
+    end
+  end
+  return function() return setmetatable({}, Sparse) end
+end
+
 ---@param net nn.Network
 ---@param set nn.Examples
----@return nn.Report
+---@return table
 local function classification(net, set)
-  local counts, loss = core.classify(net, set.x, set.y)
+  local cells, loss = core.classify(net, set.x, set.y)
   local classes = assert(set.classes)
-  local report = {
-    loss = loss,
-    rows = set.rows,
-    classes = classes,
-    confusion = {},
-    precision = {},
-    recall = {},
-    f1 = {},
-    support = {},
-  }
-  local by_prediction, right = counts:transpose(), 0
-  for class, label in ipairs(classes) do
-    local row, confusion = counts:row(class), {}
-    for predicted, count in ipairs(row:totable()[1]) do
-      confusion[classes[predicted]] = math.tointeger(count)
-    end
-    local hits, actual, predicted = confusion[label], row:sum(), by_prediction:row(class):sum()
-    report.confusion[label], report.support[label] = confusion, math.tointeger(actual)
-    report.precision[label], report.recall[label] = share(hits, predicted), share(hits, actual)
-    report.f1[label] = share(2 * hits, predicted + actual)
-    right = right + hits
+  local confusion, support, guesses, empty_row = {}, {}, {}, empty_rows(classes)
+  for _, label in ipairs(classes) do
+    confusion[label], support[label], guesses[label] = empty_row(), 0, 0
   end
-  report.accuracy = right / set.rows
-  return report
+  for _, cell in ipairs(cells:totable()) do
+    local actual, predicted, count = classes[cell[1]], classes[cell[2]], math.tointeger(cell[3])
+    if count > 0 then
+      confusion[actual][predicted] = count
+      support[actual], guesses[predicted] = support[actual] + count, guesses[predicted] + count
+    end
+  end
+  local precision, recall, f1, right = {}, {}, {}, 0
+  for _, label in ipairs(classes) do
+    local hits = confusion[label][label]
+    precision[label], recall[label] = share(hits, guesses[label]), share(hits, support[label])
+    f1[label], right = share(2 * hits, guesses[label] + support[label]), right + hits
+  end
+  return {
+    loss = loss,
+    accuracy = right / set.rows,
+    classes = classes,
+    confusion = confusion,
+    precision = precision,
+    recall = recall,
+    f1 = f1,
+    support = support,
+  }
 end
 
 ---With several outputs, each score covers them all, and R² is the mean of theirs.
 ---@param net nn.Network
 ---@param set nn.Examples
----@return nn.Report
+---@return table
 local function regression(net, set)
   local errors, loss = core.regress(net, set.x, set.y)
   local outputs = errors:shape()
@@ -75,7 +102,6 @@ local function regression(net, set)
   local count = set.rows * outputs
   return {
     loss = loss,
-    rows = set.rows,
     rmse = math.sqrt(squared / count),
     mae = absolute / count,
     r2 = r2 / outputs,
@@ -88,7 +114,9 @@ end
 ---@return nn.Report
 function evaluate.evaluate(net, x, y)
   local set = examples.read(net, x, y, { strictness = "finite" })
-  return setmetatable((set.classes and classification or regression)(net, set), Report)
+  local report = (set.classes and classification or regression)(net, set)
+  report.rows, report.without_target = set.rows, set.without_target
+  return setmetatable(report, Report)
 end
 
 return evaluate

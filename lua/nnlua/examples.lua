@@ -11,6 +11,7 @@ local examples = {}
 ---@field x nn.Tensor
 ---@field y nn.Tensor a row for each output, or one class number
 ---@field rows integer
+---@field without_target? integer rows of a data set that were left out
 ---@field scale number the largest size among the numbers
 ---@field labels? nn.Labels
 ---@field classes? nn.Label[] if the network is a classifier
@@ -44,6 +45,7 @@ function examples.read(net, x, y, reading)
   local state = core.state(net)
   local known = reading.labels or state.labels
   local lookup ---@type table|boolean|nil
+  local all_rows = examples.is_dataset(x) and #x
   if examples.is_dataset(x) then
     if y ~= nil then fail_for_targets(y) end
     x, y, known = require("nnlua.data.examples").for_network(x --[[@as nn.Dataset]], state, known)
@@ -64,6 +66,7 @@ function examples.read(net, x, y, reading)
     x = inputs,
     y = targets,
     rows = (inputs:shape()),
+    without_target = all_rows and all_rows > inputs:shape() and all_rows - inputs:shape() or nil,
     scale = scale,
     labels = known,
     classes = labels.predicted(state, known, reading.loss),

@@ -41,7 +41,8 @@ check.guard(nn.schedule, "nn.schedule")
 
 local provide = provider(nn.data, "nn.data.")
 provide("data.csv", "csv")
-provide("data.sources", "idx npy rows")
+provide("data.arrays", "idx npy")
+provide("data.records", "rows json")
 provide("data.toys", "xor circles moons spirals blobs")
 check.guard(nn.data, "nn.data")
 

@@ -19,11 +19,7 @@ labels.MOST = 4096
 local function precedes(a, b)
   if type(a) == "boolean" then return b == true and not a end
   if type(a) == "number" then return a < b end
-  ---@cast b string
-  for i = 1, math.min(#a, #b) do
-    if a:byte(i) ~= b:byte(i) then return a:byte(i) < b:byte(i) end
-  end
-  return #a < #b
+  return core.precedes(a, b)
 end
 
 ---The keys of a set of labels, in order.
@@ -42,6 +38,23 @@ function labels.sorted(set)
     end
   end
   table.sort(list, precedes)
+  return list
+end
+
+---The first few in that order, without sorting the rest.
+---@param all nn.Label[]
+---@param count integer
+---@return nn.Label[]
+function labels.first(all, count)
+  local list = {}
+  for _, label in ipairs(all) do
+    local place = #list + 1
+    while place > 1 and precedes(label, list[place - 1]) do
+      list[place], place = list[place - 1], place - 1
+    end
+    list[place] = label
+    list[count + 1] = nil
+  end
   return list
 end
 
@@ -75,10 +88,11 @@ end
 function labels.with_spellings(map)
   local others = {}
   for label, number in pairs(map) do
-    local other = type(label) == "string" and core.parse_number(label, ".")
-      or type(label) == "number" and core.exact(label)
+    local other = type(label) == "string"
+        and (label:find("^%d+$") and tonumber(label) or core.parse_number(label, "."))
+      or type(label) == "number" and text.exact(label)
       or labels.canonical(text.of(label))
-    if other == other then others[other] = others[other] == nil and number end -- false: ambiguous
+    others[other] = others[other] == nil and number -- false: ambiguous
   end
   for other, number in pairs(others) do
     map[other] = map[other] or number or nil

@@ -34,13 +34,23 @@ end
 ---@param input nn.ScaledInput
 ---@param value any
 ---@param known? table<nn.Label, number> its categories
+---@param decimal? string of the training file
 ---@return nn.Label
-local function cell_for(input, value, known)
+local function cell_for(input, value, known, decimal)
   if value == nil then return NAN end
   if known then
-    return known[value] and value or columns.parse(value, "number") or labels.canonical(value)
+    local word = labels.canonical(value)
+    return known[value] and value or known[word] and word or columns.parse(value, "number") or word
   end
   local number = columns.parse(value, "number")
+  local with_comma = decimal and type(value) == "string" and core.parse_number(value, ",")
+  if number and with_comma and number ~= with_comma then
+    check.fail(
+      'the field "%s" is "%s", which could have a decimal mark or grouped thousands: give it as a number',
+      input.name,
+      value
+    )
+  end
   local parsed = (input.kind == "number" or type(value) == "number" or number ~= number) and number
     or columns.parse(value, input.kind)
   return parsed
@@ -81,7 +91,8 @@ local function row_of(record, scaling)
   end
   local row = {}
   for place, input in ipairs(scaling.inputs) do
-    row[place] = cell_for(input, given[place], scaling.lookups and scaling.lookups[place])
+    row[place] =
+      cell_for(input, given[place], scaling.lookups and scaling.lookups[place], scaling.decimal)
   end
   return row
 end

@@ -19,6 +19,7 @@ local scaling = {}
 ---@field targets string[]
 ---@field ignored string[] the names of the data's other columns
 ---@field is_named boolean
+---@field decimal? "," if the training file had decimal commas
 ---@field offsets nn.Tensor this and the next four as in core/scaling.h
 ---@field factors nn.Tensor
 ---@field fills nn.Tensor
@@ -138,7 +139,9 @@ end
 local function learn(data)
   local examples = require "nnlua.data.examples"
   examples.check_features(data)
+  data = require("nnlua.data.dataset").with_targets(data)
   local learned = { inputs = {}, targets = {}, ignored = {}, is_named = data.is_named }
+  learned.decimal = data.decimal == "," and "," or nil
   for i, column in ipairs(data.features) do
     local categories = column.kind == "category" and columns.categories(column) or nil
     if categories and (#categories == 0 or #categories > labels.MOST) then

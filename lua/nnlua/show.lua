@@ -114,6 +114,12 @@ end
 ---@return string
 function show.report(report)
   local summary = ("%s, loss %s"):format(text.count(report.rows, "row"), text.number(report.loss))
+  if report.without_target then
+    summary = ("%s; %s left out for lack of a target"):format(
+      summary,
+      text.count(report.without_target, "row")
+    )
+  end
   if not report.accuracy then
     return ("RMSE %s, MAE %s, R² %s (%s)"):format(
       text.number(report.rmse),

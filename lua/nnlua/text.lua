@@ -85,13 +85,14 @@ end
 ---@param values any[]
 ---@param field? string
 ---@param most? integer columns; 56 by default
+---@param count? integer of the whole list, if `values` is only its start
 ---@return string
-function text.list(values, field, most)
+function text.list(values, field, most, count)
   local shown = ""
   for i, value in ipairs(values) do
     local name = text.shorten(text.plain(field and value[field] or value), 24)
     if i > 1 and text.width(shown .. name) > (most or 56) then
-      return ("%s and %s more"):format(shown, text.count(#values - i + 1))
+      return ("%s and %s more"):format(shown, text.count((count or #values) - i + 1))
     end
     shown = i > 1 and shown .. ", " .. name or name
   end

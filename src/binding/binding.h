@@ -81,6 +81,6 @@ extern const luaL_Reg error_functions[], system_functions[], tensor_functions[],
     parameter_functions[], parameter_methods[], forward_methods[], example_functions[],
     scoring_functions[], training_functions[], online_methods[], chance_functions[],
     layer_functions[], tracing_functions[], plotting_functions[], process_functions[],
-    journal_functions[], unicode_functions[];
+    journal_functions[], unicode_functions[], table_functions[], json_functions[];
 
 #endif

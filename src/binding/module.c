@@ -86,12 +86,13 @@ int luaopen_nnlua_core(lua_State *L) {
     lua_settop(L, 0);
     push_engine(L);
     lua_newtable(L);
-    add_functions(L, LISTS(error_functions, system_functions, tensor_functions, formula_functions,
-                           column_functions, file_functions, csv_functions, cell_functions,
-                           scaling_functions, network_functions, parameter_functions,
-                           example_functions, scoring_functions, training_functions,
-                           chance_functions, layer_functions, tracing_functions, plotting_functions,
-                           process_functions, journal_functions, unicode_functions));
+    add_functions(L,
+                  LISTS(error_functions, system_functions, tensor_functions, formula_functions,
+                        column_functions, file_functions, csv_functions, cell_functions,
+                        scaling_functions, network_functions, parameter_functions,
+                        example_functions, scoring_functions, training_functions, chance_functions,
+                        layer_functions, tracing_functions, plotting_functions, process_functions,
+                        journal_functions, unicode_functions, table_functions, json_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),
              LISTS(tensor_methods, arithmetic_methods));
     add_type(L, &network_type, LISTS(NULL),

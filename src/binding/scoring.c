@@ -31,7 +31,7 @@ static int core_mean_loss(lua_State *L) {
     return 1;
 }
 
-// -> counts of actual by predicted class, and the mean loss
+// -> a row for each Confusion, and the mean loss
 static int core_classify(lua_State *L) {
     lua_settop(L, LOSS);
     Handle *handle = check_handle(L);
@@ -39,7 +39,10 @@ static int core_classify(lua_State *L) {
     size_t classes = larger(handle->network.outputs, 2);
     if (classes > MOST_CLASSES)
         fail(L, "a confusion matrix has at most %zu classes, not %zu", MOST_CLASSES, classes);
-    double *confusion = (double *)push_zeros(L, classes, classes, DTYPE_FLOAT64)->data;
+    Confusion *confusion =
+        (Confusion *)push_zeros(L, metrics_confusions(classes, examples.rows),
+                                sizeof(Confusion) / sizeof(double), DTYPE_FLOAT64)
+            ->data;
     Pass pass = begin_pass(L, handle, &examples, GOAL_LOSS);
     double loss = metrics_classify(&pass, confusion, classes);
     handle_leave(L, handle);

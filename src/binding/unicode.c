@@ -15,7 +15,8 @@ static int push_bytes(lua_State *L) {
     return 1;
 }
 
-// normalize(text, folds_case) -> its composed form (NFC). What is not UTF-8 stays as it is.
+// normalize(text, folds_case) -> its composed form: NFC, or folded, NFKC. What is not UTF-8 stays
+// as it is.
 static int core_normalize(lua_State *L) {
     size_t length = 0;
     const char *text = luaL_checklstring(L, 1, &length);
@@ -25,7 +26,8 @@ static int core_normalize(lua_State *L) {
     utf8proc_uint8_t *result = NULL;
     utf8proc_ssize_t size =
         utf8proc_map((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &result,
-                     UTF8PROC_STABLE | UTF8PROC_COMPOSE | (folds_case ? UTF8PROC_CASEFOLD : 0));
+                     UTF8PROC_STABLE | UTF8PROC_COMPOSE |
+                         (folds_case ? UTF8PROC_CASEFOLD | UTF8PROC_COMPAT : 0));
     if (size < 0) return 1;
     lua_pushcfunction(L, push_bytes);
     lua_pushlightuserdata(L, result);
@@ -33,6 +35,15 @@ static int core_normalize(lua_State *L) {
     int status = lua_pcall(L, 2, 1, 0); // so that running out of memory leaks nothing
     free(result);
     return status == LUA_OK ? 1 : lua_error(L);
+}
+
+// precedes(a, b) -> whether a comes first by its bytes, whatever the locale says
+static int core_precedes(lua_State *L) {
+    size_t a_length = 0, b_length = 0;
+    const char *a = luaL_checklstring(L, 1, &a_length), *b = luaL_checklstring(L, 2, &b_length);
+    int order = memcmp(a, b, smaller(a_length, b_length));
+    lua_pushboolean(L, order < 0 || (order == 0 && a_length < b_length));
+    return 1;
 }
 
 // width(text) -> its columns on a terminal
@@ -52,6 +63,7 @@ static int core_width(lua_State *L) {
 
 const luaL_Reg unicode_functions[] = {
     {"normalize", core_normalize},
+    {"precedes", core_precedes},
     {"width", core_width},
     {NULL, NULL},
 };

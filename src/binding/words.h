@@ -1,26 +1,45 @@
-// Columns that are not plain numbers keep a dictionary, and a table of cells holds their codes.
+// A table of cells, as the readers fill it. A column is read by its mode, a letter. Those that are
+// not plain numbers keep a dictionary {codes, words}, and their cells hold the codes.
 #ifndef NNLUA_BINDING_WORDS_H
 #define NNLUA_BINDING_WORDS_H
 
+#include <math.h>
+
 #include "binding/binding.h"
 
-// Pops a value and gives its code, from 1, in the dictionary {codes, words} at an index.
-static inline double pop_word_code(lua_State *L, int dictionary) {
-    lua_rawgeti(L, dictionary, 1);
-    lua_pushvalue(L, -2);
-    lua_Integer code = lua_rawget(L, -2) == LUA_TNUMBER ? lua_tointeger(L, -1) : 0;
+enum { MODE_SKIP = '-', MODE_NUMBERS = 'n', MODE_WORDS = 'w' };
+
+// Pops a value and gives its code, from 1, in the dictionary at an index. It is NaN if the table at
+// `marks` (see data/missing.lua) has it as a mark of a missing word; 0 is no table.
+static inline double pop_word_code(lua_State *L, int dictionary, int marks) {
+    int word = lua_gettop(L);
+    double code = NAN;
+    lua_pushvalue(L, word);
+    if (!marks || lua_rawget(L, marks) != LUA_TBOOLEAN) {
+        lua_rawgeti(L, dictionary, 1);
+        lua_pushvalue(L, word);
+        lua_rawget(L, -2);
+        code = lua_tonumber(L, -1);
+    }
     if (code == 0) {
         lua_rawgeti(L, dictionary, 2);
-        code = (lua_Integer)lua_rawlen(L, -1) + 1;
-        lua_pushvalue(L, -4);
-        lua_rawseti(L, -2, code);
-        lua_pushvalue(L, -4);
-        lua_pushinteger(L, code);
+        lua_Integer count = (lua_Integer)lua_rawlen(L, -1) + 1;
+        lua_pushvalue(L, word);
+        lua_rawseti(L, -2, count);
+        lua_pushvalue(L, word);
+        lua_pushinteger(L, count);
         lua_rawset(L, -5);
-        lua_pop(L, 1);
+        code = (double)count;
     }
-    lua_pop(L, 3);
-    return (double)code;
+    lua_settop(L, word - 1);
+    return code;
+}
+
+// Pops a value, and says whether it marks a missing number.
+static inline bool pop_is_mark(lua_State *L, int marks) {
+    bool is_mark = lua_rawget(L, marks) != LUA_TNIL;
+    lua_pop(L, 1);
+    return is_mark;
 }
 
 static inline void push_dictionary(lua_State *L) {

@@ -18,14 +18,28 @@ static Block block_of(const Network *network) {
                    {workspace->targets, network->outputs, dtype}};
 }
 
-double metrics_classify(const Pass *pass, double *confusion, size_t classes) {
+size_t metrics_confusions(size_t classes, size_t rows) {
+    return smaller(classes * classes, 2 * rows);
+}
+
+static void count_pair(Confusion *table, size_t size, size_t key, Confusion pair) {
+    Confusion *cell = &table[key < size ? key : key * 2654435761U % size];
+    while (cell->count > 0 && (cell->actual != pair.actual || cell->predicted != pair.predicted))
+        cell = cell + 1 < table + size ? cell + 1 : table;
+    *cell = (Confusion){pair.actual, pair.predicted, cell->count + 1};
+}
+
+double metrics_classify(const Pass *pass, Confusion *table, size_t classes) {
+    size_t size = metrics_confusions(classes, pass->rows);
     Block block = block_of(pass->network);
     double total = 0;
     for (size_t done = 0; done < pass->rows && !pass->network->caller->failed;) {
         size_t rows = pass_block(pass, done, &total);
         for (size_t row = 0; row < rows; row++, done++) {
             size_t actual = metrics_class(&block.targets, row);
-            confusion[actual * classes + metrics_class(&block.outputs, row)]++;
+            size_t predicted = metrics_class(&block.outputs, row);
+            count_pair(table, size, actual * classes + predicted,
+                       (Confusion){(double)actual + 1, (double)predicted + 1, 0});
         }
     }
     return pass_mean(pass, total);

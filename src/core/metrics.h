@@ -14,9 +14,17 @@ typedef struct {
 // of the second class.
 size_t metrics_class(const Source *, size_t row);
 
+// A cell of the confusion matrix, with classes from 1. Most cells of a large one stay empty, so
+// they are kept in a hash table.
+typedef struct {
+    double actual, predicted, count;
+} Confusion;
+
+// The size of that table.
+size_t metrics_confusions(size_t classes, size_t rows);
+
 // Both run a pass whose goal is the loss, and give that loss. Both add to zeroed sums.
-// `confusion` is classes × classes, actual by predicted.
-double metrics_classify(const Pass *, double *confusion, size_t classes);
+double metrics_classify(const Pass *, Confusion *, size_t classes);
 double metrics_regress(const Pass *, Errors *by_output);
 
 #endif

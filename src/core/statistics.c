@@ -44,3 +44,15 @@ void statistics_of(const Tensor *table, ColumnFacts *by_column) {
             2 * sqrt(fmax(facts->deviation / facts->present - place * place, 0)) * half;
     }
 }
+
+void statistics_sums(const Tensor *table, ColumnSums *by_column) {
+    const double *cell = (const double *)table->data;
+    for (size_t row = 0; row < table->rows; row++)
+        for (ColumnSums *sums = by_column; sums < by_column + table->columns; sums++, cell++) {
+            if (isnan(*cell)) continue;
+            sums->sum += *cell;
+            sums->largest = fabs(*cell) > sums->largest ? fabs(*cell) : sums->largest;
+            sums->present++;
+            sums->nonzero += *cell != 0;
+        }
+}

@@ -12,4 +12,11 @@ typedef struct {
 
 void statistics_of(const Tensor *, ColumnFacts *by_column);
 
+typedef struct {
+    double sum, largest, present, nonzero; // `largest` is a size
+} ColumnSums;
+
+// Adds a table of float64 to the sums.
+void statistics_sums(const Tensor *table, ColumnSums *by_column);
+
 #endif

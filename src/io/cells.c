@@ -19,18 +19,18 @@ static bool is_digit(char c) {
 }
 
 Field field_unguard(Field field) {
+    if (*field.text != '\'') return field;
     char first = field.text[strspn(field.text, "' \t\r\n")];
-    bool is_guarded = *field.text == '\'' && first && strchr("=+@-", first);
-    return (Field){field.text + is_guarded, field.length - is_guarded};
+    bool is_enclosed = first == field.text[1] && field.text[field.length - 1] == '\''; // as in '-1'
+    if (!first || !strchr("=+@-", first) || is_enclosed) return field;
+    return field_trim((Field){field.text + 1, field.length - 1});
 }
 
-bool cell_is_missing(Field field) {
-    static const char *const spellings[] = {"", "na", "n/a", "#n/a", "nan", "null", "?"};
-    for (size_t i = 0; field.length <= 4 && i < sizeof spellings / sizeof *spellings; i++)
-        if (strlen(spellings[i]) == field.length &&
-            strcasecmp_l(field.text, spellings[i], c_locale) == 0)
-            return true;
-    return false;
+bool cell_is_code(Field field, double value) {
+    bool is_padded = field.text[0] == '0' && is_digit(field.text[1]);
+    if (!is_padded && fabs(value) < 0x1p53) return false;
+    const char *digits = field.text + (*field.text == '-');
+    return digits[strspn(digits, "0123456789")] == '\0';
 }
 
 // digits × 10^exponent, if one operation gives it correctly rounded.
@@ -146,6 +146,8 @@ bool cell_number(Field field, char decimal, double *value) {
 }
 
 size_t cell_write_number(char to[NUMBER_TEXT_SIZE], double value, bool is_float32) {
+    if (!is_float32 && value != 0 && fabs(value) < 0x1p53 && value == (double)(int64_t)value)
+        return (size_t)snprintf(to, NUMBER_TEXT_SIZE, "%lld", (long long)value);
     locale_t before = uselocale(c_locale);
     int length = 0;
     for (int digits = is_float32 ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {

@@ -26,15 +26,17 @@ static inline Field field_trim(Field field) {
 
 // Removes the apostrophe that keeps a spreadsheet from running text as a formula.
 Field field_unguard(Field);
-// Empty, NA, N/A, #N/A, NaN, null or ?, in any case.
-bool cell_is_missing(Field);
 // A finite number with this decimal mark. It may have its thousands grouped, a currency sign, or a
 // percent sign, which divides it by 100.
 bool cell_number(Field, char decimal, double *value);
+// Whether a number's value loses some of its digits: leading zeros, or those past 2^53.
+bool cell_is_code(Field, double value);
 
 typedef enum { DATE_UNAMBIGUOUS, DATE_DAY_FIRST, DATE_MONTH_FIRST } DateOrder;
-// A date, perhaps with a time, as days since the start of 1970.
+// A date, perhaps with a time, or a month, as days since the start of 1970.
 bool cell_date(Field, DateOrder, double *days);
+// A time without a date, as a share of the day.
+bool cell_time(Field, double *days);
 
 enum { NUMBER_TEXT_SIZE = 32 };
 // Writes few digits that read back as exactly this number, and returns the length.

@@ -4,11 +4,9 @@
 
 enum { PIECE = 1 << 14 };
 
-bool csv_open(Csv *csv, Input *input, const char *encoding) {
-    if (!text_open(&csv->text, input, encoding)) return false;
+void csv_open(Csv *csv) {
     csv->head_size = text_read(&csv->text, csv->head, sizeof csv->head);
     csv->head_start = csv->head_size >= 3 && memcmp(csv->head, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    return !input->problem[0];
 }
 
 void csv_close(Csv *csv) {
@@ -29,16 +27,18 @@ static void on_field(void *text, size_t length, void *context) {
     Csv *csv = context;
     if (csv->count == CSV_MOST_COLUMNS || csv->used + length >= sizeof csv->row)
         stop_at_long_row(csv);
-    if (csv->stopped) return;
+    if (csv->stopped || (csv->splits_at_blanks && !length && !csv->in_quotes)) return;
     char *copy = csv->row + csv->used;
     if (length) memcpy(copy, text, length);
-    for (size_t i = 0; csv->has_quotes && i < length; i++)
+    for (size_t i = 0; csv->in_quotes && i < length; i++)
         csv->lines_in_row +=
             copy[i] == '\r' || (copy[i] == '\n' && (i == 0 || copy[i - 1] != '\r'));
     Field field = field_trim((Field){copy, length});
     copy[field.text - copy + field.length] = '\0';
     csv->used += length + 1;
     csv->is_blank &= field.length == 0;
+    csv->are_quoted[csv->count] = csv->in_quotes;
+    csv->in_quotes = false;
     csv->fields[csv->count++] = field;
 }
 
@@ -46,9 +46,10 @@ static void on_row(int ending, void *context) {
     Csv *csv = context;
     if (csv->stopped) return;
     bool ends_pair = ending == '\n' && csv->after_return && csv->count == 0;
-    if (!csv->is_blank)
-        csv->stopped = !csv->visit(csv->context, &(CsvRow){csv->fields, csv->count, csv->line});
-    csv->line += csv->lines_in_row + !ends_pair;
+    CsvRow row = {csv->fields, csv->are_quoted, csv->count, csv->line};
+    if (!csv->is_blank || (row.count == 1 && row.are_quoted[0]))
+        csv->stopped = !csv->visit(csv->context, &row);
+    csv->line += csv->lines_in_row + (!ends_pair && !csv->in_remark);
     csv->after_return = ending == '\r';
     csv->is_blank = true;
     csv->lines_in_row = csv->count = csv->used = csv->fed_since_row = 0;
@@ -57,12 +58,14 @@ static void on_row(int ending, void *context) {
 static const unsigned char LENIENT = CSV_REPALL_NL,
                            STRICT = CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI;
 
-static void feed(Csv *csv, const char *text, size_t length) {
+// libcsv tells whether a field is quoted only between calls, so each call ends at a quote.
+static void parse(Csv *csv, const char *text, size_t length) {
     for (size_t done = 0; done < length && !csv->stopped;) {
-        size_t piece = length - done < PIECE ? length - done : PIECE;
+        const char *quote = memchr(text + done, '"', length - done);
+        size_t piece = quote ? (size_t)(quote + 1 - text) - done : length - done;
         csv->fed_since_row += piece;
-        csv->has_quotes = csv->parser.quoted || memchr(text + done, '"', piece);
         size_t taken = csv_parse(&csv->parser, text + done, piece, on_field, on_row, csv);
+        csv->in_quotes = csv->parser.quoted;
         done += taken;
         if (csv->fed_since_row > sizeof csv->row + PIECE) stop_at_long_row(csv);
         if (taken == piece) continue;
@@ -80,14 +83,55 @@ static void feed(Csv *csv, const char *text, size_t length) {
     }
 }
 
+// libcsv knows one separator, so tabs become spaces.
+static void parse_blanks(Csv *csv, const char *text, size_t length) {
+    char spaced[PIECE];
+    for (size_t i = 0; i < length; i++) spaced[i] = (char)(text[i] == '\t' ? ' ' : text[i]);
+    parse(csv, spaced, length);
+}
+
+static bool ends_line(char c) {
+    return c == '\n' || c == '\r';
+}
+
+// The length of the text before the next line that starts with #, or in a remark, before its end.
+static size_t piece_length(const Csv *csv, const char *text, size_t length) {
+    size_t end = 0;
+    if (csv->in_remark) {
+        while (end < length && !ends_line(text[end])) end++;
+        return end;
+    }
+    for (const char *at = text; (at = memchr(at + 1, '#', length - (size_t)(at + 1 - text)));)
+        if (ends_line(at[-1])) return (size_t)(at - text);
+    return length;
+}
+
+static void feed(Csv *csv, const char *text, size_t length) {
+    for (const char *end = text + length; text < end && !csv->stopped; text += length) {
+        length = end - text < PIECE ? (size_t)(end - text) : PIECE;
+        bool starts_row = csv->parser.pstate == 0;
+        if (starts_row && *text == '#' && (length == 1 || text[1] == ' ' || text[1] == '#')) {
+            csv->in_remark = true;
+            csv_set_opts(&csv->parser, LENIENT);
+        }
+        length = piece_length(csv, text, length);
+        (csv->splits_at_blanks ? parse_blanks : parse)(csv, text, length);
+        if (length > 0) continue;
+        csv_fini(&csv->parser, on_field, on_row, csv);
+        csv_set_opts(&csv->parser, STRICT);
+        csv->in_remark = false;
+    }
+}
+
 static void start(Csv *csv, char separator, CsvVisitor *visit, void *context) {
     csv_free(&csv->parser);
     csv_init(&csv->parser, STRICT);
-    csv_set_delim(&csv->parser, (unsigned char)separator);
+    csv->splits_at_blanks = separator == CSV_BLANKS;
+    csv_set_delim(&csv->parser, csv->splits_at_blanks ? ' ' : (unsigned char)separator);
     csv_set_blk_size(&csv->parser, PIECE);
     csv->visit = visit;
     csv->context = context;
-    csv->stopped = csv->after_return = false;
+    csv->stopped = csv->after_return = csv->in_remark = csv->in_quotes = false;
     csv->is_blank = true;
     csv->line = 1;
     csv->lines_in_row = csv->count = csv->used = csv->fed_since_row = 0;
@@ -95,10 +139,7 @@ static void start(Csv *csv, char separator, CsvVisitor *visit, void *context) {
 }
 
 static void finish(Csv *csv) {
-    if (csv->text.has_bad_bytes)
-        stop(csv,
-             "these bytes do not fit the text's encoding, which is UTF-8 unless an option names "
-             "another, as in encoding = \"windows-1252\" or \"UTF-16\"");
+    if (csv->text.has_bad_bytes) stop(csv, TEXT_BAD_BYTES);
     if (!csv->stopped && csv_fini(&csv->parser, on_field, on_row, csv) != 0)
         stop(csv, "a quote is never closed");
 }
@@ -112,9 +153,11 @@ void csv_peek(Csv *csv, char separator, bool complains, CsvVisitor *visit, void 
 void csv_read(Csv *csv, char separator, CsvVisitor *visit, void *context) {
     start(csv, separator, visit, context);
     csv->head_start = csv->head_size = 0;
-    for (size_t size = 1; size > 0 && !csv->stopped;) {
-        size = text_read(&csv->text, csv->head, sizeof csv->text.bytes);
-        feed(csv, csv->head, size);
-    }
-    finish(csv);
+}
+
+bool csv_read_more(Csv *csv) {
+    size_t size = csv->stopped ? 0 : text_read(&csv->text, csv->head, sizeof csv->text.bytes);
+    feed(csv, csv->head, size);
+    if (size == 0) finish(csv);
+    return size > 0;
 }

@@ -10,8 +10,12 @@
 
 enum { CSV_MOST_COLUMNS = 100000, CSV_MOST_ROW_BYTES = 4 << 20 };
 
+// As a separator: any run of spaces and tabs.
+#define CSV_BLANKS '\0'
+
 typedef struct {
     const Field *fields; // without quotes or outer spaces, each ending in a zero byte
+    const bool *are_quoted;
     size_t count, line;
 } CsvRow;
 
@@ -25,20 +29,23 @@ typedef struct {
 
     CsvVisitor *visit;
     void *context;
-    bool stopped, is_blank, after_return;
-    bool has_quotes; // in the piece being parsed, so that its fields may hold line breaks
+    bool stopped, is_blank, after_return, splits_at_blanks;
+    bool in_remark; // a line that starts with "# ", which no open quote can prolong
+    bool in_quotes; // of the field that is being parsed
     size_t line, lines_in_row, count, used, fed_since_row;
     Field fields[CSV_MOST_COLUMNS];
+    bool are_quoted[CSV_MOST_COLUMNS];
     char row[CSV_MOST_ROW_BYTES];
     char head[2 * CSV_MOST_ROW_BYTES + (1 << 16)]; // shows two rows, or that they are too long
 } Csv;
 
-// `parser` must be zero, and `text` not open.
-bool csv_open(Csv *, Input *, const char *encoding);
+// `parser` must be zero, and `text` just opened.
+void csv_open(Csv *);
 // Visits the rows of the file's start. A fault in the text ends that quietly, unless `complains`.
 void csv_peek(Csv *, char separator, bool complains, CsvVisitor *, void *context);
-// Visits every row. It can be called once.
+// Visits every row: the first call starts, and the second goes on while it gives true.
 void csv_read(Csv *, char separator, CsvVisitor *, void *context);
+bool csv_read_more(Csv *);
 void csv_close(Csv *);
 
 #endif

@@ -62,7 +62,8 @@ static bool read_time(const char **at, double *seconds) {
         hour.value = hour.value % 12 + 12 * afternoon;
     }
     *seconds = hour.value * 3600 + minute.value * 60 + second.value + fraction;
-    return hour.value < 24 && minute.value < 60 && second.value <= 60 && read_zone(at, seconds);
+    bool is_in_day = hour.value < 24 || *seconds == 86400;
+    return is_in_day && minute.value < 60 && second.value <= 60 && read_zone(at, seconds);
 }
 
 // Which part is which. A year of two digits never tells that by itself.
@@ -83,12 +84,29 @@ static bool assign(const Part parts[3], char separator, DateOrder order, struct 
     return year.digits == 4 && day.digits && day.digits <= 2 && month.digits <= 2;
 }
 
+// 2001-02, 02/2001 and Feb 2001 stand for the month's first day.
+static bool complete_month(Part parts[3], char separator) {
+    Part year = parts[parts[0].digits != 4], month = parts[parts[0].digits == 4];
+    parts[0] = year, parts[1] = month, parts[2] = (Part){1, 1};
+    bool is_year = year.digits == 4 && year.value >= 1500 && year.value <= 2200;
+    return is_year && (!month.digits || (month.digits == 2 && strchr("-/", separator)));
+}
+
+bool cell_time(Field field, double *days) {
+    const char *at = field.text;
+    double seconds = 0;
+    bool is_time = read_time(&at, &seconds) && at == field.text + field.length;
+    *days = seconds / 86400;
+    return is_time;
+}
+
 bool cell_date(Field field, DateOrder order, double *days) {
     const char *at = field.text;
     Part parts[3];
     char separator = 0;
     for (int i = 0; i < 3; i++) {
         if (i == 1) separator = *at;
+        if (i == 2 && !*at && complete_month(parts, separator)) break;
         if (i > 0 && !skip(&at, "-/., ")) return false;
         if (i > 0) skip(&at, " ");
         if (!read_digits(&at, 1, 4, &parts[i]) && !read_month_name(&at, &parts[i])) return false;

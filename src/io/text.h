@@ -15,6 +15,10 @@ typedef struct {
     char bytes[1 << 16];
 } Text;
 
+#define TEXT_BAD_BYTES                                                                             \
+    "these bytes do not fit the text's encoding, which is UTF-8 unless an option names another, "  \
+    "as in encoding = \"windows-1252\" or \"UTF-16\""
+
 // Leaves the first bytes in `bytes`, as the file has them.
 bool text_open(Text *, Input *, const char *encoding);
 // Fills most of `room`, unless the text ends, the input fails, or bad bytes come next.

@@ -47,6 +47,16 @@ local READERS = {
       return {
         'Title\n\nId,when,"a, b",c,y\r\n1,2024-01-02 10:00,x,"1,200.5",true\r\n2,3 Feb 2021,"q""\nr",NA,false\r\n',
         "1,5;13/02/2020;$3;01;0\n2,5;1/2/2020;(4 %);A1;1\n",
+        '# a, "b\n# x y z\n 1 \t2.5 14:30\n2 - 9:15\n#3 4 1:00\nTotal 2.5 NA\n',
+      }
+    end,
+  },
+  json = {
+    read = function() use_data(nn.data.json(path, { target = -1 })) end,
+    seeds = function()
+      return {
+        '[{"a": 1, "b": {"c": [null, 2e3]}, "y": "\\u00e9"}, {"a": NaN, "y": true}]',
+        '{"a": 1, "y": 2}\n',
       }
     end,
   },

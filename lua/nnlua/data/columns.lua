@@ -3,11 +3,14 @@
 local check = require "nnlua.check"
 local core = require "nnlua.core"
 local labels = require "nnlua.labels"
+local missing = require "nnlua.data.missing"
 local text = require "nnlua.text"
 
 local columns = {}
 
----@alias nn.ColumnKind "number"|"category"|"date"|"date_dmy"|"date_mdy"
+---@alias nn.ColumnKind "number"|"category"|"date"|"date_dmy"|"date_mdy"|"time"
+
+columns.KINDS = { "number", "category", "date", "date_dmy", "date_mdy", "time" }
 
 ---@class nn.Column
 ---@field name string
@@ -16,6 +19,7 @@ local columns = {}
 ---@field place integer in that tensor
 ---@field words? nn.Label[] as written. The cells are then places in this list
 ---@field values? table<integer, nn.Label> what each word means
+---@field has_twins? boolean whether two words are one category
 ---@field left_out? string why it is no input
 ---@field ambiguity? string why it cannot be used until the user says more
 
@@ -77,7 +81,11 @@ end
 function columns.locate(data, row)
   if not data.line_place then return "row " .. row end
   local line = math.tointeger(data.parts[1]:get(row, data.line_place))
-  return data.path and ("%s, line %d"):format(data.path, line) or "row " .. line
+  return ("%s%s %d"):format(
+    data.path and data.path .. ", " or "",
+    data.counts_records and "row" or "line",
+    line
+  )
 end
 
 ---@param data nn.Dataset
@@ -89,30 +97,63 @@ function columns.locate_cell(data, column, cell)
   return ('%s, column "%s"'):format(columns.locate(data, row), text.plain(column.name))
 end
 
----How often each cell occurs among the data set's rows.
+---How often each word occurs among the data set's rows.
 ---@param data nn.Dataset
 ---@param column nn.Column
----@param most? integer
----@return table<number, integer>?
-function columns.tally(data, column, most)
-  return core.tally(core.project(data.parts[column.part], { { column.place } }), most or #data)
+---@return integer[]
+function columns.count_words(data, column)
+  return core.count_codes(data.parts[column.part], column.place, #column.words)
 end
 
----The different values in a column, sorted; or nil if there are more than `most`.
+---Makes the other words missing values. Only for a data set that is being built.
+---@param data nn.Dataset
+---@param column nn.Column
+---@param is_kept fun(cell: integer): any
+function columns.keep_words(data, column, is_kept)
+  local words, values, places = {}, column.values and {}, {}
+  for cell, word in ipairs(column.words) do
+    if is_kept(cell) then
+      places[cell], words[#words + 1] = #words + 1, word
+      if values then values[#words] = column.values[cell] end
+    end
+  end
+  if #words < #column.words then core.recode(data.parts[column.part], column.place, places) end
+  column.words, column.values = words, values
+end
+
+---The set of the different values in a column; or nil if there are more than `most`.
+---@param data nn.Dataset
+---@param column nn.Column
+---@param most integer
+---@return table<nn.Label, any>?
+---@return integer count
+function columns.value_set(data, column, most)
+  local set, count = {}, 0
+  if not column.words then
+    set = core.tally(core.project(data.parts[column.part], { { column.place } }), most)
+    for _ in pairs(set or {}) do
+      count = count + 1
+    end
+    return set, count
+  end
+  for cell, times in ipairs(columns.count_words(data, column)) do
+    local value = column.values[cell]
+    if times > 0 and not set[value] then
+      set[value], count = true, count + 1
+      if count > most then return nil, count end
+    end
+  end
+  return set, count
+end
+
+---The same, sorted.
 ---@param data nn.Dataset
 ---@param column nn.Column
 ---@param most integer
 ---@return nn.Label[]?
 function columns.distinct(data, column, most)
-  local cells, set = columns.tally(data, column, most), {}
-  for cell in pairs(cells or set) do
-    if column.values then
-      set[column.values[cell]] = true
-    else
-      set[cell] = true
-    end
-  end
-  return cells and labels.sorted(set)
+  local set = columns.value_set(data, column, most)
+  return set and labels.sorted(set)
 end
 
 ---All of a column's categories, sorted, also those that only the other parts of a split have.
@@ -128,12 +169,19 @@ end
 
 ---@param word nn.Label
 ---@param kind nn.ColumnKind
----@param decimal? string
----@return number?
-function columns.parse(word, kind, decimal)
-  if type(word) ~= "string" then return type(word) == "number" and word or nil end
-  if kind ~= "number" then return core.parse_date(word, kind) end
-  return core.parse_number(word, decimal or ".")
+---@param data? nn.Dataset whose decimal mark and missing values apply
+---@return number? NaN if it is missing
+function columns.parse(word, kind, data)
+  local marks = data and data.marks or missing.DEFAULT
+  local value
+  if type(word) ~= "string" then
+    value = type(word) == "number" and word or nil
+  elseif kind == "number" then
+    value = core.parse_number(word, data and data.decimal or ".")
+  else
+    value = core.parse_date(word, kind)
+  end
+  return (marks[word] or kind == "number" and marks[value]) and 0 / 0 or value
 end
 
 ---@param place string
@@ -141,10 +189,10 @@ end
 ---@param kind nn.ColumnKind
 function columns.fail_for_stray(place, word, kind)
   check.fail(
-    '%s: %s is not a %s. Correct it, leave the cell empty, or set the column to "category" in the types option%s',
+    '%s: %s is not a %s. Correct it, name it in the missing option, or set the column to "category" in the types option%s',
     place,
     core.describe(word),
-    kind == "number" and "number" or "date",
+    kind:match("^%a+"),
     kind == "number" and tostring(word):find("^[-+%d.,]+$") and ' (or set decimal = "," or ".")'
       or ""
   )
@@ -155,12 +203,13 @@ end
 ---@param kind nn.ColumnKind of numbers or of dates
 ---@return nn.Pick
 function columns.as_numbers(data, column, kind)
-  local is_alike = column.kind ~= "category" and (column.kind == "number") == (kind == "number")
+  local is_alike = column.kind:match("^%a+") == kind:match("^%a+")
   if not column.words or is_alike then return { column.place, column.values } end
   local values = {}
-  for cell in pairs(assert(columns.tally(data, column))) do
+  for cell, times in ipairs(columns.count_words(data, column)) do
     local word = column.words[cell]
-    values[cell] = columns.parse(word, kind, data.decimal)
+    values[cell] = times == 0 and 0
+      or columns.parse(word, kind, data)
       or columns.fail_for_stray(columns.locate_cell(data, column, cell), word, kind)
   end
   return { column.place, values }
@@ -177,7 +226,7 @@ function columns.as_categories(data, column, numbers)
     map[cell] = numbers[word]
       or numbers[column.values[cell]]
       or numbers[labels.canonical(word)]
-      or numbers[columns.parse(word, "number", data.decimal)]
+      or numbers[columns.parse(word, "number", data)]
   end
   return { column.place, map }
 end

@@ -5,6 +5,7 @@ local check = require "nnlua.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local labels = require "nnlua.labels"
+local text = require "nnlua.text"
 
 ---@class nn.Dataset
 ---@field parts nn.Tensor[]
@@ -16,7 +17,11 @@ local labels = require "nnlua.labels"
 ---@field is_named boolean whether the columns have names of their own
 ---@field path? string
 ---@field line_place? integer of the column that holds each row's line in the source
----@field decimal? string
+---@field counts_records? boolean whether that is its number among records instead
+---@field decimal? string if the file settled it
+---@field decimal_doubt? string why a network that learned from decimal commas cannot take it
+---@field marks? nn.Marks
+---@field left_out? string[] which rows of the file, and why
 
 local methods = {}
 local metatable = { __name = "data set", __index = check.guard(methods, "a data set") }
@@ -36,6 +41,26 @@ function dataset.check(value)
   return value
 end
 
+---@param data nn.Dataset
+function dataset.check_inputs(data)
+  if data.features[1] then return end
+  local reasons = {}
+  for _, column in ipairs(data.columns) do
+    reasons[#reasons + 1] = column.left_out
+        and #reasons < 5
+        and ("%s is left out, since %s"):format(text.plain(column.name), column.left_out)
+      or nil
+  end
+  check.fail(
+    "%s has no columns to use as inputs: %s%s",
+    data.path or "the data",
+    reasons[1] and table.concat(reasons, "; ") .. ". Name a column in the columns option to keep it"
+      or "there is only the target. To read it all the same, say columns = {}",
+    data.path and #data.columns == 1 and ". If its lines hold several fields, give the separator"
+      or ""
+  )
+end
+
 function metatable:__len() return (self.parts[1]:shape()) end
 
 function metatable:__tostring() return require("nnlua.data.describe").summary(self) end
@@ -44,20 +69,34 @@ function metatable:__tostring() return require("nnlua.data.describe").summary(se
 ---@return nn.Label[]?
 function methods.classes(data) return dataset.check(data).labels and check.merged(data.labels) end
 
+---What a column's cells stand for, unless it is themselves.
 ---@param data nn.Dataset
 ---@param column nn.Column
----@param first integer
----@param count integer
----@return nn.Label[]
-local function values_of(data, column, first, count)
-  local map = column.values
-  if column == data.targets[1] and data.labels and not map then
-    map = {}
-    for _, label in ipairs(data.labels) do
-      map[label] = label -- so that a whole label comes back as an integer
-    end
+---@return table?
+local function meanings_of(data, column)
+  if column.values or column ~= data.targets[1] or not data.labels then return column.values end
+  local map = {}
+  for _, label in ipairs(data.labels) do
+    map[label] = label -- so that a whole label comes back as an integer
   end
-  return core.column_list(data.parts[column.part], { { column.place, map } }, first, count)
+  return map
+end
+
+---@param data nn.Dataset
+---@param list nn.Column[] of one part
+---@param row integer
+---@return nn.Label[]
+local function row_of(data, list, row)
+  if not list[1] then return {} end
+  local cells = core.take(data.parts[list[1].part], nil, row, 1):totable()[1]
+  if not data.line_place and list == data.features then return cells end -- those of an array
+  local values = {}
+  for i, column in ipairs(list) do
+    local cell, map = cells[column.place], meanings_of(data, column)
+    values[i] = cell
+    if map and cell == cell then values[i] = map[cell] end
+  end
+  return values
 end
 
 ---@param data nn.Dataset
@@ -65,20 +104,21 @@ end
 ---@return nn.Label[] inputs
 ---@return any target
 function methods.row(data, number)
-  local row, parts = check.whole(1, #dataset.check(data))(number, "the row"), { {}, {} }
-  for part, list in ipairs { data.features, data.targets } do
-    for i, column in ipairs(list) do
-      parts[part][i] = values_of(data, column, row, 1)[1]
-    end
+  local rows = #dataset.check(data)
+  if math.type(number) ~= "integer" or number < 1 or number > rows then
+    number = check.whole(1, rows)(number, "the row")
   end
-  return parts[1], data.targets[2] and parts[2] or parts[2][1]
+  local targets = row_of(data, data.targets, number)
+  return row_of(data, data.features, number), data.targets[2] and targets or targets[1]
 end
 
 ---@param data nn.Dataset
 ---@param name string|integer
 ---@return nn.Label[]
 function methods.column(data, name)
-  return values_of(data, columns.chooser(dataset.check(data).columns)(name, "column"), 1, #data)
+  local column = columns.chooser(dataset.check(data).columns)(name, "column")
+  local pick = { column.place, meanings_of(data, column) }
+  return core.column_list(data.parts[column.part], { pick }, 1, #data)
 end
 
 ---@param data nn.Dataset
@@ -119,6 +159,33 @@ local function take(data, order, first, count)
     parts[i] = core.take(tensor, order, first, count)
   end
   return dataset.new(check.merged(data, { parts = parts }))
+end
+
+---How many rows have a value in each of the columns, and if those are only some, their numbers.
+---@param data nn.Dataset
+---@param list nn.Column[]
+---@return integer
+---@return nn.Tensor?
+function dataset.complete_rows(data, list)
+  local picks = {}
+  for i, column in ipairs(list) do
+    picks[i] = { column.place }
+  end
+  return core.complete_rows(core.project(data.parts[list[1].part], picks))
+end
+
+---The rows that have a target.
+---@param data nn.Dataset
+---@param targets? nn.Column[] other than its own
+---@return nn.Dataset
+function dataset.with_targets(data, targets)
+  targets = targets or data.targets
+  if not targets[1] then return data end
+  local count, numbers = dataset.complete_rows(data, targets)
+  if count == 0 then
+    check.fail('the target is missing in every row, in column "%s"', text.list(targets, "name"))
+  end
+  return numbers and take(data, numbers, 1, count) or data
 end
 
 local SPLIT_RULES = { shuffle = check.boolean, seed = check.seed }

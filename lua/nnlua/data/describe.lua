@@ -2,6 +2,8 @@
 
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
+local dataset = require "nnlua.data.dataset"
+local labels = require "nnlua.labels"
 local text = require "nnlua.text"
 
 local describe = {}
@@ -29,6 +31,15 @@ function describe.summary(data)
         and ("left out: %s, since %s"):format(text.plain(column.name), column.left_out)
       or column.ambiguity
   end
+  for _, rows in ipairs(data.left_out or {}) do
+    lines[#lines + 1] = "left out: " .. rows
+  end
+  local lacking = data.targets[1] and #data - dataset.complete_rows(data, data.targets) or 0
+  if lacking > 0 then
+    lines[#lines + 1] = ("left out of training and scoring: %s with no target"):format(
+      text.count(lacking, "row")
+    )
+  end
   return table.concat(lines, "\n")
 end
 
@@ -37,29 +48,44 @@ end
 ---@return string
 local function show(column, value)
   if column.kind == "number" or math.abs(value) > 3e6 then return text.number(value) end
-  return os.date("!%Y-%m-%d", math.floor(value) * 86400) --[[@as string]]
+  if column.kind == "time" then
+    return tostring(os.date("!%H:%M", math.floor(value * 86400 + 0.5)))
+  end
+  return tostring(os.date("!%Y-%m-%d", math.floor(value) * 86400))
+end
+
+---@param data nn.Dataset
+---@param column nn.Column
+---@return number present
+---@return string range
+local function of_categories(data, column)
+  local present, used, values = 0, {}, assert(column.values)
+  for cell, times in ipairs(columns.count_words(data, column)) do
+    if times > 0 then
+      present, used[#used + 1] = present + times, values[cell]
+    end
+  end
+  used = column.has_twins and columns.distinct(data, column, #data) or used
+  return present, ("%d: %s"):format(#used, text.list(labels.first(used, 12), nil, 16, #used))
+end
+
+---@param data nn.Dataset
+---@param column nn.Column
+---@return number present
+---@return string range
+local function of_values(data, column)
+  local numbers = core.project(data.parts[column.part], { { column.place, column.values } })
+  local present, _, _, lowest, highest, mean = table.unpack(core.statistics(numbers):totable()[1])
+  if present == 0 then return 0, "" end
+  local range = show(column, lowest) .. " to " .. show(column, highest)
+  return present, column.kind == "number" and range .. ", mean " .. text.number(mean) or range
 end
 
 ---@param data nn.Dataset
 ---@param column nn.Column
 ---@return any[]
 local function column_cells(data, column)
-  local is_category = column.kind == "category"
-  local numbers = core.project(
-    data.parts[column.part],
-    { { column.place, not is_category and column.values or nil } }
-  )
-  local present, _, _, lowest, highest, mean = table.unpack(core.statistics(numbers):totable()[1])
-  local range = ""
-  if is_category then
-    local values = assert(columns.distinct(data, column, #data))
-    range = ("%d: %s"):format(#values, text.list(values, nil, 16))
-  elseif present > 0 then
-    range = show(column, lowest)
-      .. " to "
-      .. show(column, highest)
-      .. (column.kind == "number" and ", mean " .. text.number(mean) or "")
-  end
+  local present, range = (column.kind == "category" and of_categories or of_values)(data, column)
   local use = column.left_out and "left out" or "input"
   for _, target in ipairs(data.targets) do
     use = target == column and "target" or use

@@ -3,6 +3,7 @@
 local check = require "nnlua.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
+local dataset = require "nnlua.data.dataset"
 local labels = require "nnlua.labels"
 local text = require "nnlua.text"
 
@@ -58,6 +59,9 @@ end
 ---@param scaling nn.Scaling
 ---@return nn.Tensor
 function examples.scaled_inputs(data, scaling)
+  if data.decimal_doubt and scaling.decimal then
+    check.fail("%s (the network learned from a file with decimal commas)", data.decimal_doubt)
+  end
   local picks = {}
   for i, column in ipairs(matching_columns(data, scaling.inputs, scaling.is_named)) do
     local numbers = scaling.lookups and scaling.lookups[i]
@@ -69,7 +73,7 @@ end
 
 ---@param data nn.Dataset
 function examples.check_features(data)
-  if not data.features[1] then check.fail("the data has no columns to use as inputs:\n%s", data) end
+  dataset.check_inputs(data)
   for _, column in ipairs(data.features) do
     if column.ambiguity then check.fail("%s", column.ambiguity) end
   end
@@ -155,7 +159,7 @@ local function classes(data, column, numbers)
   local y = core.project(cells, { columns.as_categories(data, column, numbers) })
   local row = core.find_cell(y, 1, NAN)
   local cell = row and cells:get(row, column.place)
-  if cell and cell == cell then
+  if cell then
     local label = column.words and column.words[cell] or math.tointeger(cell) or cell
     check.fail(
       "%s: the label %s is not one of net:classes()",
@@ -163,7 +167,6 @@ local function classes(data, column, numbers)
       core.describe(label)
     )
   end
-  check_complete(data, y, { column }, "the target is missing")
   return y
 end
 
@@ -174,7 +177,9 @@ end
 ---@return nn.Tensor y
 ---@return nn.Labels? labels
 function examples.for_network(data, state, known)
-  local x, targets = examples.inputs(data, state), target_columns(data, state.scaling)
+  local targets = target_columns(data, state.scaling)
+  data = dataset.with_targets(data, targets)
+  local x = examples.inputs(data, state)
   if not known and data.labels and not state.scaling then
     known = labels.for_outputs(data.labels, state.outputs)
   end
@@ -188,6 +193,7 @@ end
 ---@return nn.Tensor? y
 function examples.tensors(data)
   examples.check_features(data)
+  data = dataset.with_targets(data)
   local picks = {}
   for i, column in ipairs(data.features) do
     picks[i] = { column.place, column.values }

@@ -1,4 +1,4 @@
--- Decides what each column is, which ones cannot be inputs, and what the task is.
+-- Decides what each column is, and what the task is.
 
 local check = require "nnlua.check"
 local columns = require "nnlua.data.columns"
@@ -8,90 +8,112 @@ local text = require "nnlua.text"
 
 local infer = {}
 
-infer.MOST_CATEGORIES = 1000
+---A column's words, taken as one kind.
+---@class nn.Attempt
+---@field kind nn.ColumnKind
+---@field values table<integer, number> NaN for a word that is missing among such values
+---@field count integer of words that have a value
+---@field odd integer of words that are neither
 
 ---@param data nn.Dataset
 ---@param column nn.Column
 ---@param kind nn.ColumnKind
----@return table<integer, number> values of the words that are of this kind
----@return integer count of those
-local function parse_all(data, column, kind)
-  local values, count = {}, 0
+---@return nn.Attempt
+local function attempt(data, column, kind)
+  local values, count, marks, parse = {}, 0, 0, columns.parse
   for cell, word in ipairs(column.words) do
-    values[cell] = (kind == "number" or type(word) == "string")
-        and columns.parse(word, kind, data.decimal)
-      or nil
-    count = count + (values[cell] and 1 or 0)
+    local value = (kind == "number" or type(word) == "string") and parse(word, kind, data) or nil
+    values[cell] = value
+    if value ~= value then
+      marks = marks + 1
+    elseif value then
+      count = count + 1
+    end
     if cell == 200 and count == 0 then break end -- plain text needs no more trying
   end
-  return values, count
+  return { kind = kind, values = values, count = count, odd = #column.words - count - marks }
 end
 
 ---@param data nn.Dataset
 ---@param column nn.Column
----@param kind nn.ColumnKind
----@param values table<integer, number>
-local function adopt(data, column, kind, values)
-  for cell, word in ipairs(column.words) do
+---@param tried nn.Attempt
+local function adopt(data, column, tried)
+  local values = tried.values
+  for cell, word in ipairs(tried.odd > 0 and column.words or {}) do
     if not values[cell] then
-      columns.fail_for_stray(columns.locate_cell(data, column, cell), word, kind)
+      columns.fail_for_stray(columns.locate_cell(data, column, cell), word, tried.kind)
     end
   end
-  column.kind, column.values = kind, values
+  column.kind, column.values = tried.kind, values
+  if tried.count < #column.words then
+    columns.keep_words(data, column, function(cell) return values[cell] == values[cell] end)
+  end
 end
 
----"Setosa" among "setosa" is a slip of the hand. The commonest spelling stands for all.
+---Words with the same key are one category, and the commonest spelling stands for all.
 ---@param data nn.Dataset
 ---@param column nn.Column
-local function merge_cases(data, column)
-  local counts, usual = assert(columns.tally(data, column)), {}
-  for cell, value in ipairs(column.values) do
-    local key = labels.canonical(value)
+---@param key_of fun(word: string): string
+local function merge_spellings(data, column, key_of)
+  local values, keys, usual, counts = assert(column.values), {}, {}, nil
+  for cell, value in ipairs(values) do
+    local key = type(value) == "string" and key_of(value) or value
+    counts = counts or usual[key] and columns.count_words(data, column)
     if not usual[key] or counts[cell] > counts[usual[key]] then usual[key] = cell end
+    keys[cell] = key
   end
-  for cell, value in ipairs(column.values) do
-    column.values[cell] = column.values[usual[labels.canonical(value)]]
+  column.has_twins = counts ~= nil
+  for cell, key in ipairs(keys) do
+    values[cell] = values[usual[key]]
   end
 end
 
+local TRUTHS = { ["true"] = true, ["false"] = false }
+
+---@param data nn.Dataset
 ---@param column nn.Column
-local function adopt_categories(column)
-  local truths, values, all_truths, types = { ["true"] = true, ["false"] = false }, {}, true, {}
-  for _, word in ipairs(column.words) do
-    all_truths, types[type(word)] = all_truths and truths[tostring(word):lower()] ~= nil, true
+---@param keeps_case? boolean or else "Setosa" among "setosa" is a slip of the hand
+local function adopt_categories(data, column, keeps_case)
+  local words, all_truths, is_mixed = assert(column.words), true, false
+  local values, first_type = table.move(words, 1, #words, 1, {}), type(words[1])
+  for cell, word in ipairs(words) do
+    all_truths = all_truths and TRUTHS[tostring(word):lower()] ~= nil
+    if type(word) ~= first_type then is_mixed = true end
+    if type(word) == "number" then values[cell] = math.tointeger(word) or word end
   end
-  local is_mixed = next(types, (next(types))) ~= nil
-  for cell, word in ipairs(column.words) do
-    word = math.type(word) and math.tointeger(word) or word
+  for cell, value in ipairs((all_truths or is_mixed) and values or {}) do
     if all_truths then
-      values[cell] = truths[tostring(word):lower()]
+      values[cell] = TRUTHS[tostring(value):lower()]
     else
-      values[cell] = is_mixed and text.of(word) or word
+      values[cell] = text.of(value)
     end
   end
   column.kind, column.values = "category", values
+  if #words <= 2 * labels.MOST then -- more are free text, which no network takes
+    merge_spellings(data, column, keeps_case and core.normalize or labels.canonical)
+  end
 end
 
----Whether the words that have no value are slips in a column of values, rather than its nature.
+---Whether the column is of the kind, so that any words without a value are slips.
 ---@param data nn.Dataset
 ---@param column nn.Column
----@param values table<integer, number>
----@param count integer of those
+---@param tried nn.Attempt
 ---@return boolean
-local function are_strays(data, column, values, count)
-  if count == 0 or count == #column.words then return count > 0 end
+local function fits(data, column, tried)
+  if tried.count == 0 or tried.odd == 0 then return tried.count > 0 end
   local cells, odd_cells, has_padding, all_codes = 0, 0, false, true
-  for cell, times in pairs(assert(columns.tally(data, column))) do
-    local word = tostring(column.words[cell])
-    cells, odd_cells = cells + times, odd_cells + (values[cell] and 0 or times)
+  for cell, times in ipairs(columns.count_words(data, column)) do
+    local word, is_odd = tostring(column.words[cell]), not tried.values[cell]
+    -- The season 2012-13 or the ratio 4:3 shows that 2001-02 is no month, and 16:10 no time.
+    if is_odd and tried.kind ~= "number" and word:find("^%d+[-/:]%d+$") then return false end
+    cells, odd_cells = cells + times, odd_cells + (is_odd and times or 0)
     has_padding = has_padding or word:find("^0%d+$") ~= nil
-    all_codes = all_codes and (values[cell] ~= nil or word:find("^%u*%d[%u%d]*$") ~= nil)
+    all_codes = all_codes and (not is_odd or word:find("^%u*%d[%u%d]*$") ~= nil)
   end
-  local odd_words = #column.words - count
-  if (has_padding and all_codes) or (odd_words >= 10 and odd_cells >= cells / 10) then
+  if (has_padding and all_codes) or (tried.odd >= 10 and odd_cells >= cells / 10) then
     return false
   end
-  return count > odd_words or 2 * odd_cells <= cells
+  return tried.count > tried.odd or 2 * odd_cells <= cells
 end
 
 ---Dates such as 01/02/2024 are settled by one that can be read only one way.
@@ -99,22 +121,15 @@ end
 ---@param column nn.Column
 ---@return boolean whether they are dates
 local function try_dates(data, column)
-  local values, count = parse_all(data, column, "date")
-  local kind = "date" ---@type nn.ColumnKind
-  if count < #column.words then
-    local days_first, day_count = parse_all(data, column, "date_dmy")
-    local months_first, month_count = parse_all(data, column, "date_mdy")
-    local by_day = day_count >= month_count
-    kind, values, count =
-      by_day and "date_dmy" or "date_mdy",
-      by_day and days_first or months_first,
-      math.max(day_count, month_count)
-    for cell, word in ipairs(count == #column.words and column.words or {}) do
+  local tried = attempt(data, column, "date")
+  if tried.odd > 0 then
+    local by_day, by_month = attempt(data, column, "date_dmy"), attempt(data, column, "date_mdy")
+    tried = by_day.count >= by_month.count and by_day or by_month
+    for cell, word in ipairs(tried.odd == 0 and column.words or {}) do
+      local day, month = by_day.values[cell], by_month.values[cell]
       local has_short_year = not tostring(word):find("%d%d%d%d")
-      if
-        has_short_year or (day_count == month_count and days_first[cell] ~= months_first[cell])
-      then
-        adopt_categories(column)
+      if day == day and (has_short_year or (by_day.count == by_month.count and day ~= month)) then
+        adopt_categories(data, column, true)
         column.ambiguity = ('%s: the date "%s" can be read in more than one way. Set the column to "date_dmy" or "date_mdy" in the types option, or drop it'):format(
           columns.locate_cell(data, column, cell),
           word
@@ -123,9 +138,35 @@ local function try_dates(data, column)
       end
     end
   end
-  if not are_strays(data, column, values, count) then return false end
-  adopt(data, column, kind, values)
+  if not fits(data, column, tried) then return false end
+  adopt(data, column, tried)
   return true
+end
+
+local CLOCK_AND_CALENDAR = " month mon mo day week hour hr minute min second sec mm dd hh "
+
+---Whole numbers are codes if they have leading zeros, or if a float cannot tell them apart.
+---Otherwise those past 2^53 become exact where they can.
+---@param column nn.Column of numbers
+---@return boolean
+local function are_codes(column)
+  local all_digits = {}
+  for cell, word in ipairs(column.words) do
+    all_digits[cell] = tostring(math.type(word) and math.tointeger(word) or word):match("^%-?%d+$")
+    if not all_digits[cell] then return false end
+  end
+  local last_word = column.name:lower():match("(%a+)%A*$") or ""
+  local may_pad = CLOCK_AND_CALENDAR:find(" " .. last_word .. " ", 1, true)
+  local values, spellings, is_code = assert(column.values), {}, false
+  for cell, digits in ipairs(all_digits) do
+    is_code = is_code or digits:find(may_pad and "^0%d%d" or "^0%d") ~= nil
+    local rounded = values[cell] + 0.0
+    if math.abs(rounded) >= 2 ^ 53 then
+      is_code = is_code or (spellings[rounded] or digits) ~= digits
+      spellings[rounded], values[cell] = digits, tonumber(digits)
+    end
+  end
+  return is_code
 end
 
 ---Sets the kind and the values of a column of words.
@@ -133,66 +174,19 @@ end
 ---@param column nn.Column
 ---@param kind? nn.ColumnKind that the user asked for
 function infer.kind(data, column, kind)
-  if kind == "category" then return adopt_categories(column) end
+  if kind == "category" then return adopt_categories(data, column, true) end
   if kind == "date" and try_dates(data, column) then return end
-  local values, count = parse_all(data, column, kind or "number")
-  if kind or count == #column.words or are_strays(data, column, values, count) then
-    adopt(data, column, kind or "number", values)
+  local tried = attempt(data, column, kind or "number")
+  if kind or #column.words == 0 or fits(data, column, tried) then
+    adopt(data, column, tried)
+    if tried.kind == "number" and are_codes(column) and not kind then
+      adopt_categories(data, column)
+    end
   elseif not try_dates(data, column) then
-    adopt_categories(column)
-    merge_cases(data, column)
+    tried = attempt(data, column, "time")
+    if fits(data, column, tried) then return adopt(data, column, tried) end
+    adopt_categories(data, column)
   end
-end
-
----@param name string
----@return boolean
-local function is_named_as_id(name)
-  local lower = name:lower()
-  return lower:find("%f[%a]id$") ~= nil
-    or name:find("%lI[dD]$") ~= nil
-    or lower:find("^unnamed") ~= nil
-    or lower == "index"
-    or lower == "row"
-end
-
----@param data nn.Dataset
----@param column nn.Column
----@return boolean
-local function is_row_counter(data, column)
-  local cells = data.parts[column.part]
-  if is_named_as_id(column.name) then
-    local values = assert(columns.distinct(data, column, #data))
-    return #values == #data and #data > 1 and values[1] % 1 == 0 and values[#data] % 1 == 0
-  end
-  local first = cells:get(1, column.place)
-  local is_year = first >= 1500 and first <= 2200
-  return not column.words
-    and #data >= 10
-    and first % 1 == 0
-    and not is_year
-    and core.counts_rows(cells, column.place)
-end
-
----Why a column cannot be an input, if it cannot.
----@param data nn.Dataset
----@param column nn.Column
----@return string?
-function infer.objection(data, column)
-  if column.words and #column.words == 0 then return "it is empty" end
-  if column.kind == "number" then
-    return is_row_counter(data, column) and "it counts the rows" or nil
-  end
-  if column.kind ~= "category" or column.ambiguity then return nil end
-  local present, different = 0, #column.words
-  for _, times in pairs(assert(columns.tally(data, column))) do
-    present = present + times
-  end
-  if
-    (different >= 0.9 * present and present >= 5) or (different > present / 2 and different > 50)
-  then
-    return "its text differs in nearly every row"
-  end
-  return different > infer.MOST_CATEGORIES and "it has over 1,000 different values" or nil
 end
 
 ---@param data nn.Dataset
@@ -228,6 +222,12 @@ function infer.task(data, task)
   elseif data.targets[2] then
     check.fail("classes need one target column, not %d", #data.targets)
   else
+    for _, value in ipairs(target.kind == "number" and target.values or {}) do
+      if math.type(value) == "float" and math.abs(tonumber(value) or 0) >= 2 ^ 63 then -- it has lost digits
+        adopt_categories(data, target)
+        break
+      end
+    end
     data.labels = columns.distinct(data, target, labels.MOST)
       or check.fail(
         'the target "%s" has more than %d different labels',

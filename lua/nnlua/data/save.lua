@@ -2,7 +2,7 @@
 
 local check = require "nnlua.check"
 local core = require "nnlua.core"
-local field = require "nnlua.csv_text"
+local field = require "nnlua.data.csv.field"
 
 local CELLS_AT_ONCE = 50000
 
@@ -16,8 +16,8 @@ local RULES = { predictions = check.rule("a network", core.is_network) }
 local function fields_of_column(data, column)
   local map = column.words and {}
   for cell, word in ipairs(column.words or {}) do
-    local is_amount = column.kind == "number" and not tostring(word):find("^%d+$")
-    map[cell] = field(is_amount and column.values[cell] or word)
+    map[cell] = type(word) == "string" and word:find("^%-?%d+$") and word
+      or field(column.kind == "number" and column.values[cell] or word)
   end
   return function(first, count)
     return core.column_list(data.parts[column.part], { { column.place, map } }, first, count, true)

@@ -2,7 +2,7 @@
 
 local check = require "nnlua.check"
 local core = require "nnlua.core"
-local sources = require "nnlua.data.sources"
+local records = require "nnlua.data.records"
 
 local toys = {}
 
@@ -27,7 +27,7 @@ local function define(name, noise, classes, place)
       local x, y = place(along:get(row, 1), class, options.classes)
       rows[row] = { x + jitter:get(row, 1), y + jitter:get(row, 2), class }
     end
-    return sources.rows(rows, OPTIONS)
+    return records.rows(rows, OPTIONS)
   end
 end
 
@@ -62,7 +62,7 @@ define(
 
 ---@return nn.Dataset
 function toys.xor()
-  return sources.rows({ { 0, 0, 0 }, { 0, 1, 1 }, { 1, 0, 1 }, { 1, 1, 0 } }, OPTIONS)
+  return records.rows({ { 0, 0, 0 }, { 0, 1, 1 }, { 1, 0, 1 }, { 1, 1, 0 } }, OPTIONS)
 end
 
 return toys

@@ -132,8 +132,6 @@ local function labels_of(stored)
   return list
 end
 
-local check_kind = check.one_of { "number", "category", "date", "date_dmy", "date_mdy" }
-
 ---@param net nn.Network
 function Unpacking:scaling(net)
   local scaling, stored = require "nnlua.scaling", self.model.scaling
@@ -141,10 +139,11 @@ function Unpacking:scaling(net)
     targets = assert(map(stored.targets, name_of)),
     ignored = assert(map(stored.ignored, name_of)),
     is_named = stored.named == true,
+    decimal = stored.decimal == "," and "," or nil,
   }
   learned.inputs = map(stored.inputs, function(input)
     if not input.kind then return { name = name_of(input), kind = "number" } end
-    local kind = check_kind(input.kind, "kind of column")
+    local kind = check.one_of(require("nnlua.data.columns").KINDS)(input.kind, "kind of column")
     return {
       name = name_of(input.name),
       kind = kind,

@@ -107,6 +107,7 @@ function Parcel:scaling(scaling)
     targets = map(scaling.targets, pack),
     ignored = map(scaling.ignored, pack),
     named = scaling.is_named,
+    decimal = scaling.decimal,
   }
 end
 

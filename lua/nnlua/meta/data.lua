@@ -29,13 +29,16 @@ nn.data = {}
 ---@field task? "classify"|"regress" `"classify"` or `"regress"`; needed only where the target could be either
 ---@field columns? table the input columns; all by default
 ---@field drop? table columns not to read
----@field types? table by column: `"number"`, `"category"`, `"date"`, `"date_dmy"` or `"date_mdy"`
----@field separator? string found by default: comma, semicolon, tab or bar
+---@field types? table by column: `"number"`, `"category"`, `"date"`, `"date_dmy"`, `"date_mdy"` or `"time"`
+---@field missing? (string|number)[] what marks a missing value, besides an empty cell; it replaces the usual marks
+---@field separator? string found by default: comma, semicolon, tab, bar, or `" "` for runs of spaces and tabs
 ---@field decimal? string `"."` or `","`; found by default
 ---@field header? boolean|string[] whether there is one, or names for a file that has none; found by default
+---@field comments? boolean whether each line that starts with `#` is one; found by default
+---@field footer? integer how many rows to leave out at the end; by default, those of totals
 ---@field encoding? string a name that iconv knows; `"UTF-8"` by default
 
----Reads delimited text, plain or gzip.
+---Reads delimited text, plain or gzip. The path `"-"` is standard input, as for every reader.
 ---```lua
 ---print(nn.data.csv("examples/data/iris.csv", {target = "species", drop = {"sepal_width"}}))
 ---```
@@ -50,9 +53,20 @@ function nn.data.csv(path, options) end
 ---print(nn.data.rows({{size = 3, colour = "red", price = 1.5}, {size = 5, colour = "blue", price = 2.5}}, {target = "price"}))
 ---```
 ---@param rows table[]
----@param options? table `target` (false for none), `task`, `columns`, `drop` and `types` as for `csv`; `header`, names for the entries of lists
+---@param options? table `target` (false for none), `task`, `columns`, `drop`, `types` and `missing` as for `csv`; `header`, names for the entries of lists
 ---@return nn.Dataset
 function nn.data.rows(rows, options) end
+
+---Reads a list of records, or JSON Lines, plain or gzip. Nested values become columns with names
+---such as `size.width`.
+---```lua
+---io.open("cars.json", "w"):write('[{"kw": 70, "fuel": "gas"}, {"kw": null, "fuel": "oil"}]'):close()
+---print(nn.data.json("cars.json", {target = "fuel"}))
+---```
+---@param path string
+---@param options? table as for `rows`, and `encoding`; there is no target by default
+---@return nn.Dataset
+function nn.data.json(path, options) end
 
 ---Reads images and labels in MNIST's format, plain or gzip. Each image becomes a row. Unsigned
 ---bytes are scaled to 0..1, and the labels' own values are the classes.
@@ -170,7 +184,7 @@ function data:column(name) end
 function data:classes() end
 
 ---The inputs, unscaled and with categories numbered from 1 in sorted order, and the targets. Two
----classes give one column of 0 and 1; more give a column for each.
+---classes give one column of 0 and 1; more give a column for each. Rows with no target are left out.
 ---```lua
 ---print(nn.data.xor():tensors())
 ---```
@@ -185,7 +199,7 @@ function data:tensors() end
 ---@return string
 function data:describe() end
 
----Writes a CSV file, with exact numbers.
+---Writes a CSV file, with exact numbers. The path `"-"` is standard output.
 ---```lua
 ---nn.data.moons(100):save("moons.csv")
 ---```

@@ -55,6 +55,7 @@ function net:fit(x, y, options) end
 ---@class nn.Report
 ---@field loss number
 ---@field rows integer
+---@field without_target? integer rows of a data set that were left out, if any
 ---@field accuracy? number for classes, as are the next six
 ---@field classes? nn.Label[] the labels, or the class numbers, or 0 and 1
 ---@field confusion? table<nn.Label, table<nn.Label, integer>> `confusion[actual][predicted]`

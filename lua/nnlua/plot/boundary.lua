@@ -64,7 +64,9 @@ end
 ---@return nn.Figure
 function boundary.scatter(data, given)
   local options = check.options(given, "nn.plot.scatter", RULES, axis_names(data))
-  local classes = require("nnlua.data.dataset").class_numbers(data)
+  local dataset = require "nnlua.data.dataset"
+  data = dataset.with_targets(data)
+  local classes = dataset.class_numbers(data)
   return new_figure(charts.describe(points_by_class(data:tensors(), classes, data.labels), options))
 end
 

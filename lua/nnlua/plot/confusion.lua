@@ -9,7 +9,8 @@ local confusion = {}
 
 ---@class nn.Matrix: nn.Description
 ---@field names string[]
----@field counts nn.Tensor actual by predicted
+---@field count fun(actual: integer, predicted: integer): integer
+---@field highest integer of the counts
 ---@field totals integer[] by actual class
 ---@field mistakes integer[] by actual class
 
@@ -52,10 +53,12 @@ function confusion.confusion(report, given)
     { title = title }
   )
   matrix.kind, matrix.names, matrix.totals, matrix.mistakes = "matrix", {}, {}, {}
-  matrix.counts = core.zeros(#report.classes, #report.classes, "float64")
-  for row, actual in ipairs(report.classes) do
-    for column, predicted in ipairs(report.classes) do
-      matrix.counts:set(row, column, report.confusion[actual][predicted])
+  local classes, counts = assert(report.classes), assert(report.confusion)
+  function matrix.count(actual, predicted) return counts[classes[actual]][classes[predicted]] end
+  matrix.highest = 0
+  for row, actual in ipairs(classes) do
+    for _, count in next, counts[actual] do
+      matrix.highest = math.max(matrix.highest, count)
     end
     matrix.names[row], matrix.totals[row] = text.of(actual), report.support[actual]
     matrix.mistakes[row] = report.support[actual] - report.confusion[actual][actual]

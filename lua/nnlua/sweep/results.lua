@@ -199,7 +199,7 @@ end
 ---@param results nn.Trial[]
 ---@return string
 function methods.csv(results)
-  local field, rows = require "nnlua.csv_text", { {} }
+  local field, rows = require "nnlua.data.csv.field", { {} }
   local function add_column(name, value_of)
     table.insert(rows[1], field(name))
     for i, trial in ipairs(results) do

@@ -1,7 +1,6 @@
 -- A confusion matrix as SVG. A cell's shade is its share of the actual class.
 
 local confusion = require "nnlua.plot.confusion"
-local core = require "nnlua.core"
 local palette = require "nnlua.plot.palette"
 local sheets = require "nnlua.plot.svg.sheet"
 local text = require "nnlua.text"
@@ -15,8 +14,7 @@ return function(matrix)
     names[i] = text.shorten(text.plain(matrix.names[class]), 20)
     longest = math.max(longest, sheets.width_of(names[i], 14))
   end
-  local widest_count =
-    sheets.width_of(text.format("%.0f", select(2, core.bounds(matrix.counts))), 14)
+  local widest_count = sheets.width_of(text.format("%.0f", matrix.highest), 14)
   local cell = math.max(math.min(440 // #classes, 130), widest_count + 12, 30)
   local side, is_slanted = cell * #classes, longest > cell - 6
   local left, top, under = math.max(longest + 56, 100), 52, is_slanted and 0.72 * longest + 24 or 30
@@ -44,7 +42,7 @@ return function(matrix)
       is_slanted and { anchor = "end", turn = -45 } or nil
     )
     for j, predicted in ipairs(classes) do
-      local count = matrix.counts:get(actual, predicted)
+      local count = matrix.count(actual, predicted)
       local strength = math.sqrt(count / math.max(matrix.totals[actual], 1)) -- so that rare mistakes still show
       local fill = palette.tint(i == j and palette.POSITIVE or palette.NEGATIVE, 0xf7f7f7, strength)
       sheet:add(

@@ -1,7 +1,6 @@
 -- A confusion matrix in the terminal.
 
 local confusion = require "nnlua.plot.confusion"
-local core = require "nnlua.core"
 local new_screen = require "nnlua.plot.terminal.screen"
 local palette = require "nnlua.plot.palette"
 local text = require "nnlua.text"
@@ -16,8 +15,7 @@ return function(matrix, width)
   for _, name in ipairs(matrix.names) do
     longest = math.max(longest, math.min(text.width(text.plain(name)), width // 6))
   end
-  local left, narrowest =
-    longest + 3, #text.format("%.0f", select(2, core.bounds(matrix.counts))) + 3
+  local left, narrowest = longest + 3, #text.format("%.0f", matrix.highest) + 3
   local classes, note = confusion.choose(matrix, math.min((width - left + 1) // narrowest, 20))
   local cell = math.max(narrowest, math.min(longest + 2, (width - left + 1) // #classes))
   screen:write(1, 1, matrix.title)
@@ -28,7 +26,7 @@ return function(matrix, width)
     screen:write(left + i * cell - text.width(heading), 3, heading)
     screen:write(left - 2 - text.width(name), 3 + i, name)
     for j, predicted in ipairs(classes) do
-      local count = matrix.counts:get(actual, predicted)
+      local count = matrix.count(actual, predicted)
       local share, words =
         count / math.max(matrix.totals[actual], 1), count > 0 and text.format("%.0f", count) or "·"
       local after = screen:write(left + j * cell - text.width(words), 3 + i, words)
