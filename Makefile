@@ -39,7 +39,8 @@ kernel_flags = -DISA=$(1) -DISA_$(1) -DFLOAT_BITS=$(2) $(FLAGS_$(1))
 kernel_objects = $(foreach isa,$(1),$(BUILD)/kernels/$(isa)-32.o $(BUILD)/kernels/$(isa)-64.o)
 objects = $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard $(1)))
 
-ENGINE_OBJECTS = $(call kernel_objects,$(ISAS)) $(call objects,src/core/*.c src/io/*.c src/binding/*.c)
+FOLDERS = threads tensor ops program train io binding binding/model binding/data binding/system
+ENGINE_OBJECTS = $(call kernel_objects,$(ISAS)) $(call objects,$(FOLDERS:%=src/%/*.c))
 HOST_OBJECTS = $(call objects,src/host/*.c) $(BUILD)/embedded.o
 LIBRARY = $(shell find lua/nnlua -name '*.lua' | sort)
 HOST_LIBRARY = $(filter-out %/embed.lua,$(wildcard src/host/*.lua))
@@ -111,4 +112,4 @@ clean:
 	rm -rf $(BUILD) $(PROGRAM)
 
 -include tests/checks.mk
--include $(wildcard $(BUILD)/*.d $(BUILD)/*/*.d)
+-include $(wildcard $(BUILD)/*.d $(BUILD)/*/*.d $(BUILD)/binding/*/*.d)

@@ -13,13 +13,13 @@ IN_TREE = NNLUA_PROGRAM="$(abspath $(PROGRAM))" NNLUA_BUILD="$(abspath $(BUILD))
 .PHONY: test test-packages test-peers test-in-program test-neon test-clang sanitize lint lint-deps format docs bench bench-deps fixtures
 
 $(BUILD)/check_kernels: $(wildcard tests/native/kernels_*.c) tests/native/check.h \
-		$(call kernel_objects,$(ISAS) wide) $(BUILD)/core/isa.o $(BUILD)/core/random.o
+		$(call kernel_objects,$(ISAS) wide) $(BUILD)/tensor/isa.o $(BUILD)/tensor/random.o
 	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -lm -o $@
 
 $(BUILD)/embed: tests/native/embed.c $(ENGINE_OBJECTS)
 	$(COMPILE) $(LUA_CFLAGS) $(LDFLAGS) $(filter %.c %.o,$^) $(LUA_LIBS) $(LIBS) -o $@
 
-$(BUILD)/quota: tests/native/quota.c $(BUILD)/core/cores.o
+$(BUILD)/quota: tests/native/quota.c $(BUILD)/threads/cores.o
 	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -o $@
 
 HELPERS = $(BUILD)/check_kernels $(BUILD)/embed $(BUILD)/quota
@@ -94,10 +94,10 @@ bench-deps:
 		pytorch-cpu jax onnxruntime onnx scikit-learn pandas safetensors
 
 # Both are built for this very processor: the peak must be the true one, and FANN's caller at its best.
-$(BUILD)/peak: tests/bench/peak.c $(BUILD)/core/pool.o
+$(BUILD)/peak: tests/bench/peak.c $(BUILD)/threads/pool.o
 	$(COMPILE) -march=native -ffp-contract=fast $(filter %.c %.o,$^) -lm -o $@
 
-$(BUILD)/time_fann: tests/bench/time_fann.c $(BUILD)/core/pool.o
+$(BUILD)/time_fann: tests/bench/time_fann.c $(BUILD)/threads/pool.o
 	$(COMPILE) -march=native $(filter %.c %.o,$^) -lfloatfann -lm -o $@
 
 # ONLY keeps the rows whose name matches a regular expression, as in: make bench ONLY=forward

@@ -68,7 +68,7 @@ function TestFiles.test_layers_are_stored_as_pytorch_would()
     :set_parameters(plain.list(15, function(i) return i end))
   local header, data = open(net:dump { training = false })
   lu.assertItemsEquals(
-    require("nnlua.check").sorted_keys(header),
+    require("nnlua.support.check").sorted_keys(header),
     { "__metadata__", "0.weight", "0.bias", "3.weight", "3.bias", "4.weight", "4.bias" }
   )
   lu.assertEquals({ header["0.weight"].shape, header["0.bias"].shape }, { { 3, 2 }, { 3 } })

@@ -1,4 +1,4 @@
-local catalog = require "nnlua.catalog"
+local catalog = require "nnlua.model.catalog"
 local expect = require "support.expect"
 local lu = require "luaunit"
 local nn = require "nnlua"

@@ -1,4 +1,4 @@
-local catalog = require "nnlua.catalog"
+local catalog = require "nnlua.model.catalog"
 local example_a = require "support.example_a"
 local expect = require "support.expect"
 local lu = require "luaunit"

@@ -50,7 +50,7 @@ end
 
 function TestOnline.test_gradcheck_passes_right_gradients()
   math.randomseed(2)
-  for _, activation in ipairs(require("nnlua.catalog").names.activation) do
+  for _, activation in ipairs(require("nnlua.model.catalog").names.activation) do
     for _, dtype in ipairs { "float32", "float64" } do
       local x = plain.rows(6, 3)
       x[1] = { 0, 0, 0 } -- right on ReLU's kink

@@ -1,4 +1,4 @@
-local catalog = require "nnlua.catalog"
+local catalog = require "nnlua.model.catalog"
 local expect = require "support.expect"
 local fixture = require "fixtures.pytorch"
 local lu = require "luaunit"

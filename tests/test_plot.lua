@@ -2,7 +2,7 @@ local expect = require "support.expect"
 local lu = require "luaunit"
 local nn = require "nnlua"
 local shell = require "support.shell"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local TestPlot = {}
 

@@ -110,7 +110,10 @@ function TestRecovery.test_a_run_that_is_killed_at_any_epoch_ends_as_the_unbroke
       lu.assertEquals(net:fit(train, options), history)
       lu.assertTrue(net:dump() == whole:dump() and shell.read(path) == whole:dump())
       if epoch < #files then
-        by_hand:fit(train, require("nnlua.check").merged(options, { epochs = #files - epoch }))
+        by_hand:fit(
+          train,
+          require("nnlua.support.check").merged(options, { epochs = #files - epoch })
+        )
         lu.assertTrue(by_hand:dump() == whole:dump())
       end
     end

@@ -1,8 +1,8 @@
 -- The map of the public API. Each part is loaded when it is first called.
 
 local core = require "nnlua.core"
-local catalog = require "nnlua.catalog"
-local check = require "nnlua.check"
+local catalog = require "nnlua.model.catalog"
+local check = require "nnlua.support.check"
 
 core.set_library_prefix(debug.getinfo(1, "S").source:match("^(.*)init%.lua$"))
 
@@ -36,7 +36,7 @@ local nn = {
   plot = {},
 }
 
-provider(nn.schedule, "nn.schedule.")("schedules", "step cosine")
+provider(nn.schedule, "nn.schedule.")("train.schedules", "step cosine")
 check.guard(nn.schedule, "nn.schedule")
 
 local provide = provider(nn.data, "nn.data.")
@@ -58,13 +58,13 @@ provide("help", "help")
 provide("sweep", "sweep")
 provide("sweep.journal", "journal")
 provide("sweep.space", "uniform log_uniform")
-provide("network", "network")
-provide("scaling", "network_for")
+provide("model.network", "network")
+provide("model.scaling", "network_for")
 provide("files.load", "load undump")
-provide("graph", "graph")
-provide("evolution", "evolve")
+provide("model.graph", "graph")
+provide("evolve", "evolve")
 provide("layers", "dense dropout")
-provide("optimizers", table.concat(catalog.names.optimizer, " "))
+provide("train.optimizers", table.concat(catalog.names.optimizer, " "))
 
 ---@return nn.Info
 function nn.info(...)
@@ -83,25 +83,27 @@ end
 
 local net = core.network_metatable.__index
 provide = provider(net, "net:")
-provide("network", "weights set_weights reset clone")
-provide("optimizers", "set_optimizer")
-provide("labels", "classes")
-provide("fit", "fit")
+provide("model.network", "weights set_weights reset clone")
+provide("train.optimizers", "set_optimizer")
+provide("model.labels", "classes")
+provide("train.fit", "fit")
 provide("files.save", "save dump")
 provide("files.state_dict", "load_weights")
 provide("export", "export")
-provide("predict", "predict")
-provide("evaluate", "loss evaluate")
-provide("gradients", "gradients gradcheck")
-provide("nodes", "nodes connections weight set_weight")
-provide("trace", "trace")
-provide("explain", "explain")
-provide("graph", "tograph connect disconnect add_node")
-provide("evolution", "mutate crossover")
+provide("model.predict", "predict")
+provide("train.evaluate", "loss evaluate")
+provide("train.gradients", "gradients gradcheck")
+provide("inspect.nodes", "nodes connections weight set_weight")
+provide("inspect.trace", "trace")
+provide("inspect.explain", "explain")
+provide("model.graph", "tograph connect disconnect add_node")
+provide("evolve", "mutate crossover")
 check.guard(net, "net")
 check.guard(core.tensor_metatable.__index, "tensor")
 
-core.network_metatable.__tostring = function(self) return require("nnlua.show").network(self) end
-core.tensor_metatable.__tostring = function(self) return require("nnlua.show").tensor(self) end
+core.network_metatable.__tostring = function(self)
+  return require("nnlua.inspect.show").network(self)
+end
+core.tensor_metatable.__tostring = function(self) return require("nnlua.inspect.show").tensor(self) end
 
 return check.guard(nn, "nn")

@@ -6,9 +6,9 @@
 #include <lua.h>
 #include <string.h>
 
-#include "core/isa.h"
-#include "core/random.h"
-#include "core/team.h"
+#include "tensor/isa.h"
+#include "tensor/random.h"
+#include "threads/team.h"
 
 // Stated limits, far above real use. They also keep every product of sizes inside 64 bits.
 #define MOST_ROWS ((size_t)1 << 31)
@@ -76,10 +76,10 @@ void *mark_object(lua_State *L, const Type *type);
 
 // Each file's functions, which module.c registers.
 extern const luaL_Reg error_functions[], system_functions[], tensor_functions[], tensor_methods[],
-    arithmetic_methods[], arithmetic_operators[], formula_functions[], column_functions[],
+    arithmetic_methods[], arithmetic_operators[], catalog_functions[], selection_functions[],
     file_functions[], csv_functions[], cell_functions[], scaling_functions[], network_functions[],
     parameter_functions[], parameter_methods[], forward_methods[], example_functions[],
-    scoring_functions[], training_functions[], online_methods[], chance_functions[],
+    scoring_functions[], training_functions[], online_methods[], random_functions[],
     layer_functions[], tracing_functions[], plotting_functions[], process_functions[],
     journal_functions[], unicode_functions[], table_functions[], json_functions[];
 

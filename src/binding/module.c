@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binding/handle.h"
-#include "core/cores.h"
+#include "binding/model/handle.h"
+#include "threads/cores.h"
 
 static const char *setting(const char *name) {
     const char *value = getenv(name);
@@ -87,10 +87,10 @@ int luaopen_nnlua_core(lua_State *L) {
     push_engine(L);
     lua_newtable(L);
     add_functions(L,
-                  LISTS(error_functions, system_functions, tensor_functions, formula_functions,
-                        column_functions, file_functions, csv_functions, cell_functions,
+                  LISTS(error_functions, system_functions, tensor_functions, catalog_functions,
+                        selection_functions, file_functions, csv_functions, cell_functions,
                         scaling_functions, network_functions, parameter_functions,
-                        example_functions, scoring_functions, training_functions, chance_functions,
+                        example_functions, scoring_functions, training_functions, random_functions,
                         layer_functions, tracing_functions, plotting_functions, process_functions,
                         journal_functions, unicode_functions, table_functions, json_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),

@@ -1,7 +1,7 @@
 -- Any value as text for the prompt: tables are opened up and abridged, and objects speak for themselves.
 
 local scope = require "nnlua.host.scope"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local WIDTH, MOST_DEPTH, LONGEST_STRING = 78, 4, 200
 local MOST_ENTRIES = { 40, 16, 8, 6 } -- by depth

@@ -2,7 +2,7 @@
 
 local core = require "nnlua.core"
 local scope = require "nnlua.host.scope"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local session = {}
 

@@ -1,7 +1,7 @@
 // Prints one core's float32 multiply-add peak in GFLOP/s.
 #include <stdio.h>
 
-#include "core/pool.h"
+#include "threads/pool.h"
 
 #if defined(__AVX512F__)
 enum { LANES = 16 };

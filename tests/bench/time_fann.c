@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/pool.h"
+#include "threads/pool.h"
 
 enum { MOST_LAYERS = 32, IDX_HEADER = 12 };
 

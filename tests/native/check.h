@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "core/numbers.h"
-#include "core/random.h"
+#include "tensor/numbers.h"
+#include "tensor/random.h"
 
 // Beyond its padding a matrix holds NaN, which spoils any result that reads it.
 typedef struct {

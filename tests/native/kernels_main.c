@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/arena.h"
-#include "core/isa.h"
+#include "tensor/arena.h"
+#include "tensor/isa.h"
 
 const Kernels *under_test;
 Random generator;

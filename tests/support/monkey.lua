@@ -140,7 +140,7 @@ end
 io.stdout:setvbuf("line")
 local public, say = require("nnlua.help").public(), print
 _G.print = function() end -- luacheck: ignore 122 (help prints)
-for _, name in ipairs(require("nnlua.check").sorted_keys(public)) do
+for _, name in ipairs(require("nnlua.support.check").sorted_keys(public)) do
   local good = GOOD[name]
     or (name:find("^nn%.[%w_]*$") or not name:find("^nn%.[al]")) and GOOD[name:match("[%w_]+$")]
     or GOOD[name:match("^.*[.:]")]

@@ -1,5 +1,5 @@
 -- One trained network of each kind, with rows to try it on and a way to train it further.
-local catalog = require "nnlua.catalog"
+local catalog = require "nnlua.model.catalog"
 local nn = require "nnlua"
 local plain = require "support.plain"
 

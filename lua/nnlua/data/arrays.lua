@@ -1,6 +1,6 @@
 -- Data sets from binary files.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local dataset = require "nnlua.data.dataset"
 local infer = require "nnlua.data.infer"

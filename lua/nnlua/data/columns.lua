@@ -1,10 +1,10 @@
 -- The columns of a data set: finding one by name, and reading one as numbers or as categories.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local labels = require "nnlua.labels"
+local labels = require "nnlua.model.labels"
 local missing = require "nnlua.data.missing"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local columns = {}
 

@@ -1,11 +1,11 @@
 -- A data set: tensors of cells, and what is known of their columns. Only the cells differ between
 -- the parts of a split.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
-local labels = require "nnlua.labels"
-local text = require "nnlua.text"
+local labels = require "nnlua.model.labels"
+local text = require "nnlua.support.text"
 
 ---@class nn.Dataset
 ---@field parts nn.Tensor[]
@@ -135,7 +135,7 @@ end
 ---@param data nn.Dataset
 ---@return nn.Tensor x
 ---@return nn.Tensor? y
-function methods.tensors(data) return require("nnlua.data.examples").tensors(dataset.check(data)) end
+function methods.tensors(data) return require("nnlua.data.tensors").tensors(dataset.check(data)) end
 
 ---@param data nn.Dataset
 ---@return string
@@ -145,7 +145,7 @@ function methods.describe(data) return require("nnlua.data.describe").columns(da
 ---@param path string
 ---@param options? table
 function methods.save(data, path, options)
-  require("nnlua.data.save")(dataset.check(data), path, options)
+  require("nnlua.data.csv.write")(dataset.check(data), path, options)
 end
 
 ---@param data nn.Dataset

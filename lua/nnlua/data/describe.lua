@@ -3,8 +3,8 @@
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local dataset = require "nnlua.data.dataset"
-local labels = require "nnlua.labels"
-local text = require "nnlua.text"
+local labels = require "nnlua.model.labels"
+local text = require "nnlua.support.text"
 
 local describe = {}
 

@@ -1,10 +1,10 @@
 -- Decides what each column is, and what the task is.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
-local labels = require "nnlua.labels"
-local text = require "nnlua.text"
+local labels = require "nnlua.model.labels"
+local text = require "nnlua.support.text"
 
 local infer = {}
 

@@ -1,6 +1,6 @@
 -- From named columns and the user's options to a data set. Files and Lua rows share this.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local dataset = require "nnlua.data.dataset"
 local infer = require "nnlua.data.infer"

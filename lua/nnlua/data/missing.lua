@@ -1,8 +1,8 @@
 -- What marks a missing value.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local missing = {}
 

@@ -1,8 +1,8 @@
 -- Data sets from Lua rows, and from JSON.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local labels = require "nnlua.labels"
+local labels = require "nnlua.model.labels"
 local layout = require "nnlua.data.layout"
 
 local records = {}

@@ -1,6 +1,6 @@
 -- Small classification problems in two dimensions, drawn from the global generator.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local records = require "nnlua.data.records"
 

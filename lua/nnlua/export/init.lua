@@ -1,6 +1,6 @@
 -- net:export
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 
 local export = {}

@@ -1,10 +1,10 @@
 -- A network in the terms that every export shares: one row of values, which steps fill in order.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local formulas = require "nnlua.export.formulas"
-local labels = require "nnlua.labels"
-local structure = require "nnlua.structure"
+local labels = require "nnlua.model.labels"
+local structure = require "nnlua.inspect.structure"
 
 ---Fills `units` values from `first` on. Places in the row count from 0.
 ---@class nn.ExportStep

@@ -52,7 +52,7 @@ function source.activations(model)
   end
   local has_softmax = model.has_softmax or used.softmax == true
   used.softmax = nil
-  return require("nnlua.labels").sorted(used), has_softmax
+  return require("nnlua.model.labels").sorted(used), has_softmax
 end
 
 return source

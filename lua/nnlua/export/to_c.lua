@@ -4,7 +4,7 @@ local core = require "nnlua.core"
 local formulas = require "nnlua.export.formulas"
 local map = require("nnlua.files.format").map
 local source = require "nnlua.export.source"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local OPENING = [[
 /* A neural network, exported by nnlua. It is C99, needs only libm, and uses $stack bytes of stack. */

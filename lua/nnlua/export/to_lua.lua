@@ -4,7 +4,7 @@ local core = require "nnlua.core"
 local formulas = require "nnlua.export.formulas"
 local map = require("nnlua.files.format").map
 local source = require "nnlua.export.source"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local PART = 6000 -- numbers in one function; every Lua limits a function's constants
 

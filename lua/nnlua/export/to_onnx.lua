@@ -1,6 +1,6 @@
 -- Writes an ONNX model (IR 7, opset 13). The numbers in brackets are the field numbers of onnx.proto.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local formulas = require "nnlua.export.formulas"
 

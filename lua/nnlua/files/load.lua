@@ -1,15 +1,15 @@
 -- nn.load and nn.undump. A file's description goes through the same checks as a user's own call,
 -- and its tensors are matched to it before the network is allocated.
 
-local catalog = require "nnlua.catalog"
-local check = require "nnlua.check"
+local catalog = require "nnlua.model.catalog"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local format = require "nnlua.files.format"
-local json = require "nnlua.json"
-local labels = require "nnlua.labels"
+local json = require "nnlua.support.json"
+local labels = require "nnlua.model.labels"
 local layers = require "nnlua.layers"
-local network = require "nnlua.network"
-local optimizers = require "nnlua.optimizers"
+local network = require "nnlua.model.network"
+local optimizers = require "nnlua.train.optimizers"
 local safetensors = require "nnlua.files.safetensors"
 
 local load = {}
@@ -112,7 +112,7 @@ function Unpacking:graph(common)
   for c = 1, count do
     spec.connections[c] = { from = math.tointeger(from[c]), to = math.tointeger(to[c]) }
   end
-  return require("nnlua.graph").graph(spec):set_parameters(weights)
+  return require("nnlua.model.graph").graph(spec):set_parameters(weights)
 end
 
 ---@param stored any
@@ -134,7 +134,7 @@ end
 
 ---@param net nn.Network
 function Unpacking:scaling(net)
-  local scaling, stored = require "nnlua.scaling", self.model.scaling
+  local scaling, stored = require "nnlua.model.scaling", self.model.scaling
   local learned = {
     targets = assert(map(stored.targets, name_of)),
     ignored = assert(map(stored.ignored, name_of)),

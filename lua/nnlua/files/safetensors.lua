@@ -1,8 +1,8 @@
 -- The safetensors format: a header's length, the header in JSON, and the tensors' bytes.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local json = require "nnlua.json"
+local json = require "nnlua.support.json"
 
 local safetensors = {}
 

@@ -1,11 +1,11 @@
 -- net:save and net:dump.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local format = require "nnlua.files.format"
-local json = require "nnlua.json"
-local network = require "nnlua.network"
-local optimizers = require "nnlua.optimizers"
+local json = require "nnlua.support.json"
+local network = require "nnlua.model.network"
+local optimizers = require "nnlua.train.optimizers"
 local safetensors = require "nnlua.files.safetensors"
 
 local save = {}
@@ -78,12 +78,12 @@ function Parcel:graph(net, graph)
   described.activation, described.output =
     self:activation(graph.activation), self:activation(graph.output)
   described.activations = map(
-    require("nnlua.labels").sorted(graph.activations),
+    require("nnlua.model.labels").sorted(graph.activations),
     function(node) return { node, self:activation(graph.activations[node]) } end
   )
   described.inits = next(graph.inits)
     and map(
-      require("nnlua.labels").sorted(graph.inits),
+      require("nnlua.model.labels").sorted(graph.inits),
       function(node) return { node, map(graph.inits[node], pack) } end
     )
   return described

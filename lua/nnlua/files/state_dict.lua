@@ -1,11 +1,11 @@
 -- net:load_weights: the state dict of a PyTorch MLP.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local format = require "nnlua.files.format"
-local json = require "nnlua.json"
+local json = require "nnlua.support.json"
 local safetensors = require "nnlua.files.safetensors"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local state_dict = {}
 

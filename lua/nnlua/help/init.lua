@@ -1,9 +1,9 @@
 -- nn.help, from the same annotations that editors and the reference use.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local pages = require "nnlua.help.pages"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local help = {}
 
@@ -117,7 +117,7 @@ function help.public()
   add("tensor:", core.tensor_metatable.__index)
   for prefix, module in pairs {
     ["data:"] = "data.dataset",
-    ["search:"] = "evolution",
+    ["search:"] = "evolve",
     ["figure:"] = "plot.figure",
     ["results:"] = "sweep.results",
   } do
@@ -157,7 +157,7 @@ local function matches(entries, name)
     local dotted = entry.name:gsub(":", ".")
     local has_field = entry.tables[1]
       and entry.tables[1].title == "name"
-      and require("nnlua.catalog").rows[entry.name:sub(4)][word]
+      and require("nnlua.model.catalog").rows[entry.name:sub(4)][word]
     if dotted == whole or (dotted == "nn." .. whole and whole ~= word) then return { entry } end
     by_word[#by_word + 1] = (dotted:match("[%w_]*$") == word or has_field) and entry or nil
   end

@@ -1,7 +1,7 @@
 -- An axis: its range, and round values to mark on it.
 
 local core = require "nnlua.core"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 ---@class nn.Axis
 ---@field low number these two are logarithms on a log axis

@@ -1,11 +1,11 @@
 -- Data in two dimensions, and what a network makes of the plane around it.
 
 local charts = require "nnlua.plot.charts"
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local examples = require "nnlua.examples"
+local examples = require "nnlua.train.examples"
 local new_figure = require("nnlua.plot.figure").new
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local boundary = {}
 

@@ -1,8 +1,8 @@
 -- Figures with two axes: lines, scatter plots, loss curves and activations.
 
 local axis = require "nnlua.plot.axis"
-local catalog = require "nnlua.catalog"
-local check = require "nnlua.check"
+local catalog = require "nnlua.model.catalog"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local new_figure = require("nnlua.plot.figure").new
 
@@ -142,7 +142,7 @@ function charts.line(...) return plot_series("nn.plot.line", true, ...) end
 ---@param ... any
 ---@return nn.Figure
 function charts.scatter(...)
-  if require("nnlua.examples").is_dataset((...)) then
+  if require("nnlua.train.examples").is_dataset((...)) then
     core.check_arguments("nn.plot.scatter of a data set", 2, ...)
     return require("nnlua.plot.boundary").scatter(...)
   end

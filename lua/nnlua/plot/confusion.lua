@@ -1,9 +1,9 @@
 -- A confusion matrix as a figure.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local new_figure = require("nnlua.plot.figure").new
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local confusion = {}
 

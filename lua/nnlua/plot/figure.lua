@@ -1,6 +1,6 @@
 -- A figure is a description. It is drawn on demand, for the terminal or as SVG.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 
 ---@class nn.Description
@@ -22,7 +22,7 @@ function methods.text(figure, given)
   local options = check.options(given, "text", RULES, {
     width = math.min(math.max(columns or 80, 30), 110),
     height = math.min(math.max((lines or 24) - 2, 8), 24),
-    color = require("nnlua.text").allows_color(1),
+    color = require("nnlua.support.text").allows_color(1),
   })
   return require("nnlua.plot.terminal." .. checked(figure).kind)(
     figure,

@@ -1,12 +1,12 @@
 -- A network as a figure: columns of nodes, and the connections between them.
 
 local axis = require "nnlua.plot.axis"
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local new_figure = require("nnlua.plot.figure").new
-local structure = require "nnlua.structure"
-local text = require "nnlua.text"
-local trace = require "nnlua.trace"
+local structure = require "nnlua.inspect.structure"
+local text = require "nnlua.support.text"
+local trace = require "nnlua.inspect.trace"
 
 local diagram = { HEAT_SIDE = 12 }
 
@@ -101,7 +101,7 @@ local function heat_maps(net, region)
     check.fail("heat maps need a network with 2 inputs that are numbers")
   end
   local x = region ~= true
-      and require("nnlua.data.examples").inputs(require("nnlua.data.dataset").check(region), state)
+      and require("nnlua.data.tensors").inputs(require("nnlua.data.dataset").check(region), state)
     or core.tensor { { -1, -1 }, { 1, 1 } }
   if region == true and state.scaling then
     x = 2 * x / state.scaling.factors + state.scaling.offsets

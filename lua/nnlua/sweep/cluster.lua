@@ -1,9 +1,9 @@
 -- A sweep under mpirun. Every rank runs the script. The first hands out trials by number and takes
 -- some itself; at the end every rank gets all outcomes, so that the script goes on alike everywhere.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local json = require "nnlua.json"
+local json = require "nnlua.support.json"
 
 local cluster = {}
 

@@ -35,7 +35,7 @@ local function shallow_names()
     end
   end
   for _, kind in ipairs { "activation", "loss" } do
-    for name, row in pairs(require("nnlua.catalog").rows[kind]) do
+    for name, row in pairs(require("nnlua.model.catalog").rows[kind]) do
       names[row.call] = name
     end
   end

@@ -1,10 +1,10 @@
 -- nn.sweep
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local find_launch = require "nnlua.sweep.launcher"
 local new_workers = require "nnlua.sweep.workers"
-local progress = require "nnlua.progress"
+local progress = require "nnlua.support.progress_bar"
 local results = require "nnlua.sweep.results"
 local space = require "nnlua.sweep.space"
 
@@ -21,7 +21,7 @@ local RULES = {
 
 -- Nearly every trial needs these, and would otherwise compile them again in its own process.
 local COMMON_MODULES =
-  "network fit evaluate scaling data.examples data.dataset training.validation schedules"
+  "model.network model.scaling data.tensors train.fit train.evaluate train.validation train.schedules"
 
 ---@param seed integer
 ---@param own any the trial's `seed` parameter

@@ -1,8 +1,8 @@
 -- The journal of a sweep: a heading, and then a line of JSON for each finished trial.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local json = require "nnlua.json"
+local json = require "nnlua.support.json"
 
 local journal = {}
 

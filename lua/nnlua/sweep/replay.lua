@@ -1,6 +1,6 @@
 -- Decides which of a journal's results still hold, and has the doubtful ones run again.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local fingerprint = require "nnlua.sweep.fingerprint"
 local journal = require "nnlua.sweep.journal"

@@ -1,10 +1,10 @@
 -- What a sweep returns: a list of trials that prints, ranks and averages.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local labels = require "nnlua.labels"
+local labels = require "nnlua.model.labels"
 local metrics = require "nnlua.sweep.metrics"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local methods = {}
 local Results = { __name = "results", __index = check.guard(methods, "the results") }

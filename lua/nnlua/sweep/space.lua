@@ -1,9 +1,9 @@
 -- The parameters of a sweep's trials: a grid, or random draws.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local labels = require "nnlua.labels"
-local text = require "nnlua.text"
+local labels = require "nnlua.model.labels"
+local text = require "nnlua.support.text"
 
 local space = {}
 

@@ -2,7 +2,7 @@
 -- upvalues can reach another, and the results cannot depend on who ran what.
 
 local core = require "nnlua.core"
-local json = require "nnlua.json"
+local json = require "nnlua.support.json"
 
 ---@class nn.Outcome
 ---@field result? any

@@ -1,6 +1,6 @@
 -- Works out a file's decimal mark. The first number that reads only one way settles it.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 
 local decimal = {}

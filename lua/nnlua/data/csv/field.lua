@@ -1,7 +1,7 @@
 -- Values as the fields of a CSV file.
 
 local missing = require "nnlua.data.missing"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 ---Text that a spreadsheet would run as a formula gets an apostrophe, which the reader removes.
 ---Quotes keep a word from being read as a comment or as missing.

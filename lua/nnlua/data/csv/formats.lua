@@ -1,6 +1,6 @@
 -- Files that are given as delimited text but are something else.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 
 local WORKBOOK = "Save the sheet as CSV from your spreadsheet program"
 local UNPACK = "Unpack it first: only gzip is read as it is"

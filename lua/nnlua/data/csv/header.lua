@@ -1,6 +1,6 @@
 -- Finds a file's names and its first row of data, under any comments and titles.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local is_header = require "nnlua.data.csv.names"
 local sample = require "nnlua.data.csv.sample"

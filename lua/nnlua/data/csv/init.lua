@@ -1,6 +1,6 @@
 -- nn.data.csv
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local decimal = require "nnlua.data.csv.decimal"
@@ -10,7 +10,7 @@ local layout = require "nnlua.data.layout"
 local missing = require "nnlua.data.missing"
 local refuse_other_formats = require "nnlua.data.csv.formats"
 local sample = require "nnlua.data.csv.sample"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 local totals = require "nnlua.data.csv.totals"
 
 local csv = {}

@@ -2,7 +2,7 @@
 
 local missing = require "nnlua.data.missing"
 local sample = require "nnlua.data.csv.sample"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local MOST_ROWS, MOST_COLUMNS = 200, 100 -- that are looked at
 

@@ -1,6 +1,6 @@
 -- Works out what separates a file's fields.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local missing = require "nnlua.data.missing"
 local sample = require "nnlua.data.csv.sample"
 

@@ -1,6 +1,6 @@
 -- Leaves out the rows of totals that spreadsheets put under a table, or above it.
 
-local check = require "nnlua.check"
+local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 

@@ -3,7 +3,7 @@
 local charts = require "nnlua.plot.charts"
 local palette = require "nnlua.plot.palette"
 local sheets = require "nnlua.plot.svg.sheet"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local WIDTH, HEIGHT = 560, 400 -- inside the axes
 local LEGEND_PITCH, MOST_MARKERS = 24, 3000

@@ -3,7 +3,7 @@
 local diagram = require "nnlua.plot.network"
 local palette = require "nnlua.plot.palette"
 local sheets = require "nnlua.plot.svg.sheet"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local RADIUS, BIAS_RADIUS, MARGIN = 30, 20, 80
 

@@ -3,7 +3,7 @@
 local confusion = require "nnlua.plot.confusion"
 local palette = require "nnlua.plot.palette"
 local sheets = require "nnlua.plot.svg.sheet"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 ---@param matrix nn.Matrix
 ---@return nn.Sheet

@@ -1,6 +1,6 @@
 -- A standalone SVG file in the making.
 
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local ESCAPES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
 

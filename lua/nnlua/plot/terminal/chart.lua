@@ -3,7 +3,7 @@
 local charts = require "nnlua.plot.charts"
 local new_screen = require "nnlua.plot.terminal.screen"
 local palette = require "nnlua.plot.palette"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local MARKERS = { "●", "▲", "■", "◆", "✕", "▼", "★", "+" }
 local HOLLOW_MARKERS = { "○", "△", "□", "◇", "x", "▽", "☆", "#" }

@@ -3,7 +3,7 @@
 local diagram = require "nnlua.plot.network"
 local new_screen = require "nnlua.plot.terminal.screen"
 local palette = require "nnlua.plot.palette"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local SHADES = { [0] = " ", "░", "▒", "▓", "█" }
 local HEAT_COLUMNS, MOST_LINKS = 6, 32

@@ -3,7 +3,7 @@
 local confusion = require "nnlua.plot.confusion"
 local new_screen = require "nnlua.plot.terminal.screen"
 local palette = require "nnlua.plot.palette"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 local SHADES = { [0] = " ", "░", "▒", "▓", "█" }
 

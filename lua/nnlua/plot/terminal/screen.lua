@@ -2,7 +2,7 @@
 -- Columns and rows count from 1 at the top left.
 
 local palette = require "nnlua.plot.palette"
-local text = require "nnlua.text"
+local text = require "nnlua.support.text"
 
 ---@class nn.Screen
 ---@field width integer

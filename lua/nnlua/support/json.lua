@@ -1,0 +1,107 @@
+-- JSON through dkjson, with sorted keys and with values that come back exactly.
+
+local core = require "nnlua.core"
+local dkjson = require "dkjson"
+local labels = require "nnlua.model.labels"
+
+local json = {}
+
+---A copy in which each table carries the order of its keys.
+---@param value any
+---@return any
+local function ordered(value)
+  if type(value) ~= "table" or getmetatable(value) then return value end
+  local copy, keys = {}, {}
+  for key, part in pairs(value) do
+    copy[key], keys[key] = ordered(part), type(key) == "string" or nil
+  end
+  return setmetatable(copy, next(keys) and { __jsonorder = labels.sorted(keys) })
+end
+
+---@param value table
+---@return string
+function json.encode(value)
+  return dkjson.encode(ordered(value)) --[[@as string]]
+end
+
+---@param text string
+---@return table? nil unless the whole text is one object or list
+function json.decode(text)
+  local ran, value, after = pcall(dkjson.decode, text, 1, nil, nil, nil)
+  return ran and type(value) == "table" and not text:find("%S", after) and value or nil
+end
+
+local Digits = { __tojson = function(digits) return digits[1] end }
+local TAGS = { number = true, bytes = true, pairs = true }
+local MOST_DEPTH = 50
+
+---@param value table
+---@param depth integer
+---@return table
+local function pack_table(value, depth)
+  local packed, count, is_record = {}, 0, true
+  for key, part in next, value do
+    packed[key], count = json.pack(part, depth), count + 1
+    is_record = is_record and type(key) == "string" and utf8.len(key) ~= nil
+  end
+  local length = 0
+  while packed[length + 1] ~= nil do
+    length = length + 1
+  end
+  if count == length or (is_record and not (count == 1 and TAGS[next(value)])) then
+    return packed
+  end
+  local entries = {}
+  for key, part in pairs(packed) do
+    entries[#entries + 1] = { json.pack(key, depth), part }
+  end
+  return { pairs = entries }
+end
+
+---Plain data in a form that survives: dkjson alone keeps 14 digits, and JSON has no infinity, no
+---raw bytes and no keys but text.
+---@param value any
+---@param depth? integer
+---@return any
+function json.pack(value, depth)
+  if type(value) == "number" then
+    local digits = math.type(value) == "integer" and tostring(value)
+      or core.exact(value):gsub("^%-?%d+$", "%0.0")
+    return value - value == 0 and setmetatable({ digits }, Digits) or { number = digits }
+  elseif type(value) == "string" and not utf8.len(value) then
+    return { bytes = (value:gsub(".", function(byte) return ("%02x"):format(byte:byte()) end)) }
+  elseif type(value) == "table" and depth ~= MOST_DEPTH then
+    return pack_table(value, (depth or 0) + 1)
+  elseif type(value) ~= "string" and type(value) ~= "boolean" then
+    local what = type(value) == "table" and "a table that holds itself" or core.describe(value)
+    error(what .. " is not plain data: use numbers, text, booleans and tables of those", 0)
+  end
+  return value
+end
+
+local NOT_FINITE = { inf = math.huge, ["-inf"] = -math.huge, nan = 0 / 0, ["-nan"] = 0 / 0 }
+
+---@param packed any
+---@return any
+function json.unpack(packed)
+  if type(packed) ~= "table" then return packed end
+  local value, tag = {}, next(packed, (next(packed))) == nil and next(packed)
+  if tag == "number" then return NOT_FINITE[packed.number] end
+  if tag == "bytes" then
+    return (
+      tostring(packed.bytes):gsub(
+        "%x%x",
+        function(digits) return string.char(tonumber(digits, 16)) end
+      )
+    )
+  end
+  for key, part in pairs(tag == "pairs" and packed.pairs or packed) do
+    if tag == "pairs" then
+      key, part = json.unpack(part[1]), part[2]
+    end
+    value[key] = json.unpack(part)
+  end
+  return value
+end
+
+return json

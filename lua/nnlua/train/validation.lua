@@ -1,0 +1,49 @@
+-- The `validation` option of fit.
+
+local check = require "nnlua.support.check"
+local core = require "nnlua.core"
+local examples = require "nnlua.train.examples"
+
+---The order depends on the network's seed and on the data alone, so every call cuts the same rows.
+---@param net nn.Network
+---@param all nn.Examples
+---@return nn.Tensor
+local function fair_order(net, all)
+  local _, _, seed = core.counts(net)
+  local classes = all.classes and examples.classes(net, all) or nil
+  return core.fair_order(all.rows, seed, classes, math.max(core.state(net).outputs, 2))
+end
+
+---@param net nn.Network
+---@param all nn.Examples
+---@param options table of fit
+---@return nn.Examples training
+---@return nn.Examples validation
+return function(net, all, options)
+  local given = options.validation
+  if type(given) == "number" then
+    check.fraction(given, "validation")
+    if all.rows < 2 then check.fail("a validation fraction needs at least 2 rows") end
+    local held = math.min(math.max(math.floor(all.rows * given + 0.5), 1), all.rows - 1)
+    local order = options.shuffle and fair_order(net, all) or nil
+    return examples.take(all, order, 1, all.rows - held),
+      examples.take(all, order, all.rows - held + 1, held)
+  end
+
+  local x, y = given, nil
+  if not examples.is_dataset(given) then
+    if type(given) ~= "table" or #given ~= 2 then
+      check.fail(
+        "validation must be a fraction, a data set or {x, y}, not %s",
+        core.describe(given)
+      )
+    end
+    x, y = table.unpack(check.list(given, "validation"))
+  end
+  local reading = { strictness = "reachable", loss = options.loss, labels = all.labels }
+  local read, result = pcall(examples.read, net, x, y, reading)
+  if not read then
+    error(type(result) == "string" and result .. " (in the validation data)" or result, 0)
+  end
+  return all, result
+end

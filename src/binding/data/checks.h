@@ -1,0 +1,22 @@
+// Checks on the values in rows of data. Each names the first row and column at fault.
+#ifndef NNLUA_BINDING_DATA_CHECKS_H
+#define NNLUA_BINDING_DATA_CHECKS_H
+
+#include "binding/data/rows.h"
+
+typedef struct {
+    size_t row, column; // from 1
+    double value;
+} Cell;
+
+// Finds the first number outside a range. Gives the largest size among the numbers in `scale`.
+bool find_outside(lua_State *L, const Tensor *, double lowest, double highest, bool nan_too, Cell *,
+                  double *scale);
+
+// The numbers must be finite, and stay so in the type. Returns the largest size among them.
+double check_finite(lua_State *L, const Tensor *, const char *name, Dtype);
+void check_probabilities(lua_State *L, const Tensor *, const char *name, LossId);
+// One column of whole numbers from 1 to `classes`.
+void check_class_numbers(lua_State *L, const Tensor *, size_t classes);
+
+#endif

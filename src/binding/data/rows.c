@@ -1,0 +1,179 @@
+#include "binding/data/rows.h"
+
+#include <math.h>
+#include <string.h>
+
+const Type tensor_type = {"tensor"};
+
+typedef struct {
+    const Type *type;
+    Tensor tensor;
+} TensorObject;
+
+Tensor *push_tensor(lua_State *L, size_t rows, size_t columns, Dtype dtype) {
+    if (rows > MOST_ROWS || columns > MOST_NUMBERS || rows * columns > MOST_NUMBERS)
+        fail(L, "%zu x %zu numbers are too many: the limit is %zu", rows, columns, MOST_NUMBERS);
+    char *data = push_storage(L, sizeof(TensorObject), rows * columns * dtype_size(dtype), 0);
+    TensorObject *object = mark_object(L, &tensor_type);
+    object->tensor = (Tensor){rows, columns, dtype, data};
+    return &object->tensor;
+}
+
+Tensor *push_zeros(lua_State *L, size_t rows, size_t columns, Dtype dtype) {
+    Tensor *tensor = push_tensor(L, rows, columns, dtype);
+    memset(tensor->data, 0, tensor_count(tensor) * dtype_size(dtype));
+    return tensor;
+}
+
+Tensor *test_tensor(lua_State *L, int index) {
+    TensorObject *object = test_object(L, index, &tensor_type);
+    return object ? &object->tensor : NULL;
+}
+
+Tensor *check_tensor(lua_State *L, int index) {
+    return &((TensorObject *)check_object(L, index, &tensor_type))->tensor;
+}
+
+Rows rows_measure(lua_State *L, int index, const char *name) {
+    Rows rows = {index, name, FORM_NUMBER, 1, 1, NULL, 0};
+    int type = lua_type(L, index);
+    if (type == LUA_TTABLE) {
+        rows.form = FORM_FLAT;
+        rows.columns = lua_rawlen(L, index);
+        if (lua_rawgeti(L, index, 1) == LUA_TTABLE)
+            rows = (Rows){index, name, FORM_NESTED, rows.columns, lua_rawlen(L, -1), NULL, 0};
+        lua_pop(L, 1);
+        if (rows.columns == 0)
+            fail(L,
+                 "there are no numbers in %s%s: expected a list such as {1, 2}, or a list of such "
+                 "rows",
+                 rows.form == FORM_NESTED ? "row 1 of " : "", name);
+    } else if (type != LUA_TNUMBER) {
+        const Tensor *tensor = test_tensor(L, index);
+        if (!tensor)
+            fail(L, "%s must be a list of numbers, a list of rows or a tensor, not %s", name,
+                 describe(L, index));
+        rows = (Rows){index, name, FORM_TENSOR, tensor->rows, tensor->columns, tensor, 0};
+    }
+    return rows;
+}
+
+// Without a metatable the ordinary calls are raw too, and they have a quicker path for lists.
+static bool is_plain(lua_State *L, int table) {
+    if (!lua_getmetatable(L, table)) return true;
+    lua_pop(L, 1);
+    return false;
+}
+
+// Replaces a category's name on top of the stack by its number, or by NaN if it is unknown.
+static int look_up_category(lua_State *L, const Rows *rows, size_t column) {
+    int type = lua_type(L, -1);
+    bool is_name = type == LUA_TSTRING || type == LUA_TNUMBER || type == LUA_TBOOLEAN;
+    if (lua_rawgeti(L, rows->categories, (lua_Integer)column + 1) == LUA_TTABLE && is_name) {
+        lua_pushvalue(L, -2);
+        lua_pushnumber(L, lua_rawget(L, -2) == LUA_TNUMBER ? lua_tonumber(L, -1) : NAN);
+        lua_replace(L, -4);
+        lua_pop(L, 1);
+        type = LUA_TNUMBER;
+    }
+    lua_pop(L, 1);
+    return type;
+}
+
+static void read_row(lua_State *L, const Rows *rows, int table, size_t row, char *to, Dtype dtype) {
+    enum { PUSHED_AT_ONCE = 16 }; // popping once for many numbers saves a third of the calls
+    size_t columns = rows->columns;
+    int top = lua_gettop(L);
+    int (*get)(lua_State *, int, lua_Integer) = is_plain(L, table) ? lua_geti : lua_rawgeti;
+    for (size_t column = 0; column < columns; column++) {
+        int type = get(L, table, (lua_Integer)column + 1);
+        if (rows->categories) type = look_up_category(L, rows, column);
+        if (type != LUA_TNUMBER)
+            fail(L, "row %zu, column %zu of %s is %s, not a number", row + 1, column + 1,
+                 rows->name, describe(L, -1));
+        if (to) number_set(to, dtype, column, lua_tonumber(L, -1));
+        if (column % PUSHED_AT_ONCE == PUSHED_AT_ONCE - 1) lua_settop(L, top);
+    }
+    if (columns % PUSHED_AT_ONCE) lua_settop(L, top);
+}
+
+void rows_read(lua_State *L, const Rows *rows, size_t first, size_t count, char *to, Dtype dtype) {
+    luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
+    if (rows->form == FORM_FLAT) {
+        read_row(L, rows, rows->index, 0, to, dtype);
+    } else if (rows->form == FORM_NESTED) {
+        int slot = lua_gettop(L) + 1;
+        for (size_t row = first; row < first + count; row++) {
+            if (lua_rawgeti(L, rows->index, (lua_Integer)row + 1) != LUA_TTABLE)
+                fail(L, "row %zu of %s is %s, not a list of numbers", row + 1, rows->name,
+                     describe(L, -1));
+            if (lua_rawlen(L, slot) != rows->columns)
+                fail(L, "row %zu of %s has length %zu, but row 1 has length %zu", row + 1,
+                     rows->name, (size_t)lua_rawlen(L, slot), rows->columns);
+            read_row(L, rows, slot, row, to, dtype);
+            if (to) to += rows->columns * dtype_size(dtype);
+            lua_pop(L, 1);
+        }
+    } else if (rows->tensor) {
+        const char *from = view_row(tensor_view(rows->tensor), first);
+        engine_of(L)->isa.kernels[dtype]->convert(to, from, rows->tensor->dtype,
+                                                  count * rows->columns);
+    } else {
+        number_set(to, dtype, 0, lua_tonumber(L, rows->index));
+    }
+}
+
+Tensor *rows_push_tensor(lua_State *L, const Rows *rows, Dtype dtype) {
+    if (rows->tensor && rows->tensor->dtype == dtype) {
+        lua_pushvalue(L, rows->index);
+        return test_tensor(L, -1);
+    }
+    Tensor *tensor = push_tensor(L, rows->rows, rows->columns, dtype);
+    rows_read(L, rows, 0, rows->rows, tensor->data, dtype);
+    return tensor;
+}
+
+void push_empty_table(lua_State *L, Form form, Shape shape) {
+    if (larger(shape.rows, shape.columns) > INT_MAX)
+        fail(L, "there are too many numbers for a table");
+    lua_createtable(L, (int)(form == FORM_NESTED ? shape.rows : shape.columns), 0);
+    for (size_t row = 1; form == FORM_NESTED && row <= shape.rows; row++) {
+        lua_createtable(L, (int)shape.columns, 0);
+        lua_rawseti(L, -2, (lua_Integer)row);
+    }
+}
+
+static void fill_row(lua_State *L, int table, const Source *from, size_t row) {
+    for (size_t column = 0; column < from->columns; column++) {
+        lua_pushnumber(L, source_get(from, row, column));
+        lua_rawseti(L, table, (lua_Integer)column + 1);
+    }
+}
+
+void table_fill(lua_State *L, int index, Form form, size_t first, size_t count,
+                const Source *from) {
+    if (form != FORM_NESTED) {
+        fill_row(L, index, from, 0);
+        return;
+    }
+    int slot = lua_gettop(L) + 1;
+    for (size_t row = 0; row < count; row++) {
+        if (lua_rawgeti(L, index, (lua_Integer)(first + row) + 1) != LUA_TTABLE)
+            fail(L, "row %zu of out is %s, not a table", first + row + 1, describe(L, -1));
+        fill_row(L, slot, from, row);
+        lua_pop(L, 1);
+    }
+}
+
+void push_in_form(lua_State *L, int tensor_index, Form form) {
+    const Tensor *tensor = check_tensor(L, tensor_index);
+    Source source = tensor_source(tensor);
+    if (form == FORM_TENSOR) {
+        lua_pushvalue(L, tensor_index);
+    } else if (form == FORM_NUMBER) {
+        lua_pushnumber(L, tensor_get(tensor, 0, 0));
+    } else {
+        push_empty_table(L, form, (Shape){tensor->rows, tensor->columns});
+        table_fill(L, lua_gettop(L), form, 0, tensor->rows, &source);
+    }
+}

@@ -1,0 +1,114 @@
+// net:forward, the call that games make every frame.
+#include "binding/model/examples.h"
+
+enum { INPUTS = 2, OUT = 3, BRIEF_WORK = 2000 };
+
+// Removes what an earlier, longer result left in a table.
+static void trim(lua_State *L, int table, size_t length) {
+    for (size_t extra = lua_rawlen(L, table); extra > length; extra = lua_rawlen(L, table)) {
+        lua_pushnil(L);
+        lua_rawseti(L, table, (lua_Integer)extra);
+    }
+}
+
+static void shape_out_table(lua_State *L, Form form, Shape shape) {
+    if (lua_rawequal(L, INPUTS, OUT)) return; // its rows have yet to be read
+    trim(L, OUT, form == FORM_NESTED ? shape.rows : shape.columns);
+    for (size_t row = 1; form == FORM_NESTED && row <= shape.rows; row++) {
+        if (lua_rawgeti(L, OUT, (lua_Integer)row) == LUA_TTABLE) {
+            trim(L, lua_gettop(L), shape.columns);
+        } else {
+            lua_createtable(L, (int)shape.columns, 0);
+            lua_rawseti(L, OUT, (lua_Integer)row);
+        }
+        lua_pop(L, 1);
+    }
+}
+
+// Outputs in the user's units keep float64, which a large offset needs.
+static Dtype result_dtype(const Network *network) {
+    return scales_outputs(network->scaling) ? DTYPE_FLOAT64 : network->kernels->dtype;
+}
+
+// Leaves the result's container at OUT, and returns it if it is a tensor.
+static const Tensor *find_out(lua_State *L, const Network *network, const Rows *x, Form form) {
+    Shape shape = {x->rows, network->outputs};
+    Dtype dtype = result_dtype(network);
+    int type = lua_type(L, OUT);
+    if (type == LUA_TTABLE) {
+        if (x->columns != shape.columns && lua_rawequal(L, INPUTS, OUT))
+            fail(L,
+                 "out can be the inputs' own table only when there are as many outputs as inputs");
+        return NULL;
+    }
+    if (type == LUA_TNIL) {
+        const Tensor *out = x->tensor ? push_tensor(L, shape.rows, shape.columns, dtype) : NULL;
+        if (!out) push_empty_table(L, form, shape);
+        lua_replace(L, OUT);
+        return out;
+    }
+    const Tensor *out = test_tensor(L, OUT);
+    if (!out) fail(L, "out must be a table or a tensor, not %s", describe(L, OUT));
+    if (out->rows != shape.rows || out->columns != shape.columns || out->dtype != dtype)
+        fail(L, "out must be a %s tensor of %zu x %zu, not a %s one of %zu x %zu",
+             dtype_names[dtype], shape.rows, shape.columns, dtype_names[out->dtype], out->rows,
+             out->columns);
+    return out;
+}
+
+// The block's outputs: where they lie, or else unscaled into `room`.
+static Source outputs_of(const Network *network, size_t rows, char *room) {
+    Source outputs = {network->workspace.stages[network->layer_count - 1].outputs, network->outputs,
+                      network->kernels->dtype};
+    if (!scales_outputs(network->scaling)) return outputs;
+    Tensor unscaled = {rows, network->outputs, DTYPE_FLOAT64, room};
+    for (size_t row = 0; row < rows; row++)
+        for (size_t i = 0; i < network->outputs; i++)
+            tensor_set(&unscaled, row, i,
+                       scaling_unscale(network->scaling, i, source_get(&outputs, row, i)));
+    return tensor_source(&unscaled);
+}
+
+static int net_forward(lua_State *L) {
+    check_arguments(L, "net:forward", 2);
+    Handle *handle = check_handle(L);
+    Network *network = &handle->network;
+    lua_settop(L, OUT);
+    Rows x = measure_inputs(L, network, INPUTS);
+    Form form = x.rows == 1 && x.form != FORM_NESTED ? FORM_FLAT : FORM_NESTED;
+    bool reuses = !lua_isnil(L, OUT);
+    const Tensor *out = find_out(L, network, &x, form);
+    // A bad row must be found before any of the caller's `out` is overwritten.
+    if (reuses && x.form == FORM_NESTED) rows_read(L, &x, 0, x.rows, NULL, DTYPE_FLOAT64);
+    if (reuses && !out && form == FORM_NESTED)
+        shape_out_table(L, form, (Shape){x.rows, network->outputs});
+    if (x.rows > network->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);
+
+    const Workspace *workspace = &network->workspace;
+    Dtype dtype = network_row_dtype(network);
+    Tensor given = {0, x.columns, dtype, workspace->given_inputs};
+    Examples examples = {.inputs = tensor_source(x.tensor ? x.tensor : &given)};
+
+    bool is_brief = x.rows * network->work < BRIEF_WORK;
+    Pass pass = {.network = network, .examples = &examples};
+    for (size_t row = 0; row < x.rows; row += pass.rows) {
+        pass.rows = smaller(x.rows - row, workspace->capacity);
+        if (x.tensor)
+            pass.first = row;
+        else
+            rows_read(L, &x, row, pass.rows, given.data, dtype);
+        View results =
+            out ? view_from_row(tensor_view(out), row) : (View){workspace->given_targets, 0};
+        if (out && !scales_outputs(network->scaling)) pass.results = results;
+        (is_brief ? handle_enter_briefly : handle_enter)(L, handle);
+        pass_block(&pass, 0, NULL);
+        handle_leave(L, handle);
+        Source outputs = outputs_of(network, pass.rows, results.data);
+        if (!out) table_fill(L, OUT, form, row, pass.rows, &outputs);
+    }
+    if (reuses && !out && form == FORM_FLAT) trim(L, OUT, network->outputs);
+    lua_settop(L, OUT);
+    return 1;
+}
+
+const luaL_Reg forward_methods[] = {{"forward", net_forward}, {NULL, NULL}};

@@ -1,0 +1,97 @@
+#include "binding/model/layers.h"
+
+#include <string.h>
+
+#include "binding/model/handle.h"
+#include "ops/graph.h"
+
+static const Type graph_type = {"graph shape"};
+
+typedef struct {
+    const Type *type;
+    Graph graph;
+} GraphObject;
+
+static Init read_init(lua_State *L, int table) {
+    static const char *const kinds[] = {"he",      "glorot", "lecun", "zeros",
+                                        "uniform", "normal", NULL};
+    lua_getfield(L, table, "init");
+    luaL_checktype(L, -1, LUA_TTABLE);
+    for (int i = 1; i <= 3; i++) lua_rawgeti(L, -i, i);
+    Init init = {luaL_checkoption(L, -3, NULL, kinds), lua_tonumber(L, -2), lua_tonumber(L, -1)};
+    lua_pop(L, 4);
+    return init;
+}
+
+// Its `code` is a built-in id, or minus the number of a user's pair of functions.
+static Activation read_activation(lua_State *L, int table) {
+    int code = (int)number_field(L, table, "code");
+    if (code >= 0)
+        return (Activation){(ActivationId)smaller((size_t)code, ACTIVATION_CUSTOM - 1), 0};
+    return (Activation){ACTIVATION_CUSTOM, FIRST_ACTIVATION + 2 * (-code - 1)};
+}
+
+Layer read_layer(lua_State *L, int index) {
+    static const LayerKind *const kinds[] = {&dense_layer, &dropout_layer, &graph_layer};
+    Layer layer = {.bias = flag_field(L, index, "bias"),
+                   .rate = number_field(L, index, "rate"),
+                   .activation = read_activation(L, index),
+                   .init = read_init(L, index)};
+    lua_getfield(L, index, "kind");
+    for (size_t i = 0; i < sizeof kinds / sizeof(void *); i++)
+        if (strcmp(luaL_checkstring(L, -1), kinds[i]->name) == 0) layer.kind = kinds[i];
+    if (!layer.kind) fail(L, "there is no kind of layer called %s", describe(L, -1));
+    lua_getfield(L, index, "units");
+    layer.outputs = check_count(L, -1, "a layer's width", 1, MOST_UNITS);
+    lua_getfield(L, index, "shape");
+    if (layer.kind == &graph_layer)
+        layer.shape = &((GraphObject *)check_object(L, -1, &graph_type))->graph;
+    lua_pop(L, 3);
+    return layer;
+}
+
+static void read_nodes(lua_State *L, int list, const Graph *graph, uint32_t *nodes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, list, (lua_Integer)i + 1);
+        nodes[i] = (uint32_t)check_count(L, -1, "a node", 1, graph->nodes) - 1;
+        lua_pop(L, 1);
+    }
+}
+
+// graph_shape(inputs, biases, nodes, runs, from, to, outputs, gives_sums), with nodes counted from
+// 1 in the order of computing. A run is {first, last, code, init}.
+static int core_graph_shape(lua_State *L) {
+    enum { INPUTS = 1, BIASES, NODES, RUNS, FROM, TO, OUTPUTS, GIVES_SUMS };
+    for (int list = RUNS; list <= OUTPUTS; list++) luaL_checktype(L, list, LUA_TTABLE);
+    Graph graph = {.nodes = check_count(L, NODES, "the number of nodes", 2, MOST_UNITS),
+                   .outputs = lua_rawlen(L, OUTPUTS),
+                   .connections = lua_rawlen(L, FROM),
+                   .run_count = lua_rawlen(L, RUNS),
+                   .gives_sums = lua_toboolean(L, GIVES_SUMS)};
+    graph.inputs = check_count(L, INPUTS, "the number of inputs", 1, graph.nodes);
+    graph.biases =
+        check_count(L, BIASES, "the number of bias units", 0, graph.nodes - graph.inputs);
+    uint32_t *ends = (uint32_t *)push_storage(L, 0, 2 * graph.connections * sizeof *ends, 0);
+    read_nodes(L, FROM, &graph, ends, graph.connections);
+    read_nodes(L, TO, &graph, ends + graph.connections, graph.connections);
+
+    Arena arena = {0};
+    graph_carve(&graph, &arena);
+    arena.base = memset(push_storage(L, sizeof(GraphObject), arena.used, 0), 0, arena.used);
+    arena.used = 0;
+    graph_carve(&graph, &arena);
+    graph_wire(&graph, ends, ends + graph.connections);
+    read_nodes(L, OUTPUTS, &graph, graph.output_nodes, graph.outputs);
+    for (size_t i = 0; i < graph.run_count; i++) {
+        lua_rawgeti(L, RUNS, (lua_Integer)i + 1);
+        int run = lua_gettop(L);
+        Range nodes = {(size_t)number_field(L, run, "first") - 1,
+                       (size_t)number_field(L, run, "last")};
+        graph.runs[i] = (NodeRun){nodes, read_activation(L, run), read_init(L, run)};
+        lua_pop(L, 1);
+    }
+    *(GraphObject *)lua_touserdata(L, -1) = (GraphObject){&graph_type, graph};
+    return 1;
+}
+
+const luaL_Reg layer_functions[] = {{"graph_shape", core_graph_shape}, {NULL, NULL}};

@@ -1,0 +1,82 @@
+// The epochs of one call of `fit`.
+#include "binding/model/examples.h"
+#include "train/epoch.h"
+
+static const Type trainer_type = {"trainer"};
+
+typedef struct {
+    const Type *type;
+    const Handle *owner;
+    Training training;
+} Trainer;
+
+enum { KEEP_OWNER = 1, KEEP_INPUTS, KEEP_TARGETS, KEEP_WEIGHTS };
+
+// trainer(net, x, y, {batch, shuffle, clip, scale, weights})
+static int core_trainer(lua_State *L) {
+    enum { OPTIONS = 4 };
+    const Handle *handle = check_handle(L);
+    Training training = {.examples = check_examples(L, &handle->network)};
+    luaL_checktype(L, OPTIONS, LUA_TTABLE);
+    size_t rows = training.examples.rows;
+    training.scale = number_field(L, OPTIONS, "scale");
+    training.clip = number_field(L, OPTIONS, "clip");
+    training.batch = (size_t)fmax(fmin(number_field(L, OPTIONS, "batch"), (double)rows), 1);
+    bool shuffles = flag_field(L, OPTIONS, "shuffle");
+
+    lua_settop(L, OPTIONS);
+    lua_getfield(L, OPTIONS, "weights");
+    lua_replace(L, OPTIONS);
+    const Tensor *weights = test_tensor(L, OPTIONS);
+    if (weights && weights->rows == rows && weights->dtype == DTYPE_FLOAT64)
+        training.examples.weights = (const double *)weights->data;
+
+    char *order =
+        push_storage(L, sizeof(Trainer), shuffles ? rows * sizeof(uint32_t) : 0, KEEP_WEIGHTS);
+    training.order = shuffles ? (uint32_t *)order : NULL;
+    *(Trainer *)lua_touserdata(L, -1) = (Trainer){&trainer_type, handle, training};
+    for (int argument = KEEP_OWNER; argument <= KEEP_WEIGHTS; argument++) {
+        lua_pushvalue(L, argument);
+        lua_setiuservalue(L, -2, argument);
+    }
+    return 1;
+}
+
+// run_epochs(net, trainer, losses, count, lr, target_loss, on_poll) appends to `losses`.
+// It stops early at the target, or after some tens of milliseconds. If training diverges, it
+// returns the number of that batch and its loss.
+static int core_run_epochs(lua_State *L) {
+    enum { TRAINER = 2, LOSSES, COUNT, RATE, TARGET, ON_POLL, WORK_IN_A_CALL = 1 << 24 };
+    Handle *handle = check_handle(L);
+    Network *network = &handle->network;
+    Trainer *trainer = check_object(L, TRAINER, &trainer_type);
+    luaL_argcheck(L, trainer->owner == handle, TRAINER, "another network's trainer");
+    luaL_checktype(L, LOSSES, LUA_TTABLE);
+    lua_Integer done = (lua_Integer)lua_rawlen(L, LOSSES), count = luaL_checkinteger(L, COUNT);
+    double rate = luaL_checknumber(L, RATE), target = luaL_optnumber(L, TARGET, -INFINITY);
+    int on_poll = lua_isfunction(L, ON_POLL) ? ON_POLL : 0;
+    handle_prepare(L, handle, trainer->training.batch, NEEDS_TRAINING);
+    if (handle->gradient_waits) fail_for_waiting_gradient(L, "fit");
+
+    size_t epoch_work = trainer->training.examples.rows * network->work + 1000;
+    for (size_t work = 0; count > 0 && work < WORK_IN_A_CALL; count--, work += epoch_work) {
+        network->optimizer.update.lr = rate;
+        handle->on_poll = on_poll;
+        handle_enter(L, handle);
+        EpochResult result = epoch_run(network, &trainer->training);
+        network->optimizer.update.lr = network->optimizer.lr;
+        handle_leave(L, handle);
+        if (!result.finished) lua_pushinteger(L, (lua_Integer)result.batch);
+        lua_pushnumber(L, result.loss);
+        if (!result.finished) return 2;
+        lua_rawseti(L, LOSSES, ++done);
+        if (result.loss <= target) break;
+    }
+    return 0;
+}
+
+const luaL_Reg training_functions[] = {
+    {"trainer", core_trainer},
+    {"run_epochs", core_run_epochs},
+    {NULL, NULL},
+};

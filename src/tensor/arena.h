@@ -1,0 +1,29 @@
+// Memory is sized first and then carved: the same code runs twice, the first time with no base.
+#ifndef NNLUA_TENSOR_ARENA_H
+#define NNLUA_TENSOR_ARENA_H
+
+#include "kernels/kernels.h"
+
+typedef struct {
+    char *base; // aligned to WIDEST_VECTOR, or NULL while measuring
+    size_t used;
+} Arena;
+
+static inline void *arena_take(Arena *arena, size_t bytes) {
+    char *start = arena->base ? arena->base + arena->used : NULL;
+    arena->used += round_up(bytes, WIDEST_VECTOR);
+    return start;
+}
+
+static inline size_t padded_bytes(const Kernels *kernels, size_t columns) {
+    return round_up(columns, kernels->lanes) * kernels->size;
+}
+
+// Long rows get an odd number of cache lines, so that a column spreads over the whole cache.
+static inline View arena_take_rows(Arena *arena, const Kernels *kernels, Shape shape) {
+    size_t stride = padded_bytes(kernels, shape.columns);
+    if (stride >= 512 && stride % 128 == 0) stride += 64;
+    return (View){arena_take(arena, shape.rows * stride), stride};
+}
+
+#endif

@@ -1,0 +1,78 @@
+#include "tensor/panels.h"
+
+#include <stdalign.h>
+
+static View from_column(const Kernels *kernels, View view, size_t column) {
+    return (View){view.data + column * kernels->size, view.stride};
+}
+
+static View bias_from(const PanelProduct *job, size_t column) {
+    return (View){job->bias ? job->bias + column * job->matrix.kernels->size : NULL, 0};
+}
+
+// The columns of c that fall to one part, in whole panels.
+static size_t first_column(const Kernels *kernels, size_t columns, size_t part, size_t parts) {
+    size_t panel = part_start(panel_count(kernels, columns), part, parts);
+    return smaller(panel * panel_width(kernels), columns);
+}
+
+void panels_multiply(const void *product, size_t part, size_t parts) {
+    const PanelProduct *job = product;
+    const Panels *m = &job->matrix;
+    const Kernels *k = m->kernels;
+    size_t end = first_column(k, m->columns, part + 1, parts);
+    for (size_t first = first_column(k, m->columns, part, parts); first < end;
+         first += panel_width(k))
+        k->multiply(&(Product){.rows = job->rows,
+                               .columns = panel_columns(m, first),
+                               .depth = m->rows,
+                               .a = job->a,
+                               .a_step = k->size,
+                               .b = panels_at(m, 0, first),
+                               .c = from_column(k, job->c, first),
+                               .start = bias_from(job, first)});
+}
+
+void panels_dot(const void *product, size_t part, size_t parts) {
+    const PanelProduct *job = product;
+    const Panels *m = &job->matrix;
+    const Kernels *k = m->kernels;
+    size_t first = first_column(k, m->rows, part, parts);
+    size_t end = first_column(k, m->rows, part + 1, parts);
+    View c = from_column(k, job->c, first);
+    for (size_t term = 0; term < m->columns; term += panel_width(k))
+        k->multiply_transposed(&(Product){.rows = job->rows,
+                                          .columns = end - first,
+                                          .depth = panel_columns(m, term),
+                                          .a = from_column(k, job->a, term),
+                                          .b = panels_at(m, first, term),
+                                          .c = c,
+                                          .start = term ? c : bias_from(job, first)});
+}
+
+void panels_multiply_back(const void *product, size_t part, size_t parts) {
+    const PanelProduct *job = product;
+    const Panels *m = &job->matrix;
+    const Kernels *k = m->kernels;
+    alignas(WIDEST_VECTOR) char storage[DEPTH_BLOCK * PANEL_VECTORS * WIDEST_VECTOR];
+    size_t end = first_column(k, m->rows, part + 1, parts);
+    for (size_t first = first_column(k, m->rows, part, parts); first < end;
+         first += panel_width(k)) {
+        size_t columns = smaller(end - first, panel_width(k));
+        View block = {storage, padded_bytes(k, columns)}, c = from_column(k, job->c, first);
+        for (size_t term = 0; term < m->columns; term += DEPTH_BLOCK) {
+            size_t depth = smaller(m->columns - term, DEPTH_BLOCK);
+            for (size_t done = 0; done < depth; done += panel_width(k))
+                k->transpose(view_from_row(block, done), panels_at(m, first, term + done),
+                             (Shape){columns, smaller(depth - done, panel_width(k))});
+            k->multiply(&(Product){.rows = job->rows,
+                                   .columns = columns,
+                                   .depth = depth,
+                                   .a = from_column(k, job->a, term),
+                                   .a_step = k->size,
+                                   .b = block,
+                                   .c = c,
+                                   .start = term ? c : bias_from(job, first)});
+        }
+    }
+}

@@ -1,0 +1,56 @@
+// A matrix stored as panels, strips of PANEL_VECTORS vectors that each lie in one piece, and the
+// products that it takes part in.
+#ifndef NNLUA_TENSOR_PANELS_H
+#define NNLUA_TENSOR_PANELS_H
+
+#include "tensor/arena.h"
+#include "threads/team.h"
+
+typedef struct {
+    const Kernels *kernels;
+    char *data;
+    size_t rows, columns;
+} Panels;
+
+// Rows of a times the matrix (or its transpose), plus a bias row if there is one, into c.
+typedef struct {
+    Panels matrix;
+    View a, c;
+    size_t rows;
+    char *bias;
+} PanelProduct;
+
+static inline size_t panel_width(const Kernels *kernels) {
+    return kernels->lanes * PANEL_VECTORS;
+}
+
+static inline size_t panel_count(const Kernels *kernels, size_t columns) {
+    return (columns + panel_width(kernels) - 1) >> __builtin_ctzll(panel_width(kernels));
+}
+
+// How many columns the panel that starts at `first` has.
+static inline size_t panel_columns(const Panels *m, size_t first) {
+    return smaller(m->columns - first, panel_width(m->kernels));
+}
+
+// The offset of a number, and the stride of the panel that holds it.
+static inline size_t panels_offset(const Panels *m, size_t row, size_t column, size_t *stride) {
+    size_t first = column & ~(panel_width(m->kernels) - 1);
+    *stride = padded_bytes(m->kernels, panel_columns(m, first));
+    return (first * m->rows + column - first) * m->kernels->size + row * *stride;
+}
+
+static inline View panels_at(const Panels *m, size_t row, size_t column) {
+    View view = {m->data, 0};
+    view.data += panels_offset(m, row, column, &view.stride);
+    return view;
+}
+
+// Each of these is a Task on a PanelProduct, shared out by columns of c.
+void panels_multiply(const void *product, size_t part, size_t parts);
+// By the transpose, through dot products: the way for few rows, or for a matrix of few rows.
+void panels_dot(const void *product, size_t part, size_t parts);
+// By the transpose, through transposed blocks: the way for many rows.
+void panels_multiply_back(const void *product, size_t part, size_t parts);
+
+#endif

@@ -1,0 +1,51 @@
+// A matrix of numbers in rows without padding, and arithmetic on such matrices.
+// Each operation fills a result that already has the right shape, using the kernels of its type.
+#ifndef NNLUA_TENSOR_TENSOR_H
+#define NNLUA_TENSOR_TENSOR_H
+
+#include "ops/functions.h"
+#include "tensor/arena.h"
+#include "tensor/numbers.h"
+#include "threads/team.h"
+
+typedef struct {
+    size_t rows, columns;
+    Dtype dtype;
+    char *data;
+} Tensor;
+
+static inline size_t tensor_count(const Tensor *tensor) {
+    return tensor->rows * tensor->columns;
+}
+
+static inline View tensor_view(const Tensor *tensor) {
+    return (View){tensor->data, tensor->columns * dtype_size(tensor->dtype)};
+}
+
+static inline Source tensor_source(const Tensor *tensor) {
+    return (Source){tensor_view(tensor), tensor->columns, tensor->dtype};
+}
+
+static inline double tensor_get(const Tensor *tensor, size_t row, size_t column) {
+    return number_get(tensor->data, tensor->dtype, row * tensor->columns + column);
+}
+
+static inline void tensor_set(const Tensor *tensor, size_t row, size_t column, double value) {
+    number_set(tensor->data, tensor->dtype, row * tensor->columns + column, value);
+}
+
+// Each operand has the result's shape, or is one row of it, or one number.
+void tensor_combine(const Kernels *, Operator, const Tensor *result, const Tensor *a,
+                    const Tensor *b);
+void tensor_transpose(const Kernels *, const Tensor *result, const Tensor *tensor);
+// The place of the highest number, reading row by row: the first of equals, or the first NaN.
+size_t tensor_argmax(const Kernels *, const Tensor *);
+double tensor_loss(const Kernels *, LossId, const Tensor *predicted, const Tensor *targets);
+
+// These need scratch memory, so each is called twice: see arena.h.
+void tensor_matmul(const Kernels *, Team *, const Tensor *result, const Tensor *a, const Tensor *b,
+                   Arena *);
+void tensor_activate(const Kernels *, ActivationId, const Tensor *result, const Tensor *sums,
+                     Arena *);
+
+#endif

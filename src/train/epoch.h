@@ -1,0 +1,26 @@
+// One epoch of training: shuffle, step through the batches, and go back if that diverges.
+#ifndef NNLUA_TRAIN_EPOCH_H
+#define NNLUA_TRAIN_EPOCH_H
+
+#include "train/step.h"
+
+typedef struct {
+    Examples examples;
+    size_t batch;
+    double clip;
+    uint32_t *order; // room for a number per row; NULL turns shuffling off
+    double scale;    // the largest size among the examples' numbers
+    bool has_started;
+} Training;
+
+typedef struct {
+    bool finished;
+    double loss;  // the mean over the rows, or of the batch at which it stopped
+    size_t batch; // from 1
+} EpochResult;
+
+// An epoch that does not finish has either been stopped by the caller, and keeps its steps, or
+// has diverged, and leaves the network with its last good weights.
+EpochResult epoch_run(Network *, Training *);
+
+#endif

@@ -1,0 +1,59 @@
+#include "train/gradcheck.h"
+
+#include "tensor/numbers.h"
+#include "train/step.h"
+
+enum { MOST_CHECKS_IN_A_LAYER = 1000 };
+
+typedef struct {
+    double slope, bend; // the mean of the two one-sided differences, and how far they disagree
+} Difference;
+
+static Difference difference(const Pass *pass, char *weight, double middle, double step) {
+    Dtype dtype = pass->network->kernels->dtype;
+    double original = number_get(weight, dtype, 0), losses[4];
+    const double offsets[4] = {-2, -1, 1, 2};
+    for (int i = 0; i < 4; i++) {
+        number_set(weight, dtype, 0, original + offsets[i] * step);
+        losses[i] = pass_all(pass) - middle;
+    }
+    number_set(weight, dtype, 0, original);
+    double left = (losses[0] - 4 * losses[1]) / (2 * step),
+           right = (4 * losses[2] - losses[3]) / (2 * step);
+    return (Difference){(left + right) / 2, fabs(left - right)};
+}
+
+// At a kink, such as ReLU's at zero, there is no slope to compare with. The step shrinks to get
+// past a kink that is near, and a weight that sits right on one counts as correct.
+static double relative_error(const Pass *pass, char *weight, double loss, double claimed) {
+    const double steps[] = {1e-4, 1e-6};
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+        Difference found = difference(pass, weight, loss, steps[i]);
+        // Below this floor a difference of two losses is mostly rounding.
+        double floor = 1e-8 * fmax(fabs(loss), 1e-8) / steps[i];
+        double size = fmax(fmax(fabs(claimed), fabs(found.slope)), floor);
+        if (!(found.bend > 1e-6 * size)) return fabs(claimed - found.slope) / size;
+    }
+    return 0;
+}
+
+GradientError gradcheck(const Pass *pass, char *gradient) {
+    const Network *network = pass->network;
+    double loss = step_gradient(pass, gradient, false);
+    Pass loss_only = *pass;
+    loss_only.goal = GOAL_LOSS;
+    GradientError worst = {0, 0};
+    for (size_t i = 0; i < network->layer_count; i++) {
+        const Layer *layer = &network->layers[i];
+        size_t checks = smaller(layer->count, MOST_CHECKS_IN_A_LAYER);
+        for (size_t check = 1; check <= checks && !network->caller->failed; check++) {
+            size_t parameter = layer->first + layer->count * check / checks - 1;
+            size_t offset = network_locate(network, parameter).offset;
+            double claimed = number_get(gradient + offset, network->kernels->dtype, 0);
+            double error = relative_error(&loss_only, network->parameters + offset, loss, claimed);
+            if (!(error <= worst.error)) worst = (GradientError){error, parameter};
+            if (isnan(error)) return worst;
+        }
+    }
+    return worst;
+}
