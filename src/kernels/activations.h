@@ -75,34 +75,34 @@ SLOPE(softplus) {
 
 // A value is a long chain of steps, so several are loaded before any is stored: that lets the
 // compiler interleave their chains.
-INLINE void map_values(View outputs, View sums, Shape shape, Vector (*value)(Vector)) {
+INLINE void map_values(View outputs, View sums, Dims dims, Vector (*value)(Vector)) {
     enum { TOGETHER = REGISTERS / 8 };
-    size_t vectors = vectors_for(shape.columns), row = 0;
-    for (; shape.columns <= LANES / 2 && row + 2 <= shape.rows; row += 2) { // two rows to a vector
-        Mask used = first_lanes(shape.columns);
+    size_t vectors = vectors_for(dims.columns), row = 0;
+    for (; dims.columns <= LANES / 2 && row + 2 <= dims.rows; row += 2) { // two rows to a vector
+        Mask used = first_lanes(dims.columns);
         Vector both = value(
             SHUFFLE(load(vector_at(sums, row, 0)), load(vector_at(sums, row + 1, 0)), LOW_HALF));
         store(vector_at(outputs, row, 0), keep(used, both));
         store(vector_at(outputs, row + 1, 0), keep(used, SHUFFLE(both, both, HIGH_HALF)));
     }
-    for (; row + TOGETHER <= shape.rows; row += TOGETHER)
+    for (; row + TOGETHER <= dims.rows; row += TOGETHER)
         for (size_t v = 0; v < vectors; v++) {
-            Mask used = first_lanes(shape.columns - v * LANES);
+            Mask used = first_lanes(dims.columns - v * LANES);
             Vector values[TOGETHER];
             UNROLLED(r, TOGETHER) values[r] = value(load(vector_at(sums, row + r, v)));
             UNROLLED(r, TOGETHER) store(vector_at(outputs, row + r, v), keep(used, values[r]));
         }
-    for (; row < shape.rows; row++)
+    for (; row < dims.rows; row++)
         for (size_t v = 0; v < vectors; v++) {
-            Mask used = first_lanes(shape.columns - v * LANES);
+            Mask used = first_lanes(dims.columns - v * LANES);
             store(vector_at(outputs, row, v), keep(used, value(load(vector_at(sums, row, v)))));
         }
 }
 
-INLINE void scale_by_slopes(View deltas, View sums, View outputs, Shape shape,
+INLINE void scale_by_slopes(View deltas, View sums, View outputs, Dims dims,
                             Vector (*slope)(Vector, Vector)) {
-    size_t vectors = vectors_for(shape.columns);
-    for (size_t row = 0; row < shape.rows; row++)
+    size_t vectors = vectors_for(dims.columns);
+    for (size_t row = 0; row < dims.rows; row++)
         for (size_t v = 0; v < vectors; v++) {
             Vector factor = slope(load(vector_at(sums, row, v)), load(vector_at(outputs, row, v)));
             store(vector_at(deltas, row, v), load(vector_at(deltas, row, v)) * factor);
@@ -110,11 +110,11 @@ INLINE void scale_by_slopes(View deltas, View sums, View outputs, Shape shape,
 }
 
 #define ELEMENTWISE(name)                                                                          \
-    static void activate_##name(View outputs, View sums, Shape shape) {                            \
-        map_values(outputs, sums, shape, name##_value);                                            \
+    static void activate_##name(View outputs, View sums, Dims dims) {                              \
+        map_values(outputs, sums, dims, name##_value);                                             \
     }                                                                                              \
-    static void differentiate_##name(View deltas, View sums, View outputs, const Shape *shape) {   \
-        scale_by_slopes(deltas, sums, outputs, *shape, name##_slope);                              \
+    static void differentiate_##name(View deltas, View sums, View outputs, const Dims *dims) {     \
+        scale_by_slopes(deltas, sums, outputs, *dims, name##_slope);                               \
     }
 
 ELEMENTWISE(sigmoid)
@@ -130,12 +130,12 @@ INLINE Vector identity(Vector z) {
     return z;
 }
 
-static void activate_linear(View outputs, View sums, Shape shape) {
-    if (outputs.data != sums.data) map_values(outputs, sums, shape, identity);
+static void activate_linear(View outputs, View sums, Dims dims) {
+    if (outputs.data != sums.data) map_values(outputs, sums, dims, identity);
 }
 
-static void differentiate_linear(View deltas, View sums, View outputs, const Shape *shape) {
-    (void)deltas, (void)sums, (void)outputs, (void)shape;
+static void differentiate_linear(View deltas, View sums, View outputs, const Dims *dims) {
+    (void)deltas, (void)sums, (void)outputs, (void)dims;
 }
 
 // One vector of a row of sums, with minus infinity for padding so that a softmax ignores it.
@@ -156,13 +156,13 @@ INLINE Vector below_highest(Vector z, Vector highest) {
     return keep(z != highest, z - highest);
 }
 
-static void activate_softmax(View outputs, View sums, Shape shape) {
-    size_t vectors = vectors_for(shape.columns);
-    for (size_t row = 0; row < shape.rows; row++) {
-        Vector highest = highest_logit(sums, row, shape.columns), total = splat(0);
+static void activate_softmax(View outputs, View sums, Dims dims) {
+    size_t vectors = vectors_for(dims.columns);
+    for (size_t row = 0; row < dims.rows; row++) {
+        Vector highest = highest_logit(sums, row, dims.columns), total = splat(0);
         for (size_t v = 0; v < vectors; v++) {
             Vector e = exp_of_negative(below_highest(load(vector_at(sums, row, v)), highest));
-            e = keep(first_lanes(shape.columns - v * LANES), e);
+            e = keep(first_lanes(dims.columns - v * LANES), e);
             store(vector_at(outputs, row, v), e);
             total += e;
         }
@@ -172,10 +172,10 @@ static void activate_softmax(View outputs, View sums, Shape shape) {
     }
 }
 
-static void differentiate_softmax(View deltas, View sums, View outputs, const Shape *shape) {
+static void differentiate_softmax(View deltas, View sums, View outputs, const Dims *dims) {
     (void)sums;
-    size_t vectors = vectors_for(shape->columns);
-    for (size_t row = 0; row < shape->rows; row++) {
+    size_t vectors = vectors_for(dims->columns);
+    for (size_t row = 0; row < dims->rows; row++) {
         Vector mean = splat(0);
         for (size_t v = 0; v < vectors; v++)
             mean += load(vector_at(deltas, row, v)) * load(vector_at(outputs, row, v));

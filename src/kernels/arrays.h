@@ -46,14 +46,14 @@ static void convert(char *to, const char *from, Dtype dtype, size_t count) {
 }
 
 // Reads whole vectors, past the end of a row: all storage ends with slack for that.
-INLINE void gather_from(View to, View from, Shape shape, Dtype dtype, const uint32_t *order,
+INLINE void gather_from(View to, View from, Dims dims, Dtype dtype, const uint32_t *order,
                         size_t first) {
     enum { ROWS_AHEAD = 4, LINE = 64 };
-    size_t last = vectors_for(shape.columns) - 1, step = LANES * dtype_size(dtype);
-    Mask tail = tail_lanes(shape.columns);
-    for (size_t row = 0; row < shape.rows; row++) {
+    size_t last = vectors_for(dims.columns) - 1, step = LANES * dtype_size(dtype);
+    Mask tail = tail_lanes(dims.columns);
+    for (size_t row = 0; row < dims.rows; row++) {
         const char *source = vector_at(from, order ? order[first + row] : first + row, 0);
-        if (order && row + ROWS_AHEAD < shape.rows) {
+        if (order && row + ROWS_AHEAD < dims.rows) {
             const char *later = vector_at(from, order[first + row + ROWS_AHEAD], 0);
             for (size_t at = 0; at <= last * step; at += LINE) __builtin_prefetch(later + at);
         }
@@ -65,21 +65,21 @@ INLINE void gather_from(View to, View from, Shape shape, Dtype dtype, const uint
 
 static void gather(View to, const Source *source, const uint32_t *order, size_t first,
                    size_t rows) {
-    Shape shape = {rows, source->columns};
+    Dims dims = {rows, source->columns};
     switch (source->dtype) {
-    case DTYPE_FLOAT32: gather_from(to, source->view, shape, DTYPE_FLOAT32, order, first); break;
-    case DTYPE_FLOAT64: gather_from(to, source->view, shape, DTYPE_FLOAT64, order, first); break;
-    case DTYPE_PIXEL: gather_from(to, source->view, shape, DTYPE_PIXEL, order, first); break;
+    case DTYPE_FLOAT32: gather_from(to, source->view, dims, DTYPE_FLOAT32, order, first); break;
+    case DTYPE_FLOAT64: gather_from(to, source->view, dims, DTYPE_FLOAT64, order, first); break;
+    case DTYPE_PIXEL: gather_from(to, source->view, dims, DTYPE_PIXEL, order, first); break;
     }
 }
 
-static void unpad(View to, View from, Shape shape) {
-    size_t whole = shape.columns / LANES;
-    for (size_t row = 0; whole && row < shape.rows; row++)
+static void unpad(View to, View from, Dims dims) {
+    size_t whole = dims.columns / LANES;
+    for (size_t row = 0; whole && row < dims.rows; row++)
         for (size_t v = 0; v < whole; v++)
             store(vector_at(to, row, v), load(vector_at(from, row, v)));
-    for (size_t column = whole * LANES; column < shape.columns; column++)
-        for (size_t row = 0; row < shape.rows; row++)
+    for (size_t column = whole * LANES; column < dims.columns; column++)
+        for (size_t row = 0; row < dims.rows; row++)
             ((Real *)vector_at(to, row, 0))[column] = ((Real *)vector_at(from, row, 0))[column];
 }
 

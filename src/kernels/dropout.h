@@ -14,14 +14,14 @@ INLINE Hash scramble(Hash h) {
     return h ^ (h >> 16);
 }
 
-static void drop(View to, View from, Shape shape, const Dropout *dropout) {
+static void drop(View to, View from, Dims dims, const Dropout *dropout) {
     const uint32_t golden = 0x9e3779b9U;
     uint32_t threshold = (uint32_t)(dropout->rate * 0x1p32);
     Vector boost = splat((Real)(1 / (1 - dropout->rate)));
-    for (size_t row = 0; row < shape.rows; row++) {
+    for (size_t row = 0; row < dims.rows; row++) {
         uint32_t row_number = dropout->first_row + (uint32_t)row;
         Hash row_key = scramble((Hash){0} + (dropout->key + row_number * golden));
-        for (size_t v = 0; v < vectors_for(shape.columns); v++) {
+        for (size_t v = 0; v < vectors_for(dims.columns); v++) {
             Hash column = (Hash){EACH_LANE(ITSELF)} + (uint32_t)(v * LANES);
             Mask kept =
                 __builtin_convertvector(scramble(row_key ^ (column * golden)) >= threshold, Mask);

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     size_t rows, columns;
-} Shape;
+} Dims;
 
 // Unpadded rows of any type, as a user holds them.
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
 
 // Outputs against targets. Each row's loss goes to `losses`, its slope times `scale` to `deltas`.
 typedef struct {
-    Shape shape;
+    Dims dims;
     View sums, outputs, targets, deltas;
     double scale;
     double *losses;
@@ -100,21 +100,22 @@ typedef struct {
     void (*multiply)(const Product *);
     // The same with b given as columns × depth. Any width; `a` is padded and has contiguous rows.
     void (*multiply_transposed)(const Product *);
-    void (*transpose)(View to, View from, Shape of_from);
+    void (*transpose)(View to, View from, Dims of_from);
 
     // Each node of a graph has a vector of rows, or for `sum_single_nodes` one number.
     void (*sum_nodes)(const Wiring *, char *sums, const char *values, Range nodes);
     void (*sum_single_nodes)(const Wiring *, char *sums, const char *values, Range nodes);
-    // Adds the nodes' pulls to their deltas, and those times the weights to their sources' pulls.
-    void (*pass_deltas_back)(const Wiring *, char *deltas, char *pulls, Range nodes);
+    // Adds the nodes' gradients to their deltas, and those times the weights to their sources'
+    // gradients.
+    void (*pass_deltas_back)(const Wiring *, char *deltas, char *gradients, Range nodes);
     void (*add_wire_gradients)(const Wiring *, char *gradient, const char *values,
                                const char *deltas, Range connections);
 
     // Outputs may be the sums' own memory. `differentiate` turns the gradient by the outputs into
     // the gradient by the sums, in place.
-    void (*activate[ACTIVATION_CUSTOM])(View outputs, View sums, Shape);
-    void (*differentiate[ACTIVATION_CUSTOM])(View deltas, View sums, View outputs, const Shape *);
-    void (*drop)(View to, View from, Shape, const Dropout *);
+    void (*activate[ACTIVATION_CUSTOM])(View outputs, View sums, Dims);
+    void (*differentiate[ACTIVATION_CUSTOM])(View deltas, View sums, View outputs, const Dims *);
+    void (*drop)(View to, View from, Dims, const Dropout *);
 
     // `compare` gives the slope by the outputs. `compare_sums` gives it by the sums, and exists
     // where that is better conditioned.
@@ -130,7 +131,7 @@ typedef struct {
     void (*gather)(View to, const Source *, const uint32_t *order, size_t first, size_t rows);
 
     // Copies padded rows to unpadded ones.
-    void (*unpad)(View to, View from, Shape);
+    void (*unpad)(View to, View from, Dims);
 
     // These take `count` contiguous numbers, with no padding.
     void (*convert)(char *to, const char *from, Dtype, size_t count);

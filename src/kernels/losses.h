@@ -48,16 +48,16 @@ TERM(binary_after_sigmoid) {
 
 INLINE void compare_terms(const Comparison *comparison, Term (*term_of)(Vector, Vector, Vector)) {
     const Comparison c = *comparison;
-    for (size_t row = 0; row < c.shape.rows; row++) {
+    for (size_t row = 0; row < c.dims.rows; row++) {
         Vector total = splat(0);
-        for (size_t v = 0; v < vectors_for(c.shape.columns); v++) {
-            Mask used = first_lanes(c.shape.columns - v * LANES);
+        for (size_t v = 0; v < vectors_for(c.dims.columns); v++) {
+            Mask used = first_lanes(c.dims.columns - v * LANES);
             Term term = term_of(load(vector_at(c.sums, row, v)), load(vector_at(c.outputs, row, v)),
                                 load(vector_at(c.targets, row, v)));
             total += keep(used, term.value);
             store(vector_at(c.deltas, row, v), keep(used, term.slope * (Real)c.scale));
         }
-        c.losses[row] = c.shape.columns == 1 ? total[0] : sum_lanes(total)[0];
+        c.losses[row] = c.dims.columns == 1 ? total[0] : sum_lanes(total)[0];
     }
 }
 
@@ -71,13 +71,13 @@ COMPARE(binary_after_sigmoid, )
 // The highest output belongs to the highest sum, so log p = z - highest sum + log(highest output)
 // takes no second round of exponentials and no log of a rounded-away probability.
 INLINE Vector log_of_highest_output(const Comparison *c, size_t row) {
-    return log_of_normal(highest_logit(c->outputs, row, c->shape.columns));
+    return log_of_normal(highest_logit(c->outputs, row, c->dims.columns));
 }
 
 static void compare_categorical_after_softmax(const Comparison *c) {
-    size_t vectors = vectors_for(c->shape.columns);
-    for (size_t row = 0; row < c->shape.rows; row++) {
-        Vector highest = highest_logit(c->sums, row, c->shape.columns);
+    size_t vectors = vectors_for(c->dims.columns);
+    for (size_t row = 0; row < c->dims.rows; row++) {
+        Vector highest = highest_logit(c->sums, row, c->dims.columns);
         Vector log_highest = log_of_highest_output(c, row);
         Vector total = splat(0), mass = splat(0);
         for (size_t v = 0; v < vectors; v++) {
@@ -98,8 +98,8 @@ static void compare_categorical_after_softmax(const Comparison *c) {
 // Only an output above one half can round to 1. For that *leader*, 1 - p is found from a softmax
 // of its rivals alone, whose shares wait in the deltas.
 static void compare_binary_after_softmax(const Comparison *c) {
-    size_t columns = c->shape.columns, vectors = vectors_for(columns);
-    for (size_t row = 0; row < c->shape.rows; row++) {
+    size_t columns = c->dims.columns, vectors = vectors_for(columns);
+    for (size_t row = 0; row < c->dims.rows; row++) {
         Vector highest = highest_logit(c->sums, row, columns);
         Vector log_highest = log_of_highest_output(c, row);
         for (size_t v = 0; v < vectors; v++) {
@@ -109,7 +109,7 @@ static void compare_binary_after_softmax(const Comparison *c) {
         }
         Vector best_rival = highest_logit(c->deltas, row, columns);
         View shares = view_from_row(c->deltas, row);
-        activate_softmax(shares, shares, (Shape){1, columns});
+        activate_softmax(shares, shares, (Dims){1, columns});
         Vector log_rivals = below_highest(best_rival, highest) + log_highest -
                             log_of_normal(highest_logit(shares, 0, columns));
 

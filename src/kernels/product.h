@@ -10,12 +10,12 @@
 enum { PANEL_WIDTH = PANEL_VECTORS * LANES, SAMPLED_NUMBERS = 256 };
 
 // Counts the non-zero numbers in a few whole vectors, spread along a diagonal.
-INLINE size_t sample_nonzero(View lines, Shape shape) {
+INLINE size_t sample_nonzero(View lines, Dims dims) {
     enum { SAMPLES = SAMPLED_NUMBERS / LANES };
-    size_t vectors = shape.columns / LANES, nonzero = 0;
+    size_t vectors = dims.columns / LANES, nonzero = 0;
     if (vectors == 0) return SAMPLED_NUMBERS;
     for (size_t i = 0; i < SAMPLES; i++) {
-        Vector sample = load(vector_at(lines, i * shape.rows / SAMPLES, i * vectors / SAMPLES));
+        Vector sample = load(vector_at(lines, i * dims.rows / SAMPLES, i * vectors / SAMPLES));
         nonzero += (size_t)__builtin_popcountll(nonzero_lanes(sample));
     }
     return nonzero;
@@ -41,19 +41,18 @@ static __attribute__((noinline)) void multiply_flipped(const Product *p) {
                                    .a_step = p->b.stride,
                                    .b = {vector_at(p->a, row, 0), p->a_step},
                                    .c = flipped});
-        transpose(view_from_row(p->c, row), flipped, (Shape){p->columns, rows});
+        transpose(view_from_row(p->c, row), flipped, (Dims){p->columns, rows});
     }
 }
 
 static __attribute__((noinline)) void multiply_large(const Product *p) {
     bool by_rows = p->a_step == sizeof(Real);
-    size_t in_a = by_rows
-                      ? sample_nonzero(p->a, (Shape){p->rows, p->depth})
-                      : sample_nonzero((View){p->a.data, p->a_step}, (Shape){p->depth, p->rows});
+    size_t in_a = by_rows ? sample_nonzero(p->a, (Dims){p->rows, p->depth})
+                          : sample_nonzero((View){p->a.data, p->a_step}, (Dims){p->depth, p->rows});
     size_t sparse = cost_of_skipping(in_a, p->columns), flipped = SAMPLED_NUMBERS;
     if (!by_rows && !p->start.data) {
         enum { DEPTH_WORTH_OF_TRANSPOSING = 10 };
-        flipped = cost_of_skipping(sample_nonzero(p->b, (Shape){p->depth, p->columns}), p->rows) +
+        flipped = cost_of_skipping(sample_nonzero(p->b, (Dims){p->depth, p->columns}), p->rows) +
                   (size_t)SAMPLED_NUMBERS * DEPTH_WORTH_OF_TRANSPOSING / p->depth;
     }
     if (smaller(sparse, flipped) >= SAMPLED_NUMBERS)

@@ -54,15 +54,15 @@ INLINE void transpose_square(View to, View from, size_t rows, size_t columns) {
 }
 
 // `from` need not be padded.
-static void transpose(View to, View from, Shape shape) {
-    for (size_t row = 0; row < shape.rows; row += LANES)
-        for (size_t column = 0; column < shape.columns; column += LANES) {
+static void transpose(View to, View from, Dims dims) {
+    for (size_t row = 0; row < dims.rows; row += LANES)
+        for (size_t column = 0; column < dims.columns; column += LANES) {
             View source = {vector_at(from, row, column / LANES), from.stride};
             View target = {vector_at(to, column, row / LANES), to.stride};
-            if (row + LANES <= shape.rows && column + LANES <= shape.columns)
+            if (row + LANES <= dims.rows && column + LANES <= dims.columns)
                 transpose_square(target, source, LANES, LANES);
             else
-                transpose_square(target, source, shape.rows - row, shape.columns - column);
+                transpose_square(target, source, dims.rows - row, dims.columns - column);
         }
 }
 

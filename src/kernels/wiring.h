@@ -31,14 +31,14 @@ static void sum_single_nodes(const Wiring *wiring, char *sums, const char *value
         ((Real *)sums)[node] = sum_of_node(&w, node, values, sizeof(Real))[0];
 }
 
-static void pass_deltas_back(const Wiring *wiring, char *deltas, char *pulls, Range range) {
+static void pass_deltas_back(const Wiring *wiring, char *deltas, char *gradients, Range range) {
     const Wiring w = *wiring;
     for (size_t node = range.first; node < range.end; node++) {
-        Vector delta = load(deltas + node * VECTOR_BYTES) + load(pulls + node * VECTOR_BYTES);
+        Vector delta = load(deltas + node * VECTOR_BYTES) + load(gradients + node * VECTOR_BYTES);
         store(deltas + node * VECTOR_BYTES, delta);
         for (size_t c = w.starts[node], end = w.starts[node + 1]; c < end; c++) {
-            char *pull = pulls + (size_t)w.sources[c] * VECTOR_BYTES;
-            store(pull, multiply_add(delta, weight_of(&w, c), load(pull)));
+            char *gradient = gradients + (size_t)w.sources[c] * VECTOR_BYTES;
+            store(gradient, multiply_add(delta, weight_of(&w, c), load(gradient)));
         }
     }
 }

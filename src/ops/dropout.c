@@ -7,7 +7,7 @@ static void plan(Layer *layer) {
 }
 
 static void pass_on(const Layer *layer, const Slice *slice, View to, View from) {
-    Shape shape = {slice->rows, layer->inputs};
+    Dims shape = {slice->rows, layer->inputs};
     if (!slice->training) {
         layer->kernels->activate[ACTIVATION_linear](to, from, shape);
         return;

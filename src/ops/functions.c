@@ -11,9 +11,9 @@ const ActivationFacts activation_facts[] = {ACTIVATIONS(FACTS)
 const LossFacts loss_facts[] = {LOSSES(FACTS) FACTS(custom, false, true)};
 
 void custom_activate(Caller *caller, Dtype dtype, int function, View outputs, View sums,
-                     Shape shape) {
-    for (size_t row = 0; row < shape.rows; row++)
-        for (size_t column = 0; column < shape.columns; column++) {
+                     Dims dims) {
+    for (size_t row = 0; row < dims.rows; row++)
+        for (size_t column = 0; column < dims.columns; column++) {
             double sum = number_get(view_row(sums, row), dtype, column);
             double value = caller->call(caller, function, &sum, 1);
             number_set(view_row(outputs, row), dtype, column, value);
@@ -21,9 +21,9 @@ void custom_activate(Caller *caller, Dtype dtype, int function, View outputs, Vi
 }
 
 void custom_differentiate(Caller *caller, Dtype dtype, int function, View deltas, View sums,
-                          Shape shape) {
-    for (size_t row = 0; row < shape.rows; row++)
-        for (size_t column = 0; column < shape.columns; column++) {
+                          Dims dims) {
+    for (size_t row = 0; row < dims.rows; row++)
+        for (size_t column = 0; column < dims.columns; column++) {
             double sum = number_get(view_row(sums, row), dtype, column);
             double slope = caller->call(caller, function, &sum, 1);
             char *delta = view_row(deltas, row);
@@ -31,9 +31,9 @@ void custom_differentiate(Caller *caller, Dtype dtype, int function, View deltas
         }
 }
 
-void custom_check_probabilities(Caller *caller, Dtype dtype, View outputs, Shape shape) {
-    for (size_t row = 0; row < shape.rows; row++)
-        for (size_t column = 0; column < shape.columns && !caller->failed; column++) {
+void custom_check_probabilities(Caller *caller, Dtype dtype, View outputs, Dims dims) {
+    for (size_t row = 0; row < dims.rows; row++)
+        for (size_t column = 0; column < dims.columns && !caller->failed; column++) {
             double output = number_get(view_row(outputs, row), dtype, column);
             if (output < 0 || output > 1) caller->refuse_probability(caller, output);
         }
@@ -41,9 +41,9 @@ void custom_check_probabilities(Caller *caller, Dtype dtype, View outputs, Shape
 
 // Asks for slopes only when there is a scale to apply to them.
 void custom_compare(Caller *caller, Dtype dtype, int function, const Comparison *c) {
-    for (size_t row = 0; row < c->shape.rows; row++) {
+    for (size_t row = 0; row < c->dims.rows; row++) {
         c->losses[row] = 0;
-        for (size_t column = 0; column < c->shape.columns; column++) {
+        for (size_t column = 0; column < c->dims.columns; column++) {
             double pair[2] = {number_get(view_row(c->outputs, row), dtype, column),
                               number_get(view_row(c->targets, row), dtype, column)};
             c->losses[row] += caller->call(caller, function, pair, 2);

@@ -41,27 +41,27 @@ typedef struct {
 extern const ActivationFacts activation_facts[ACTIVATION_CUSTOM + 1];
 extern const LossFacts loss_facts[LOSS_CUSTOM + 1];
 
-void custom_activate(Caller *, Dtype, int function, View outputs, View sums, Shape);
-void custom_differentiate(Caller *, Dtype, int function, View deltas, View sums, Shape);
-void custom_check_probabilities(Caller *, Dtype, View outputs, Shape);
+void custom_activate(Caller *, Dtype, int function, View outputs, View sums, Dims);
+void custom_differentiate(Caller *, Dtype, int function, View deltas, View sums, Dims);
+void custom_check_probabilities(Caller *, Dtype, View outputs, Dims);
 void custom_compare(Caller *, Dtype, int function, const Comparison *);
 
 static inline void activate(const Kernels *kernels, Caller *caller, Activation activation,
-                            View outputs, View sums, Shape shape) {
+                            View outputs, View sums, Dims dims) {
     if (activation.id != ACTIVATION_CUSTOM) {
-        kernels->activate[activation.id](outputs, sums, shape);
+        kernels->activate[activation.id](outputs, sums, dims);
         return;
     }
-    kernels->activate[ACTIVATION_linear](outputs, sums, shape); // for the padding
-    custom_activate(caller, kernels->dtype, activation.function, outputs, sums, shape);
+    kernels->activate[ACTIVATION_linear](outputs, sums, dims); // for the padding
+    custom_activate(caller, kernels->dtype, activation.function, outputs, sums, dims);
 }
 
 static inline void differentiate(const Kernels *kernels, Caller *caller, Activation activation,
-                                 View deltas, View sums, View outputs, Shape shape) {
+                                 View deltas, View sums, View outputs, Dims dims) {
     if (activation.id == ACTIVATION_CUSTOM)
-        custom_differentiate(caller, kernels->dtype, activation.function + 1, deltas, sums, shape);
+        custom_differentiate(caller, kernels->dtype, activation.function + 1, deltas, sums, dims);
     else
-        kernels->differentiate[activation.id](deltas, sums, outputs, &shape);
+        kernels->differentiate[activation.id](deltas, sums, outputs, &dims);
 }
 
 // How many terms of a row the loss averages.

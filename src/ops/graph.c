@@ -1,5 +1,5 @@
 // Rows go through a graph in groups of one vector's lanes. For each group, the memo holds every
-// NodePart of every node, and then room for the outputs. A node's *pull* is the gradient by its
+// NodePart of every node, and then room for the outputs. A node's *gradient* is the gradient by its
 // value.
 #include "ops/graph.h"
 
@@ -86,7 +86,7 @@ static void forward_single(const Layer *layer, const Stage *stage, const Slice *
         size_t at = run->nodes.first * k->size;
         k->sum_single_nodes(&wiring, sums, values, run->nodes);
         activate(k, slice->caller, run->activation, (View){values + at, 0}, (View){sums + at, 0},
-                 (Shape){1, run->nodes.end - run->nodes.first});
+                 (Dims){1, run->nodes.end - run->nodes.first});
     }
     const char *results = graph->gives_sums ? sums : values;
     for (size_t i = 0; i < round_up(graph->outputs, k->lanes); i++)
@@ -101,19 +101,19 @@ static void forward_group(const Layer *layer, const Stage *stage, Caller *caller
     Wiring wiring = wiring_of(layer);
     View sums = part_of(layer, stage, row, NODE_SUMS),
          values = part_of(layer, stage, row, NODE_VALUES);
-    k->transpose(values, view_from_row(stage->inputs, row), (Shape){rows, graph->inputs});
+    k->transpose(values, view_from_row(stage->inputs, row), (Dims){rows, graph->inputs});
     for (size_t i = 0; i < graph->biases * k->lanes; i++)
         number_set(view_row(values, graph->inputs), k->dtype, i, 1);
     for (const NodeRun *run = graph->runs; run < graph->runs + graph->run_count; run++) {
         size_t first = run->nodes.first;
         k->sum_nodes(&wiring, sums.data, values.data, run->nodes);
         activate(k, caller, run->activation, view_from_row(values, first),
-                 view_from_row(sums, first), (Shape){run->nodes.end - first, rows});
+                 view_from_row(sums, first), (Dims){run->nodes.end - first, rows});
     }
     View results = part_of(layer, stage, row, NODE_PARTS);
     Source source = {graph->gives_sums ? sums : values, k->lanes, k->dtype};
     k->gather(results, &source, graph->output_nodes, 0, graph->outputs);
-    k->transpose(view_from_row(stage->sums, row), results, (Shape){graph->outputs, rows});
+    k->transpose(view_from_row(stage->sums, row), results, (Dims){graph->outputs, rows});
 }
 
 static void forward(const Layer *layer, const Stage *stage, const Slice *slice) {
@@ -134,21 +134,21 @@ static void backward_group(const Layer *layer, const Stage *stage, Caller *calle
     View sums = part_of(layer, stage, row, NODE_SUMS),
          values = part_of(layer, stage, row, NODE_VALUES);
     View deltas = part_of(layer, stage, row, NODE_DELTAS),
-         pulls = part_of(layer, stage, row, NODE_PULLS);
+         gradients = part_of(layer, stage, row, NODE_GRADIENTS);
     View given = part_of(layer, stage, row, NODE_PARTS);
     memset(deltas.data, 0, (size_t)(given.data - deltas.data));
-    k->transpose(given, view_from_row(stage->deltas, row), (Shape){rows, graph->outputs});
+    k->transpose(given, view_from_row(stage->deltas, row), (Dims){rows, graph->outputs});
     for (size_t i = 0; i < graph->outputs; i++)
-        memcpy(view_row(graph->gives_sums ? deltas : pulls, graph->output_nodes[i]),
+        memcpy(view_row(graph->gives_sums ? deltas : gradients, graph->output_nodes[i]),
                view_row(given, i), given.stride);
 
     for (size_t i = graph->run_count; i-- > 0;) {
         const NodeRun *run = &graph->runs[i];
         size_t first = run->nodes.first;
-        differentiate(k, caller, run->activation, view_from_row(pulls, first),
+        differentiate(k, caller, run->activation, view_from_row(gradients, first),
                       view_from_row(sums, first), view_from_row(values, first),
-                      (Shape){run->nodes.end - first, rows});
-        k->pass_deltas_back(&wiring, deltas.data, pulls.data, run->nodes);
+                      (Dims){run->nodes.end - first, rows});
+        k->pass_deltas_back(&wiring, deltas.data, gradients.data, run->nodes);
     }
 }
 

@@ -30,7 +30,7 @@ void graph_carve(Graph *, Arena *);
 // Fills in the connections, given by their two ends in the user's order. The memory was zeroed.
 void graph_wire(Graph *, const uint32_t *from, const uint32_t *to);
 
-typedef enum { NODE_SUMS, NODE_VALUES, NODE_DELTAS, NODE_PULLS, NODE_PARTS } NodePart;
+typedef enum { NODE_SUMS, NODE_VALUES, NODE_DELTAS, NODE_GRADIENTS, NODE_PARTS } NodePart;
 // What a pass that kept everything has left at a node.
 double graph_read(const Layer *, const Stage *, NodePart, size_t row, size_t node);
 

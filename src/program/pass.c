@@ -77,7 +77,7 @@ static void go_forward(const Share *share) {
         const Stage *stage = i ? stage_of(share, i, &shifted) : first_stage(share, &shifted);
         layer->kind->forward(layer, stage, &share->slice);
         activate(network->kernels, network->caller, layer->activation, stage->outputs, stage->sums,
-                 (Shape){share->slice.rows, layer->outputs});
+                 (Dims){share->slice.rows, layer->outputs});
     }
 }
 
@@ -104,11 +104,11 @@ static void gather_targets(const Share *share, View to) {
 
 static void weigh_rows(const Share *share, const Comparison *c) {
     const Kernels *k = share->network->kernels;
-    for (size_t row = 0; row < c->shape.rows; row++) {
+    for (size_t row = 0; row < c->dims.rows; row++) {
         double weight = share->pass->examples->weights[example_at(share, row)];
         char *deltas = view_row(c->deltas, row);
         c->losses[row] *= weight;
-        for (size_t column = 0; column < c->shape.columns; column++)
+        for (size_t column = 0; column < c->dims.columns; column++)
             number_set(deltas, k->dtype, column, number_get(deltas, k->dtype, column) * weight);
     }
 }
@@ -118,7 +118,7 @@ static bool compare(const Share *share, const Stage *last) {
     const Pass *pass = share->pass;
     const Network *network = share->network;
     const Kernels *k = network->kernels;
-    Comparison c = {.shape = {share->slice.rows, network->outputs},
+    Comparison c = {.dims = {share->slice.rows, network->outputs},
                     .sums = last->sums,
                     .outputs = last->outputs,
                     .targets = view_from_row(network->workspace.targets, share->slot),
@@ -130,11 +130,11 @@ static bool compare(const Share *share, const Stage *last) {
     ActivationId output = network_last_layer(network)->activation.id;
     bool by_sums = false;
     if (pass->loss.id == LOSS_CUSTOM) {
-        k->activate[ACTIVATION_linear](c.deltas, c.targets, c.shape); // for the padding
+        k->activate[ACTIVATION_linear](c.deltas, c.targets, c.dims); // for the padding
         custom_compare(network->caller, k->dtype, pass->loss.function, &c);
     } else {
         if (output == ACTIVATION_CUSTOM && loss_facts[pass->loss.id].compares_probabilities)
-            custom_check_probabilities(network->caller, k->dtype, c.outputs, c.shape);
+            custom_check_probabilities(network->caller, k->dtype, c.outputs, c.dims);
         by_sums = output != ACTIVATION_CUSTOM && k->compare_sums[pass->loss.id][output];
         (by_sums ? k->compare_sums[pass->loss.id][output] : k->compare[pass->loss.id])(&c);
     }
@@ -150,7 +150,7 @@ static void go_backward(const Share *share, bool last_is_by_sums) {
         const Stage *stage = stage_of(share, i, &shifted);
         if (i + 1 < network->layer_count || !last_is_by_sums)
             differentiate(network->kernels, network->caller, layer->activation, stage->deltas,
-                          stage->sums, stage->outputs, (Shape){share->slice.rows, layer->outputs});
+                          stage->sums, stage->outputs, (Dims){share->slice.rows, layer->outputs});
         layer->kind->backward(layer, stage, &share->slice);
     }
 }
@@ -172,7 +172,7 @@ static void run_share(const void *job, size_t part, size_t parts) {
     const Stage *last = stage_of(&share, network->layer_count - 1, &shifted);
     if (pass->results.data)
         network->kernels->unpad(view_from_row(pass->results, share.slice.place), last->outputs,
-                                (Shape){share.slice.rows, network->outputs});
+                                (Dims){share.slice.rows, network->outputs});
     if (pass->goal == GOAL_OUTPUTS) return;
     if (pass->goal == GOAL_DELTAS_FROM_TARGETS) {
         gather_targets(&share, last->deltas);

@@ -6,14 +6,14 @@ void workspace_carve(Workspace *workspace, const Layer *layers, size_t layer_cou
     workspace->stages = arena_take(arena, layer_count * sizeof(Stage));
     workspace->losses = arena_take(arena, rows * sizeof(double));
     size_t outputs = layers[layer_count - 1].outputs;
-    workspace->targets = arena_take_rows(arena, k, (Shape){rows, outputs});
+    workspace->targets = arena_take_rows(arena, k, (Dims){rows, outputs});
     workspace->given_inputs = arena_take(arena, rows * layers->inputs * sizeof(double));
     workspace->given_targets = arena_take(arena, rows * outputs * sizeof(double));
 
-    Stage stage = {.outputs = arena_take_rows(arena, k, (Shape){rows, layers->inputs})};
+    Stage stage = {.outputs = arena_take_rows(arena, k, (Dims){rows, layers->inputs})};
     for (size_t i = 0; i < layer_count; i++) {
         const Layer *layer = &layers[i];
-        Shape shape = {rows, layer->outputs};
+        Dims shape = {rows, layer->outputs};
         ActivationId activation = layer->activation.id;
         bool needs_sums = workspace->keeps_sums || i + 1 == layer_count ||
                           activation_facts[activation].slope_needs_sums;

@@ -20,10 +20,10 @@ static inline size_t padded_bytes(const Kernels *kernels, size_t columns) {
 }
 
 // Long rows get an odd number of cache lines, so that a column spreads over the whole cache.
-static inline View arena_take_rows(Arena *arena, const Kernels *kernels, Shape shape) {
-    size_t stride = padded_bytes(kernels, shape.columns);
+static inline View arena_take_rows(Arena *arena, const Kernels *kernels, Dims dims) {
+    size_t stride = padded_bytes(kernels, dims.columns);
     if (stride >= 512 && stride % 128 == 0) stride += 64;
-    return (View){arena_take(arena, shape.rows * stride), stride};
+    return (View){arena_take(arena, dims.rows * stride), stride};
 }
 
 #endif

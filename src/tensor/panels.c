@@ -64,7 +64,7 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
             size_t depth = smaller(m->columns - term, DEPTH_BLOCK);
             for (size_t done = 0; done < depth; done += panel_width(k))
                 k->transpose(view_from_row(block, done), panels_at(m, first, term + done),
-                             (Shape){columns, smaller(depth - done, panel_width(k))});
+                             (Dims){columns, smaller(depth - done, panel_width(k))});
             k->multiply(&(Product){.rows = job->rows,
                                    .columns = columns,
                                    .depth = depth,

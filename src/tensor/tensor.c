@@ -42,12 +42,11 @@ void tensor_transpose(const Kernels *k, const Tensor *result, const Tensor *tens
     View square = {storage, SIDE * k->size}, from = tensor_view(tensor), to = tensor_view(result);
     for (size_t row = 0; row < tensor->rows; row += SIDE)
         for (size_t column = 0; column < tensor->columns; column += SIDE) {
-            Shape shape = {smaller(tensor->rows - row, SIDE),
-                           smaller(tensor->columns - column, SIDE)};
-            k->transpose(square, (View){view_row(from, row) + column * k->size, from.stride},
-                         shape);
+            Dims dims = {smaller(tensor->rows - row, SIDE),
+                         smaller(tensor->columns - column, SIDE)};
+            k->transpose(square, (View){view_row(from, row) + column * k->size, from.stride}, dims);
             k->unpad((View){view_row(to, column) + row * k->size, to.stride}, square,
-                     (Shape){shape.columns, shape.rows});
+                     (Dims){dims.columns, dims.rows});
         }
 }
 
@@ -64,10 +63,10 @@ static void multiply_share(const void *argument, size_t part, size_t parts) {
     View sums = view_from_row(job->sums, part * MATMUL_ROWS);
     size_t end = part_start(job->a->rows, part + 1, parts);
     for (size_t row = part_start(job->a->rows, part, parts); row < end; row += MATMUL_ROWS) {
-        Shape shape = {smaller(end - row, MATMUL_ROWS), job->result->columns};
+        Dims dims = {smaller(end - row, MATMUL_ROWS), job->result->columns};
         View a = view_from_row(tensor_view(job->a), row);
-        panels_multiply(&(PanelProduct){job->b, a, sums, shape.rows, NULL}, 0, 1);
-        job->b.kernels->unpad(view_from_row(tensor_view(job->result), row), sums, shape);
+        panels_multiply(&(PanelProduct){job->b, a, sums, dims.rows, NULL}, 0, 1);
+        job->b.kernels->unpad(view_from_row(tensor_view(job->result), row), sums, dims);
     }
 }
 
@@ -77,8 +76,7 @@ void tensor_matmul(const Kernels *k, Team *team, const Tensor *result, const Ten
     size_t parts = team_parts(team, work, divide_up(a->rows, MATMUL_ROWS));
     Matmul job = {result, a, {k, NULL, b->rows, b->columns}, {0}};
     job.b.data = arena_take(arena, b->rows * padded_bytes(k, b->columns));
-    job.sums =
-        arena_take_rows(arena, k, (Shape){smaller(a->rows, MATMUL_ROWS) * parts, b->columns});
+    job.sums = arena_take_rows(arena, k, (Dims){smaller(a->rows, MATMUL_ROWS) * parts, b->columns});
     if (!arena->base) return;
     for (size_t first = 0; first < b->columns; first += panel_width(k)) {
         Source strip = tensor_source(b);
@@ -93,17 +91,17 @@ void tensor_activate(const Kernels *k, ActivationId id, const Tensor *result, co
                      Arena *arena) {
     if (id != ACTIVATION_softmax) { // one long row, whose padding falls into the slack
         if (arena->base)
-            k->activate[id](tensor_view(result), tensor_view(sums), (Shape){1, tensor_count(sums)});
+            k->activate[id](tensor_view(result), tensor_view(sums), (Dims){1, tensor_count(sums)});
         return;
     }
     size_t block = block_rows(k, sums);
-    View scratch = arena_take_rows(arena, k, (Shape){block, sums->columns});
+    View scratch = arena_take_rows(arena, k, (Dims){block, sums->columns});
     Source source = tensor_source(sums);
     for (size_t row = 0; arena->base && row < sums->rows; row += block) {
-        Shape shape = {smaller(sums->rows - row, block), sums->columns};
-        k->gather(scratch, &source, NULL, row, shape.rows);
-        k->activate[id](scratch, scratch, shape);
-        k->unpad(view_from_row(tensor_view(result), row), scratch, shape);
+        Dims dims = {smaller(sums->rows - row, block), sums->columns};
+        k->gather(scratch, &source, NULL, row, dims.rows);
+        k->activate[id](scratch, scratch, dims);
+        k->unpad(view_from_row(tensor_view(result), row), scratch, dims);
     }
 }
 

@@ -10,7 +10,7 @@
 // Beyond its padding a matrix holds NaN, which spoils any result that reads it.
 typedef struct {
     View view;
-    Shape shape;
+    Dims dims;
 } Matrix;
 
 extern const Kernels *under_test;

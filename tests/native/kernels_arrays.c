@@ -56,7 +56,7 @@ static void check_dropout(size_t columns) {
     enum { ROWS = 400 };
     Matrix from = random_matrix(ROWS, columns, 0, true),
            to = random_matrix(ROWS, columns, 0, false);
-    under_test->drop(to.view, from.view, from.shape, &(Dropout){0.75, (uint32_t)columns, 0});
+    under_test->drop(to.view, from.view, from.dims, &(Dropout){0.75, (uint32_t)columns, 0});
     for (size_t column = 0; column < columns; column++) {
         double kept = 0;
         for (size_t row = 0; row < ROWS; row++) {
@@ -88,7 +88,7 @@ static void check_update(OptimizerId id, size_t count) {
     Matrix state = random_matrix(4, count, 0, true), before = random_matrix(4, count, 0, true);
     for (size_t i = 0; i < 2 * count; i++)
         put(state, 1 + i % 2, i / 2, 0.1 + random_uniform(&generator));
-    under_test->activate[ACTIVATION_linear](before.view, state.view, state.shape);
+    under_test->activate[ACTIVATION_linear](before.view, state.view, state.dims);
     Update u = {.lr = 0.1,
                 .weight_decay = 0.01,
                 .momentum = 0.5,

@@ -22,7 +22,7 @@ static long double activated(ActivationId id, Matrix sums, size_t column, size_t
     case ACTIVATION_silu: return z * logistic(z);
     case ACTIVATION_softplus: return z > 0 ? z + log1pl(expl(-z)) : log1pl(expl(z));
     case ACTIVATION_softmax:
-        for (size_t i = 0; i < sums.shape.columns; i++)
+        for (size_t i = 0; i < sums.dims.columns; i++)
             total += exp((double)(at(sums, 0, i) + (i == nudged ? nudge : 0) - z));
         return 1 / total;
     case ACTIVATION_CUSTOM: break;
@@ -46,7 +46,7 @@ static long double loss_term(LossId id, long double p, long double y) {
 static long double row_loss(LossId loss, ActivationId id, Matrix sums, Matrix y, size_t nudged,
                             long double nudge) {
     long double total = 0;
-    for (size_t column = 0; column < sums.shape.columns; column++)
+    for (size_t column = 0; column < sums.dims.columns; column++)
         total += loss_term(loss, activated(id, sums, column, nudged, nudge), at(y, 0, column));
     return total;
 }
@@ -61,14 +61,14 @@ static void check_row(ActivationId id, LossId loss, size_t columns) {
         put(y, 0, column, random_uniform(&generator));
     if (columns % 2) put(sums, 0, columns / 2, 6); // a softmax with a clear leader
 
-    k->activate[id](outputs.view, sums.view, sums.shape);
+    k->activate[id](outputs.view, sums.view, sums.dims);
     double total = 0;
-    Comparison comparison = {sums.shape, sums.view, outputs.view, y.view, deltas.view, 0.5, &total};
+    Comparison comparison = {sums.dims, sums.view, outputs.view, y.view, deltas.view, 0.5, &total};
     if (k->compare_sums[loss][id]) {
         k->compare_sums[loss][id](&comparison);
     } else {
         k->compare[loss](&comparison);
-        k->differentiate[id](deltas.view, sums.view, outputs.view, &sums.shape);
+        k->differentiate[id](deltas.view, sums.view, outputs.view, &sums.dims);
     }
     long double expected = row_loss(loss, id, sums, y, 0, 0), step = 1e-5L;
     expect_near("loss", total, expected, 16 * epsilon() * (1 + expected));
@@ -122,7 +122,7 @@ static void check_activation_accuracy(void) {
         put(x, 0, i, (i % 2 ? 1 : -1) * exp(4 - 20 * random_uniform(&generator)));
     for (ActivationId id = 0; id < ACTIVATION_CUSTOM; id++) {
         if (id == ACTIVATION_softmax) continue;
-        under_test->activate[id](y.view, x.view, x.shape);
+        under_test->activate[id](y.view, x.view, x.dims);
         for (size_t i = 0; i < COUNT; i++) {
             double z = at(x, 0, i);
             if (id != ACTIVATION_gelu)

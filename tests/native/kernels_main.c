@@ -60,9 +60,9 @@ void expect_near(const char *what, double actual, long double expected, long dou
 }
 
 void expect_padding(const char *what, Matrix m) {
-    size_t padded = round_up(m.shape.columns, under_test->lanes);
-    for (size_t row = 0; row < m.shape.rows; row++)
-        for (size_t column = m.shape.columns; column < padded + under_test->lanes; column++)
+    size_t padded = round_up(m.dims.columns, under_test->lanes);
+    for (size_t row = 0; row < m.dims.rows; row++)
+        for (size_t column = m.dims.columns; column < padded + under_test->lanes; column++)
             expect_near(what, at(m, row, column), column < padded ? 0 : NAN, 0);
 }
 

@@ -19,7 +19,7 @@ static void check_case(const Case *c) {
     Matrix result = random_matrix(c->rows, c->columns, 0, c->start == 2);
     if (c->start == 1) start.view.stride = 0;
     if (c->start == 2)
-        under_test->activate[ACTIVATION_linear](result.view, start.view, result.shape);
+        under_test->activate[ACTIVATION_linear](result.view, start.view, result.dims);
 
     Product product = {.rows = c->rows,
                        .columns = c->columns,
@@ -75,7 +75,7 @@ static void check_skipping_changes_nothing(void) {
 static void check_transpose(size_t rows, size_t columns) {
     Matrix from = random_matrix(rows, columns, 0, false),
            to = random_matrix(columns, rows, 0, false);
-    under_test->transpose(to.view, from.view, from.shape);
+    under_test->transpose(to.view, from.view, from.dims);
     for (size_t row = 0; row < rows; row++)
         for (size_t column = 0; column < columns; column++)
             expect_near("transpose", at(to, column, row), at(from, row, column), 0);

@@ -49,13 +49,13 @@ end
 ---@param x? nn.Rows
 ---@return nn.Node[]
 function nodes.nodes(net, x)
-  local shape, list = structure.of(net), {}
+  local topology, list = structure.of(net), {}
   local numbers = x ~= nil and require("nnlua.inspect.trace").by_node(net, x) or nil
-  for i, node in ipairs(shape:list()) do
+  for i, node in ipairs(topology:list()) do
     list[i] = {
       index = node.index,
       level = node.level,
-      label = shape:label(node),
+      label = topology:label(node),
       is_bias = node.role == "bias",
       activation = node.activation and node.activation.name,
       input = numbers and numbers[node].sum,
@@ -68,17 +68,17 @@ end
 ---@param net nn.Network
 ---@return nn.Connection[]
 function nodes.connections(net)
-  local shape, list = structure.of(net), {}
-  local from, to = shape:ends()
+  local topology, list = structure.of(net), {}
+  local from, to = topology:ends()
   for c, weight in ipairs(net:parameters():totable()[1]) do
     list[c] = { from = from[c], to = to[c], weight = weight }
   end
   local function cells(connection)
     local row = {}
     for _, index in ipairs { connection.from, connection.to } do
-      local node = shape.nodes[index]
+      local node = topology.nodes[index]
       table.move(
-        { index, node and text.plain(shape:label(node)) or "", node and node.level or "" },
+        { index, node and text.plain(topology:label(node)) or "", node and node.level or "" },
         1,
         3,
         #row + 1,

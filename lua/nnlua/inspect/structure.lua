@@ -73,13 +73,13 @@ end
 ---@param state nn.State
 ---@return nn.Structure
 local function of_layers(state)
-  local shape, index = structure.new(), 0
-  shape.layers = state.weighted
+  local topology, index = structure.new(), 0
+  topology.layers = state.weighted
   for level = 0, #state.weighted do
     local layer = state.weighted[level]
     local role = level == 0 and "inputs" or level == #state.weighted and "outputs" or "hidden"
     for column = role == "outputs" and 1 or 0, layer and layer.units or state.inputs do
-      shape:add(
+      topology:add(
         index,
         level,
         column == 0 and "bias" or role,
@@ -89,7 +89,7 @@ local function of_layers(state)
       index = index + 1
     end
   end
-  return shape
+  return topology
 end
 
 ---@param net nn.Network

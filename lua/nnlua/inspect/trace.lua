@@ -25,18 +25,18 @@ function Trace:__tostring()
 end
 
 ---Picks each level's nodes out of a graph's tensor, which holds all nodes and then the outputs.
----@param shape nn.Structure
+---@param topology nn.Structure
 ---@param tensor nn.Tensor
 ---@param is_outputs boolean
 ---@return nn.Tensor[]
-local function by_level(shape, tensor, is_outputs)
+local function by_level(topology, tensor, is_outputs)
   local _, columns = tensor:shape()
   local by_node, levels = tensor:transpose(), {}
-  for number, level in ipairs(shape.levels) do
+  for number, level in ipairs(topology.levels) do
     local order = {}
     for place, node in ipairs(level.units) do
       order[place] = {
-        is_outputs and node.role == "outputs" and columns - #shape.outputs + node.column
+        is_outputs and node.role == "outputs" and columns - #topology.outputs + node.column
           or node.slot,
       }
     end

@@ -123,7 +123,7 @@ function predict.predict(net, x)
   local rows, is_single = rows_of(x, state)
   local outputs = net:forward(core.is_tensor(rows) and rows or core.inputs(net, rows))
   local count, names = outputs:shape(), labels.predicted(state)
-  local answers, chances
+  local answers, certainties
   if names then
     local classes, probabilities = core.classes_of(outputs)
     local row = core.find_cell(probabilities, 1, NAN)
@@ -134,15 +134,15 @@ function predict.predict(net, x)
       )
     end
     answers = core.column_list(classes, { { 1, names } }, 1, count)
-    chances = core.column_list(probabilities, { { 1 } }, 1, count)
+    certainties = core.column_list(probabilities, { { 1 } }, 1, count)
   else
     answers = state.outputs == 1 and core.column_list(outputs, { { 1 } }, 1, count)
       or outputs:totable()
   end
   if is_single then
-    answers, chances = answers[1], chances and chances[1]
+    answers, certainties = answers[1], certainties and certainties[1]
   end
-  if chances then return answers, chances end
+  if certainties then return answers, certainties end
   return answers
 end
 

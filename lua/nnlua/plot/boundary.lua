@@ -82,9 +82,9 @@ local function field_of(outputs, classes)
       (outputs - low) / (high - low),
       { "lowest, " .. text.number(low), "highest, " .. text.number(high) }
   end
-  local colors, chances = core.classes_of(outputs)
+  local colors, probabilities = core.classes_of(outputs)
   local even = 1 / (classes or 2)
-  field.colors, field.strengths = colors, (chances - even) / (1 - even)
+  field.colors, field.strengths = colors, (probabilities - even) / (1 - even)
   return field
 end
 

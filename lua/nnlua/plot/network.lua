@@ -141,10 +141,10 @@ end
 ---@param order nn.StructureNode[]
 ---@return table[]
 local function links_among(net, drawn, order)
-  local shape, weights, links, strongest = structure.of(net), net:parameters(), {}, 1e-300
+  local topology, weights, links, strongest = structure.of(net), net:parameters(), {}, 1e-300
   for _, from in ipairs(order) do
     for _, to in ipairs(order) do
-      local number = shape:find(from, to)
+      local number = topology:find(from, to)
       local weight = number and weights:get(1, number)
       links[#links + 1] = weight and { from = drawn[from], to = drawn[to], weight = weight }
       strongest = math.max(strongest, math.abs(weight or 0))
@@ -182,14 +182,14 @@ function diagram.network(net, x, given)
   if given == nil and type(x) == "table" and rawlen(x) == 0 then
     x, given = nil, x
   end
-  local options, shape = check.options(given, "nn.plot.network", RULES), structure.of(net)
+  local options, topology = check.options(given, "nn.plot.network", RULES), structure.of(net)
   local numbers, heat =
     x ~= nil and trace.by_node(net, x) or {}, options.heat and heat_maps(net, options.heat)
   local columns, drawn, order = {}, {}, {}
   local function draw(node, list)
     local seen = numbers[node] or {}
     drawn[node] = {
-      label = shape:label(node),
+      label = topology:label(node),
       is_bias = node.role == "bias",
       sum = node.activation and seen.sum,
       value = seen.value,
@@ -197,10 +197,10 @@ function diagram.network(net, x, given)
     }
     list[#list + 1], order[#order + 1] = drawn[node], node
   end
-  for i, place in ipairs(text.abridge(#shape.levels + 1, MOST_LEVELS)) do
-    local level = place and shape.levels[place - 1]
+  for i, place in ipairs(text.abridge(#topology.levels + 1, MOST_LEVELS)) do
+    local level = place and topology.levels[place - 1]
     columns[i] = {
-      caption = level and caption_of(level) or (#shape.levels + 2 - MOST_LEVELS) .. " levels",
+      caption = level and caption_of(level) or (#topology.levels + 2 - MOST_LEVELS) .. " levels",
       bias = {},
       units = {},
       count = level and #level.units or 0,

@@ -133,7 +133,7 @@ Tensor *rows_push_tensor(lua_State *L, const Rows *rows, Dtype dtype) {
     return tensor;
 }
 
-void push_empty_table(lua_State *L, Form form, Shape shape) {
+void push_empty_table(lua_State *L, Form form, Dims shape) {
     if (larger(shape.rows, shape.columns) > INT_MAX)
         fail(L, "there are too many numbers for a table");
     lua_createtable(L, (int)(form == FORM_NESTED ? shape.rows : shape.columns), 0);
@@ -173,7 +173,7 @@ void push_in_form(lua_State *L, int tensor_index, Form form) {
     } else if (form == FORM_NUMBER) {
         lua_pushnumber(L, tensor_get(tensor, 0, 0));
     } else {
-        push_empty_table(L, form, (Shape){tensor->rows, tensor->columns});
+        push_empty_table(L, form, (Dims){tensor->rows, tensor->columns});
         table_fill(L, lua_gettop(L), form, 0, tensor->rows, &source);
     }
 }

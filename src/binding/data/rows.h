@@ -34,7 +34,7 @@ void rows_read(lua_State *L, const Rows *, size_t first, size_t count, char *to,
 Tensor *rows_push_tensor(lua_State *L, const Rows *, Dtype);
 
 // Filling tables never runs the collector, but making them may. So the two are separate steps.
-void push_empty_table(lua_State *L, Form, Shape);
+void push_empty_table(lua_State *L, Form, Dims);
 void table_fill(lua_State *L, int index, Form, size_t first, size_t count, const Source *from);
 // Pushes a tensor's numbers in a form.
 void push_in_form(lua_State *L, int tensor_index, Form);

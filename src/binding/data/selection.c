@@ -69,12 +69,12 @@ static int core_classes_of(lua_State *L) {
     const Tensor *targets = check_tensor(L, 1);
     Source source = tensor_source(targets);
     const Tensor *classes = push_tensor(L, targets->rows, 1, DTYPE_FLOAT64);
-    const Tensor *chances = push_tensor(L, targets->rows, 1, DTYPE_FLOAT64);
+    const Tensor *probabilities = push_tensor(L, targets->rows, 1, DTYPE_FLOAT64);
     for (size_t row = 0; row < targets->rows; row++) {
         size_t class = metrics_class(&source, row);
         double value = source_get(&source, row, source.columns > 1 ? class : 0);
         tensor_set(classes, row, 0, (double)class + 1);
-        tensor_set(chances, row, 0, source.columns > 1 || class == 1 ? value : 1 - value);
+        tensor_set(probabilities, row, 0, source.columns > 1 || class == 1 ? value : 1 - value);
     }
     return 2;
 }

@@ -42,8 +42,8 @@ static Rows measure_targets(lua_State *L, const Network *network, size_t rows, c
     bool is_label = one_each && (type == LUA_TSTRING || type == LUA_TBOOLEAN);
     Rows y = is_label ? (Rows){TARGETS, name, FORM_NUMBER, 1, 1, NULL, 0}
                       : rows_measure(L, TARGETS, name);
-    Shape given = {y.rows, y.columns};
-    if (y.form == FORM_FLAT && (rows > 1 || network->outputs == 1)) given = (Shape){y.columns, 1};
+    Dims given = {y.rows, y.columns};
+    if (y.form == FORM_FLAT && (rows > 1 || network->outputs == 1)) given = (Dims){y.columns, 1};
     if (given.rows == rows &&
         (given.columns == network->outputs || (given.columns == 1 && one_each)))
         return y;

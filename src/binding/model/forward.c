@@ -11,7 +11,7 @@ static void trim(lua_State *L, int table, size_t length) {
     }
 }
 
-static void shape_out_table(lua_State *L, Form form, Shape shape) {
+static void shape_out_table(lua_State *L, Form form, Dims shape) {
     if (lua_rawequal(L, INPUTS, OUT)) return; // its rows have yet to be read
     trim(L, OUT, form == FORM_NESTED ? shape.rows : shape.columns);
     for (size_t row = 1; form == FORM_NESTED && row <= shape.rows; row++) {
@@ -32,7 +32,7 @@ static Dtype result_dtype(const Network *network) {
 
 // Leaves the result's container at OUT, and returns it if it is a tensor.
 static const Tensor *find_out(lua_State *L, const Network *network, const Rows *x, Form form) {
-    Shape shape = {x->rows, network->outputs};
+    Dims shape = {x->rows, network->outputs};
     Dtype dtype = result_dtype(network);
     int type = lua_type(L, OUT);
     if (type == LUA_TTABLE) {
@@ -81,7 +81,7 @@ static int net_forward(lua_State *L) {
     // A bad row must be found before any of the caller's `out` is overwritten.
     if (reuses && x.form == FORM_NESTED) rows_read(L, &x, 0, x.rows, NULL, DTYPE_FLOAT64);
     if (reuses && !out && form == FORM_NESTED)
-        shape_out_table(L, form, (Shape){x.rows, network->outputs});
+        shape_out_table(L, form, (Dims){x.rows, network->outputs});
     if (x.rows > network->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);
 
     const Workspace *workspace = &network->workspace;

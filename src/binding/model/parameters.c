@@ -7,7 +7,7 @@ static void check_range(lua_State *L, const Network *network, size_t first, size
         fail(L, "the network has only %zu parameters", network->count);
 }
 
-static void push_parameters(lua_State *L, const Network *network, size_t first, Shape shape) {
+static void push_parameters(lua_State *L, const Network *network, size_t first, Dims shape) {
     const Tensor *tensor = push_tensor(L, shape.rows, shape.columns, network->kernels->dtype);
     check_range(L, network, first, tensor_count(tensor));
     network_read(network, network->parameters, first, tensor_count(tensor), tensor->data,
@@ -20,14 +20,14 @@ static size_t check_first(lua_State *L) {
 
 // read_parameters(net, first, rows, columns) -> tensor
 static int core_read_parameters(lua_State *L) {
-    Shape shape = {check_count(L, 3, "rows", 1, MOST_ROWS),
-                   check_count(L, 4, "columns", 1, MOST_NUMBERS)};
+    Dims shape = {check_count(L, 3, "rows", 1, MOST_ROWS),
+                  check_count(L, 4, "columns", 1, MOST_NUMBERS)};
     push_parameters(L, &check_handle(L)->network, check_first(L), shape);
     return 1;
 }
 
 static const Tensor *push_checked(lua_State *L, const Network *network, int index, const char *name,
-                                  Shape shape) {
+                                  Dims shape) {
     Rows rows = rows_measure(L, index, name);
     if (rows.rows != shape.rows || rows.columns != shape.columns)
         fail(L, "%s must be %zu x %zu, not %zu x %zu", name, shape.rows, shape.columns, rows.rows,
@@ -46,8 +46,8 @@ static void write_parameters(lua_State *L, Network *network, size_t first, const
 
 // as_parameters(net, values, name, rows, columns) -> a tensor that write_parameters will accept
 static int core_as_parameters(lua_State *L) {
-    Shape shape = {check_count(L, 4, "rows", 1, MOST_ROWS),
-                   check_count(L, 5, "columns", 1, MOST_NUMBERS)};
+    Dims shape = {check_count(L, 4, "rows", 1, MOST_ROWS),
+                  check_count(L, 5, "columns", 1, MOST_NUMBERS)};
     push_checked(L, &check_handle(L)->network, 2, luaL_checkstring(L, 3), shape);
     return 1;
 }
@@ -61,7 +61,7 @@ static int core_write_parameters(lua_State *L) {
 static int net_parameters(lua_State *L) {
     check_arguments(L, "net:parameters", 0);
     const Network *network = &check_handle(L)->network;
-    push_parameters(L, network, 0, (Shape){1, network->count});
+    push_parameters(L, network, 0, (Dims){1, network->count});
     return 1;
 }
 
@@ -69,7 +69,7 @@ static int net_set_parameters(lua_State *L) {
     check_arguments(L, "net:set_parameters", 1);
     Network *network = &check_handle(L)->network;
     write_parameters(L, network, 0,
-                     push_checked(L, network, 2, "the parameters", (Shape){1, network->count}));
+                     push_checked(L, network, 2, "the parameters", (Dims){1, network->count}));
     lua_settop(L, 1);
     return 1;
 }

@@ -18,7 +18,7 @@ static void copy_stage(const Layer *layer, const Stage *stage, NodePart part, co
         for (size_t node = 0; node < inner; node++)
             tensor_set(to, done + row, node, graph_read(layer, stage, part, row, node));
     target.data += inner * layer->kernels->size;
-    layer->kernels->unpad(target, views[part], (Shape){rows, layer->outputs});
+    layer->kernels->unpad(target, views[part], (Dims){rows, layer->outputs});
 }
 
 // trace(net, x [, y]) -> for each layer its sums, outputs and perhaps deltas, in one list that also
@@ -58,7 +58,7 @@ static int core_trace(lua_State *L) {
         rows = pass_block(&pass, done, &total);
         handle_leave(L, handle);
         network->kernels->unpad(view_from_row(tensor_view(inputs), done),
-                                network->workspace.stages->inputs, (Shape){rows, network->inputs});
+                                network->workspace.stages->inputs, (Dims){rows, network->inputs});
         for (size_t i = 0; i < network->layer_count * parts; i++) {
             lua_rawgeti(L, RESULTS, (lua_Integer)i + 1);
             copy_stage(&network->layers[i / parts], &network->workspace.stages[i / parts],
@@ -77,8 +77,8 @@ static int core_slope(lua_State *L) {
     enum { ROOM = WIDEST_VECTOR / sizeof(double) };
     double z[ROOM] = {check_number(L, 2, "the sum")}, y[ROOM], slope[ROOM] = {1};
     View sums = {(char *)z, 0}, outputs = {(char *)y, 0};
-    k->activate[id](outputs, sums, (Shape){1, 1});
-    k->differentiate[id]((View){(char *)slope, 0}, sums, outputs, &(Shape){1, 1});
+    k->activate[id](outputs, sums, (Dims){1, 1});
+    k->differentiate[id]((View){(char *)slope, 0}, sums, outputs, &(Dims){1, 1});
     lua_pushnumber(L, slope[0]);
     return 1;
 }

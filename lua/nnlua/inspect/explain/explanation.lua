@@ -1,7 +1,7 @@
 -- The numbers of one pass, and the choice of which to show.
 
 local core = require "nnlua.core"
-local new_board = require "nnlua.inspect.explain.page"
+local new_page = require "nnlua.inspect.explain.page"
 local structure = require "nnlua.inspect.structure"
 local text = require "nnlua.support.text"
 local trace = require "nnlua.inspect.trace"
@@ -9,9 +9,9 @@ local trace = require "nnlua.inspect.trace"
 local MOST_WHOLE = 150 -- connections that are shown in full
 local NODES, TERMS, LEVELS = 2, 3, 5 -- shown of a larger network
 
----@class nn.Lesson
----@field board nn.Board
----@field shape nn.Structure
+---@class nn.Explanation
+---@field page nn.Page
+---@field topology nn.Structure
 ---@field state nn.State
 ---@field all nn.StructureNode[]
 ---@field numbers table<nn.StructureNode, nn.NodeNumbers>
@@ -20,16 +20,16 @@ local NODES, TERMS, LEVELS = 2, 3, 5 -- shown of a larger network
 ---@field loss number this and the next two only with a target
 ---@field targets number[]
 ---@field gradient nn.Tensor
-local Lesson = {}
-Lesson.__index = Lesson
+local Explanation = {}
+Explanation.__index = Explanation
 
 ---@param node nn.StructureNode
 ---@return string
-function Lesson:label(node) return text.shorten(text.plain(self.shape:label(node)), 14) end
+function Explanation:label(node) return text.shorten(text.plain(self.topology:label(node)), 14) end
 
 ---@param node nn.StructureNode
 ---@return string
-function Lesson.function_name(node) return text.shorten(text.plain(node.activation.name), 14) end
+function Explanation.function_name(node) return text.shorten(text.plain(node.activation.name), 14) end
 
 ---Keeps the entries of a list that have the largest sizes, in their order.
 ---@generic T
@@ -38,7 +38,7 @@ function Lesson.function_name(node) return text.shorten(text.plain(node.activati
 ---@param size fun(entry: T): number
 ---@return T[] kept
 ---@return T[] rest
-function Lesson:largest(list, most, size)
+function Explanation:largest(list, most, size)
   if self.is_whole or #list <= most + 1 then return list, {} end
   local order, sizes, is_kept, kept, rest = {}, {}, {}, {}, {}
   for i, entry in ipairs(list) do
@@ -67,10 +67,10 @@ end
 ---@param node nn.StructureNode
 ---@param outward? boolean
 ---@return nn.Link[]
-function Lesson:links(node, outward)
+function Explanation:links(node, outward)
   local links, from_bias = {}, {}
   for _, other in ipairs(self.all) do
-    local number = self.shape:find(outward and node or other, outward and other or node)
+    local number = self.topology:find(outward and node or other, outward and other or node)
     if number then
       table.insert(
         other.role == "bias" and from_bias or links,
@@ -86,7 +86,7 @@ end
 ---@param noun string
 ---@return string[]
 ---@return number
-function Lesson:sum(terms, noun)
+function Explanation:sum(terms, noun)
   local pieces, totals = {}, { 0, 0 }
   local kept, rest = self:largest(terms, TERMS, function(term) return term.value end)
   for part, list in ipairs { kept, rest } do
@@ -102,7 +102,7 @@ function Lesson:sum(terms, noun)
   if rest[1] then
     pieces[#pieces + 1] = ("+ [%s: %s]"):format(
       text.count(#rest, "more " .. noun),
-      self.board:number(totals[2])
+      self.page:number(totals[2])
     )
   end
   return pieces[1] and pieces or { "0" }, totals[1] + totals[2]
@@ -111,23 +111,23 @@ end
 ---Calls `write` for the nodes worth showing, level by level, and says what it leaves out.
 ---@param backward boolean
 ---@param write fun(node: nn.StructureNode)
-function Lesson:each_node(backward, write)
-  local count = #self.shape.levels
+function Explanation:each_node(backward, write)
+  local count = #self.topology.levels
   local places = text.abridge(count, self.is_whole and count or LEVELS)
   for _, place in ipairs(places) do
     local level = place and (backward and count + 1 - place or place)
-    self.board:heading(
+    self.page:heading(
       level and "Level " .. level or ("[%d levels left out]"):format(count - #places + 1)
     )
     local kept, rest = self:largest(
-      level and self.shape.levels[level].units or {},
+      level and self.topology.levels[level].units or {},
       NODES,
       function(node) return self.numbers[node][backward and "delta" or "value"] end
     )
     for _, node in ipairs(kept) do
       write(node)
     end
-    if rest[1] then self.board:say(("[%s left out]"):format(text.count(#rest, "more node")), 2) end
+    if rest[1] then self.page:say(("[%s left out]"):format(text.count(#rest, "more node")), 2) end
   end
 end
 
@@ -135,32 +135,33 @@ end
 ---@param x nn.Rows
 ---@param y? nn.Targets
 ---@param options table
----@return nn.Lesson
+---@return nn.Explanation
 return function(net, x, y, options)
-  local state, shape = core.state(net), structure.of(net)
+  local state, topology = core.state(net), structure.of(net)
   local numbers, loss, set = trace.by_node(net, x, y)
-  local lesson = setmetatable(
-    { state = state, shape = shape, all = shape:list(), numbers = numbers, loss = loss },
-    Lesson
+  local explanation = setmetatable(
+    { state = state, topology = topology, all = topology:list(), numbers = numbers, loss = loss },
+    Explanation
   )
-  lesson.weights, lesson.is_whole = net:parameters(), options.full or state.count <= MOST_WHOLE
+  explanation.weights, explanation.is_whole =
+    net:parameters(), options.full or state.count <= MOST_WHOLE
   if set then
     local given = set.y:totable()[1]
-    lesson.gradient, lesson.targets = core.gradient(net, set.x, set.y), {}
+    explanation.gradient, explanation.targets = core.gradient(net, set.x, set.y), {}
     for column = 1, state.outputs do
-      lesson.targets[column] = #given == state.outputs and given[column]
+      explanation.targets[column] = #given == state.outputs and given[column]
         or given[1] == column and 1
         or 0
       if state.scaling and state.scaling.centers then
-        lesson.targets[column] = (given[column] - state.scaling.centers:get(1, column))
+        explanation.targets[column] = (given[column] - state.scaling.centers:get(1, column))
           / state.scaling.spreads:get(1, column)
       end
     end
   end
   local margin = 0
-  for _, node in ipairs(lesson.all) do
-    margin = math.max(margin, text.width(lesson:label(node)))
+  for _, node in ipairs(explanation.all) do
+    margin = math.max(margin, text.width(explanation:label(node)))
   end
-  lesson.board = new_board(options.digits, margin)
-  return lesson
+  explanation.page = new_page(options.digits, margin)
+  return explanation
 end

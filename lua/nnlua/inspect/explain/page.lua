@@ -4,32 +4,32 @@ local text = require "nnlua.support.text"
 
 local WIDTH = 80
 
----@class nn.Board
+---@class nn.Page
 ---@field lines string[]
 ---@field digits integer
 ---@field margin integer the width of the nodes' labels
-local Board = {}
-Board.__index = Board
+local Page = {}
+Page.__index = Page
 
 ---@param value number
 ---@return string
-function Board:number(value) return text.number(value + 0.0, self.digits) end
+function Page:number(value) return text.number(value + 0.0, self.digits) end
 
 ---A number that follows an operator.
 ---@param value number
 ---@return string
-function Board:factor(value) return (value < 0 and "(%s)" or "%s"):format(self:number(value)) end
+function Page:factor(value) return (value < 0 and "(%s)" or "%s"):format(self:number(value)) end
 
 ---@param a number
 ---@param b number
 ---@return string
-function Board:product(a, b) return self:factor(a) .. "×" .. self:factor(b) end
+function Page:product(a, b) return self:factor(a) .. "×" .. self:factor(b) end
 
 ---Joins pieces with spaces, and breaks lines between them, or else at their own spaces.
 ---@param start string
 ---@param indent integer of the later lines
 ---@param pieces string[]
-function Board:flow(start, indent, pieces)
+function Page:flow(start, indent, pieces)
   local line, is_fresh = start, true
   local function place(piece)
     if not is_fresh and text.width(line) + 1 + text.width(piece) > WIDTH then
@@ -48,10 +48,10 @@ end
 
 ---@param words string
 ---@param indent? integer
-function Board:say(words, indent) self:flow((" "):rep(indent or 0), indent or 0, { words }) end
+function Page:say(words, indent) self:flow((" "):rep(indent or 0), indent or 0, { words }) end
 
 ---@param title string
-function Board:heading(title)
+function Page:heading(title)
   if self.lines[1] then table.insert(self.lines, "") end
   self:say(title)
 end
@@ -60,14 +60,14 @@ end
 ---@param label string
 ---@param name string
 ---@param pieces string[]
-function Board:equation(label, name, pieces)
+function Page:equation(label, name, pieces)
   local start = ("  %s%s  %-5s = "):format(label, (" "):rep(self.margin - text.width(label)), name)
   self:flow(start, math.min(text.width(start), 32), pieces)
 end
 
 ---@param digits integer
 ---@param margin integer
----@return nn.Board
+---@return nn.Page
 return function(digits, margin)
-  return setmetatable({ lines = {}, digits = digits, margin = margin }, Board)
+  return setmetatable({ lines = {}, digits = digits, margin = margin }, Page)
 end

@@ -112,15 +112,15 @@ end
 
 ---The initialiser that all layers were given, or else each node's where it is not the default.
 ---@param state nn.State
----@param shape nn.Structure
+---@param topology nn.Structure
 ---@return table? init
 ---@return table<integer, table> inits
-local function inits_of(state, shape)
+local function inits_of(state, topology)
   local first, is_common, inits = assert(state.weighted[1].init), true, {}
   for level, layer in ipairs(state.weighted) do
     local key = layers.init_key(layer.init)
     is_common = is_common and key == layers.init_key(first)
-    for _, node in ipairs(key ~= layer.activation.init and shape.levels[level].units or {}) do
+    for _, node in ipairs(key ~= layer.activation.init and topology.levels[level].units or {}) do
       inits[node.index] = layer.init
     end
   end
@@ -131,14 +131,14 @@ end
 ---@param net nn.Network
 ---@return nn.Network
 function graphs.tograph(net)
-  local state, shape = core.state(net), structure.of(net)
+  local state, topology = core.state(net), structure.of(net)
   if state.graph then return net:clone() end
   local graph = { inputs = {}, bias = {}, outputs = {}, hidden = {}, activations = {} }
-  graph.init, graph.inits = inits_of(state, shape)
+  graph.init, graph.inits = inits_of(state, topology)
   graph.activation, graph.output =
     state.weighted[1].activation, state.weighted[#state.weighted].activation
-  graph.from, graph.to = shape:ends()
-  for _, node in ipairs(shape:list()) do
+  graph.from, graph.to = topology:ends()
+  for _, node in ipairs(topology:list()) do
     table.insert(graph[node.role], node.index)
     graph.activations[node.index] = node.role == "hidden" and node.activation or nil
   end
@@ -192,8 +192,8 @@ end
 ---@return nn.Network
 function graphs.connect(net, from, to, weight)
   local graph, weights = draft(net, "connect")
-  local shape, c = structure.of(net), #weights + 1
-  graph.from[c], graph.to[c] = shape:node(from).index, shape:node(to).index
+  local topology, c = structure.of(net), #weights + 1
+  graph.from[c], graph.to[c] = topology:node(from).index, topology:node(to).index
   weights[c] = weight ~= nil and check.finite(weight, "the weight") or nil
   return commit(net, graph, weights)
 end
@@ -217,15 +217,15 @@ local NODE_RULES = { activation = catalog.activation, index = check_index, split
 ---@param given? table
 ---@return integer index
 function graphs.add_node(net, given)
-  local options, shape = check.options(given, "add_node", NODE_RULES), structure.of(net)
+  local options, topology = check.options(given, "add_node", NODE_RULES), structure.of(net)
   local graph, weights = draft(net, "add_node")
-  local index = options.index or shape.highest_index + 1
-  if shape.nodes[index] then check.fail("there is already a node %d", index) end
+  local index = options.index or topology.highest_index + 1
+  if topology.nodes[index] then check.fail("there is already a node %d", index) end
   table.insert(graph.hidden, index)
   graph.activations[index] = options.activation
   if options.split then
     check.list(options.split, "split", 2)
-    local c, added = shape:parameter(options.split[1], options.split[2]), #weights + 1
+    local c, added = topology:parameter(options.split[1], options.split[2]), #weights + 1
     graph.from[added], graph.to[added], weights[added] = graph.from[c], index, 1
     graph.from[c] = index
   end
