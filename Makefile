@@ -13,6 +13,8 @@ BUILD ?= build
 PROGRAM ?= nnlua
 MODULE = $(BUILD)/nnlua/core.so
 
+ONNX_PROTO ?= /usr/include/onnx/onnx.proto
+
 LUA ?= lua5.4
 LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4 2>/dev/null)
 # Calls into a static Lua are quicker, and the program starts sooner.
@@ -21,11 +23,11 @@ LUA_LIBS ?= $(or $(wildcard $(shell $(CC) -print-file-name=liblua5.4.a)),-llua5.
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # These stand apart from CFLAGS, which packagers replace.
-REQUIRED = -std=c11 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fno-plt -fno-math-errno \
+REQUIRED = -std=c11 -D_GNU_SOURCE -Isrc -isystem $(BUILD) -fPIC -fvisibility=hidden -fno-plt -fno-math-errno \
 	-ffp-contract=off -pthread
 COMPILE = $(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
-LIBS = -lcsv -ljson-c -lutf8proc -lz -lm
+LIBS = -lcsv -ljson-c -lprotobuf-c -lutf8proc -lz -lm
 
 # In `make deps run`, there may be no compiler to ask yet.
 MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null || uname -m)
@@ -40,7 +42,7 @@ kernel_objects = $(foreach isa,$(1),$(BUILD)/kernels/$(isa)-32.o $(BUILD)/kernel
 objects = $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard $(1)))
 
 FOLDERS = threads tensor ops program train io binding binding/model binding/data binding/system
-ENGINE_OBJECTS = $(call kernel_objects,$(ISAS)) $(call objects,$(FOLDERS:%=src/%/*.c))
+ENGINE_OBJECTS = $(call kernel_objects,$(ISAS)) $(call objects,$(FOLDERS:%=src/%/*.c)) $(BUILD)/onnx.pb-c.o
 HOST_OBJECTS = $(call objects,src/host/*.c) $(BUILD)/embedded.o
 LIBRARY = $(shell find lua/nnlua -name '*.lua' | sort)
 HOST_LIBRARY = $(filter-out %/embed.lua,$(wildcard src/host/*.lua))
@@ -62,7 +64,7 @@ run: all
 
 # In `make -j deps run`, nothing may start before the packages are there.
 $(BUILD)/checked: | $(filter deps,$(MAKECMDGOALS))
-	@CC="$(CC)" LUA="$(LUA)" FLAGS="$(CPPFLAGS) $(LUA_CFLAGS)" sh .ci/deps check
+	@CC="$(CC)" LUA="$(LUA)" ONNX_PROTO="$(ONNX_PROTO)" FLAGS="$(CPPFLAGS) $(LUA_CFLAGS)" sh .ci/deps check
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/%.o: src/%.c | $(BUILD)/checked
@@ -73,10 +75,15 @@ $(call kernel_objects,$(ISAS) wide): $(BUILD)/kernels/%.o: src/kernels/variant.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(KERNEL_CFLAGS) $(call kernel_flags,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) -c $< -o $@
 
+$(BUILD)/onnx.pb-c.c: | $(BUILD)/checked
+	protoc-c --c_out=$(BUILD) -I$(dir $(ONNX_PROTO)) $(ONNX_PROTO)
+
+$(BUILD)/binding/system/protobuf.o: $(BUILD)/onnx.pb-c.c
+
 $(BUILD)/embedded.c: src/host/embed.lua $(LIBRARY) $(HOST_LIBRARY) | $(BUILD)/checked
 	@$(LUA) $^ > $@
 
-$(BUILD)/embedded.o: $(BUILD)/embedded.c
+$(BUILD)/embedded.o $(BUILD)/onnx.pb-c.o: %.o: %.c
 	$(COMPILE) $(LUA_CFLAGS) -c $< -o $@
 
 # -E lets C modules find Lua's functions in the program.

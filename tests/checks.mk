@@ -70,7 +70,7 @@ TIDY_FLAGS = $(REQUIRED) $(WARNINGS) $(patsubst -I%,-isystem %,$(LUA_CFLAGS) $(f
 
 lint format: export PATH := $(STYLUA_BIN):$(LUALS_BIN):$(PATH)
 
-lint:
+lint: $(BUILD)/onnx.pb-c.c
 	@clang-format --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FOLDERS)
 	luacheck --quiet $(LUA_FOLDERS)

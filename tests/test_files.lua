@@ -68,7 +68,7 @@ function TestFiles.test_layers_are_stored_as_pytorch_would()
     :set_parameters(plain.list(15, function(i) return i end))
   local header, data = open(net:dump { training = false })
   lu.assertItemsEquals(
-    require("nnlua.support.check").sorted_keys(header),
+    require("nnlua.support.tables").names(header),
     { "__metadata__", "0.weight", "0.bias", "3.weight", "3.bias", "4.weight", "4.bias" }
   )
   lu.assertEquals({ header["0.weight"].shape, header["0.bias"].shape }, { { 3, 2 }, { 3 } })
@@ -104,7 +104,7 @@ function TestFiles.test_bad_files_say_what_is_wrong()
     edit(header, header.__metadata__)
     return function() nn.load(shell.file("m", close(header, data))) end
   end
-  expect.error(edited(function(_, facts) facts.nnlua_format = "2" end), "newer")
+  expect.error(edited(function(_, facts) facts.nnlua_format = "3" end), "newer")
   expect.error(edited(function(header) header.__metadata__ = nil end), "load_weights")
   expect.error(
     edited(function(header) header["0.weight"].shape = { 2, 3 } end),
@@ -120,7 +120,7 @@ function TestFiles.test_bad_files_say_what_is_wrong()
   expect.error(
     edited(
       function(_, facts)
-        facts.nnlua_model = facts.nnlua_model:gsub('"inputs":2', '"inputs":16000000')
+        facts.nnlua_model = facts.nnlua_model:gsub('"shape":%[2', '"shape":[16000000')
       end
     ),
     "inconsistent"
@@ -136,7 +136,7 @@ function TestFiles.test_bad_files_say_what_is_wrong()
   )
   expect.error(
     edited(function(_, facts) facts.nnlua_model = facts.nnlua_model:gsub("layers", "lasers") end),
-    "description is missing"
+    "lasers"
   )
   expect.error(function() nn.undump(bytes .. "x") end, "inconsistent")
   expect.error(function() nn.load("README.md") end, "not a safetensors file")

@@ -112,7 +112,7 @@ function TestRecovery.test_a_run_that_is_killed_at_any_epoch_ends_as_the_unbroke
       if epoch < #files then
         by_hand:fit(
           train,
-          require("nnlua.support.check").merged(options, { epochs = #files - epoch })
+          require("nnlua.support.tables").merged(options, { epochs = #files - epoch })
         )
         lu.assertTrue(by_hand:dump() == whole:dump())
       end

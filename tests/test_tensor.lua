@@ -112,7 +112,7 @@ function TestTensor.test_mistakes()
   expect.error(function() nn.zeros(1, 1, "double") end, '"float64"')
   expect.error(function() t:get(3, 1) end, "from 1 to 2")
   expect.error(function() t:matmul(t) end, "2 x 3 by 2 x 3")
-  expect.error(function() return t + nn.zeros(2, 1) end, "2 x 3 and 2 x 1")
+  expect.error(function() return t + nn.zeros(3, 1) end, "2 x 3 and 3 x 1")
   expect.error(function() t.shape() end, "colon")
   expect.error(function() t:tranpose() end, 'Did you mean "transpose"')
 end

@@ -27,6 +27,9 @@ local nn = {
   zeros = core.zeros,
   rand = core.rand,
   randn = core.randn,
+  max = core.max,
+  min = core.min,
+  sample = core.sample,
   seed = core.seed,
   threads = core.threads,
   activation = catalog.callables("activation"),
@@ -58,12 +61,16 @@ provide("help", "help")
 provide("sweep", "sweep")
 provide("sweep.journal", "journal")
 provide("sweep.space", "uniform log_uniform")
-provide("model.network", "network")
-provide("model.scaling", "network_for")
+provide("model.network", "network tokens")
+provide("model.functions", "parameter noise penalty concat")
+provide("data.network_for", "network_for")
 provide("files.load", "load undump")
 provide("model.graph", "graph")
 provide("evolve", "evolve")
-provide("layers", "dense dropout")
+provide("layers", "layer")
+provide("layers.dense", "dense")
+provide("layers.dropout", "dropout")
+provide("layers.shared", "shared")
 provide("train.optimizers", table.concat(catalog.names.optimizer, " "))
 
 ---@return nn.Info
@@ -83,7 +90,9 @@ end
 
 local net = core.network_metatable.__index
 provide = provider(net, "net:")
-provide("model.network", "weights set_weights reset clone")
+provide("model.network", "shape reset")
+provide("model.state", "clone")
+provide("model.parts", "weights set_weights part freeze unfreeze")
 provide("train.optimizers", "set_optimizer")
 provide("model.labels", "classes")
 provide("train.fit", "fit")
@@ -103,6 +112,9 @@ check.guard(core.tensor_metatable.__index, "tensor")
 
 core.network_metatable.__tostring = function(self)
   return require("nnlua.inspect.show").network(self)
+end
+core.network_metatable.__call = function(self, ...)
+  return require("nnlua.layers.copy").of(self)(...)
 end
 core.tensor_metatable.__tostring = function(self) return require("nnlua.inspect.show").tensor(self) end
 

@@ -15,7 +15,8 @@
 #define MOST_NUMBERS ((size_t)1 << 32)
 #define MOST_UNITS ((size_t)1 << 24)
 #define MOST_PARAMETERS ((size_t)1 << 30)
-#define MOST_LAYERS ((size_t)10000)
+#define MOST_OPERATIONS ((size_t)100000)
+#define MOST_NUMBERS_IN_A_PASS ((size_t)1 << 28)
 #define MOST_CLASSES ((size_t)4096)
 
 // The first upvalue of every function of the module.
@@ -51,6 +52,10 @@ extern const char *const dtype_names[];
 // Raises the error of a Ctrl-C that is waiting.
 int run_hooks(lua_State *L);
 
+// If an argument is one of the Lua library's stand-in values, has the library record the call, and
+// pushes the result.
+bool defer_to_value(lua_State *L, const char *name);
+
 // Fields of a table that the Lua library has built and checked.
 double number_field(lua_State *L, int table, const char *name);
 bool flag_field(lua_State *L, int table, const char *name);
@@ -80,7 +85,9 @@ extern const luaL_Reg error_functions[], system_functions[], tensor_functions[],
     file_functions[], csv_functions[], cell_functions[], scaling_functions[], network_functions[],
     parameter_functions[], parameter_methods[], forward_methods[], example_functions[],
     scoring_functions[], training_functions[], online_methods[], random_functions[],
-    layer_functions[], tracing_functions[], plotting_functions[], process_functions[],
-    journal_functions[], unicode_functions[], table_functions[], json_functions[];
+    program_functions[], protobuf_functions[], wiring_functions[], gradient_methods[],
+    indexing_methods[], indexing_functions[], reduction_methods[], arithmetic_functions[],
+    tracing_functions[], plotting_functions[], process_functions[], journal_functions[],
+    unicode_functions[], table_functions[], json_functions[];
 
 #endif

@@ -9,6 +9,8 @@ const char *const dtype_names[] = {"float32", "float64", "pixel"};
 
 // Its address is the registry key of the prefix that the library's own chunk names share.
 static const char library_prefix;
+// And this, of the text that starts each message for now.
+static const char context;
 
 static void push_users_line(lua_State *L) {
     size_t length = 0;
@@ -28,6 +30,10 @@ static void push_users_line(lua_State *L) {
 // Raises the message on top of the stack.
 static _Noreturn void raise_top(lua_State *L) {
     push_users_line(L);
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &context) == LUA_TSTRING)
+        lua_concat(L, 2);
+    else
+        lua_pop(L, 1);
     lua_insert(L, -2);
     lua_concat(L, 2);
     lua_error(L);
@@ -156,9 +162,31 @@ static int core_set_library_prefix(lua_State *L) {
     return 0;
 }
 
+// set_context(text) -> the one before
+static int core_set_context(lua_State *L) {
+    lua_settop(L, 1);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &context);
+    lua_insert(L, 1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &context);
+    return 1;
+}
+
+bool defer_to_value(lua_State *L, const char *name) {
+    int count = lua_gettop(L);
+    for (int index = 1; index <= count; index++) {
+        if (!lua_istable(L, index) || luaL_getmetafield(L, index, "record") == LUA_TNIL) continue;
+        lua_pushstring(L, name);
+        lua_rotate(L, 1, 2);
+        lua_call(L, count + 1, 1);
+        return true;
+    }
+    return false;
+}
+
 const luaL_Reg error_functions[] = {
     {"fail", core_fail},
     {"check_arguments", core_check_arguments},
+    {"set_context", core_set_context},
     {"describe", core_describe},
     {"set_library_prefix", core_set_library_prefix},
     {NULL, NULL},

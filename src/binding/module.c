@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "binding/model/handle.h"
+#include "binding/model/program.h"
 #include "threads/cores.h"
 
 static const char *setting(const char *name) {
@@ -85,17 +86,19 @@ int luaopen_nnlua_core(lua_State *L) {
     luaL_checkversion(L);
     lua_settop(L, 0);
     push_engine(L);
+    register_operations(L);
     lua_newtable(L);
-    add_functions(L,
-                  LISTS(error_functions, system_functions, tensor_functions, catalog_functions,
-                        selection_functions, file_functions, csv_functions, cell_functions,
-                        scaling_functions, network_functions, parameter_functions,
-                        example_functions, scoring_functions, training_functions, random_functions,
-                        layer_functions, tracing_functions, plotting_functions, process_functions,
-                        journal_functions, unicode_functions, table_functions, json_functions));
+    add_functions(L, LISTS(error_functions, system_functions, tensor_functions, catalog_functions,
+                           selection_functions, file_functions, csv_functions, cell_functions,
+                           scaling_functions, network_functions, parameter_functions,
+                           example_functions, scoring_functions, training_functions,
+                           random_functions, program_functions, protobuf_functions,
+                           wiring_functions, indexing_functions, arithmetic_functions,
+                           tracing_functions, plotting_functions, process_functions,
+                           journal_functions, unicode_functions, table_functions, json_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),
-             LISTS(tensor_methods, arithmetic_methods));
+             LISTS(tensor_methods, arithmetic_methods, indexing_methods, reduction_methods));
     add_type(L, &network_type, LISTS(NULL),
-             LISTS(forward_methods, online_methods, parameter_methods));
+             LISTS(forward_methods, online_methods, gradient_methods, parameter_methods));
     return 1;
 }

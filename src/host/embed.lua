@@ -10,6 +10,7 @@ local function embed(module, chunk_name, path)
   local text = file:read("a")
   -- Annotation files are read by the help, not run.
   if module:find("%.meta%.") then text = ("return %q"):format(text) end
+  text = string.dump(assert(load(text, chunk_name))) -- compiling would be most of the start-up
   local bytes = text:gsub(
     ".",
     function(byte) return byte:byte() .. (byte == "\n" and ",\n" or ",") end

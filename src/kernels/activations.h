@@ -187,4 +187,34 @@ static void differentiate_softmax(View deltas, View sums, View outputs, const Di
     }
 }
 
+static void log_softmax(const Elements *e) {
+    size_t columns = e->dims.columns;
+    for (size_t row = 0; row < e->dims.rows; row++) {
+        Vector highest = highest_logit(e->a, row, columns), total = splat(0);
+        for (size_t v = 0; v < vectors_for(columns); v++)
+            total += keep(first_lanes(columns - v * LANES),
+                          exp_of_negative(below_highest(load(vector_at(e->a, row, v)), highest)));
+        total = log_of_normal(sum_lanes(total));
+        for (size_t v = 0; v < vectors_for(columns); v++) {
+            Vector y = below_highest(load(vector_at(e->a, row, v)), highest) - total;
+            store(vector_at(e->y, row, v), keep(first_lanes(columns - v * LANES), y));
+        }
+    }
+}
+
+static void log_softmax_back(const Elements *e) {
+    size_t columns = e->dims.columns;
+    for (size_t row = 0; row < e->dims.rows; row++) {
+        Vector total = splat(0);
+        for (size_t v = 0; v < vectors_for(columns); v++)
+            total += load(vector_at(e->y_delta, row, v));
+        total = sum_lanes(total);
+        for (size_t v = 0; v < vectors_for(columns); v++) {
+            Vector share = exp_of_negative(load(vector_at(e->y, row, v))) * total;
+            store(vector_at(e->a_delta, row, v), load(vector_at(e->y_delta, row, v)) -
+                                                     keep(first_lanes(columns - v * LANES), share));
+        }
+    }
+}
+
 #endif

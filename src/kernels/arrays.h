@@ -2,7 +2,7 @@
 #ifndef NNLUA_KERNELS_ARRAYS_H
 #define NNLUA_KERNELS_ARRAYS_H
 
-#include "kernels/elementary.h"
+#include "kernels/elementwise.h"
 
 typedef float Floats __attribute__((vector_size(LANES * sizeof(float))));
 typedef double Doubles __attribute__((vector_size(LANES * sizeof(double))));
@@ -91,27 +91,6 @@ INLINE void store_within(char *to, size_t at, size_t count, Vector v) {
         for (size_t lane = 0; at + lane < count; lane++) ((Real *)to)[at + lane] = v[lane];
 }
 
-static void apply(Function function, char *to, const char *from, size_t count) {
-    for (size_t i = 0; i < count; i += LANES) {
-        Vector x = load(from + i * sizeof(Real));
-        switch (function) {
-        case FUNCTION_EXP: x = exponential(x); break;
-        case FUNCTION_LOG: x = logarithm(x); break;
-        case FUNCTION_ABS: x = absolute(x); break;
-        case FUNCTION_NEGATE: x = -x; break;
-        }
-        store_within(to, i, count, x);
-    }
-}
-
-static Vector power(Vector base, Vector exponent) {
-    if (nonzero_lanes(exponent - 2) == 0) return base * base;
-    if (nonzero_lanes(exponent - (Real)0.5) == 0) return square_root(base);
-    for (int lane = 0; lane < LANES; lane++)
-        base[lane] = BY_TYPE(powf, pow)(base[lane], exponent[lane]);
-    return base;
-}
-
 extern const Kernels PASTE(PASTE(kernels_, ISA), _64);
 
 // e^(y ln x) in float64, whose spare digits make the float32 result as good as powf's.
@@ -128,9 +107,10 @@ static void raise_in_float64(Real *to, const Real *x, double y, size_t count) {
             if (is_whole) v = absolute(v);
             for (int lane = 0; lane < LANES; lane++) run[i + lane] = v[lane];
         }
-        wider->apply(FUNCTION_LOG, (char *)run, (char *)run, padded);
-        wider->combine(MULTIPLY, (char *)run, (char *)run, 1, (char *)&y, 0, padded);
-        wider->apply(FUNCTION_EXP, (char *)run, (char *)run, padded);
+        Elements in_place = {{1, padded}, .a = {(char *)run, 0}, .y = {(char *)run, 0}};
+        wider->map[FUNCTION_log](&in_place);
+        wider->combine(OPERATOR_multiply, (char *)run, (char *)run, 1, (char *)&y, 0, padded);
+        wider->map[FUNCTION_exp](&in_place);
         for (size_t i = 0; i < padded; i += LANES) {
             Vector v = splat(0), signs = load((const char *)(x + done + i));
             for (int lane = 0; lane < LANES; lane++) v[lane] = (Real)run[i + lane];
@@ -143,20 +123,20 @@ static void raise_in_float64(Real *to, const Real *x, double y, size_t count) {
 static void combine(Operator operation, char *to, const char *a, size_t a_step, const char *b,
                     size_t b_step, size_t count) {
     double first = *(const Real *)b;
-    if (FLOAT_BITS == 32 && operation == POWER && a_step && !b_step && isnormal(first) &&
-        first != 2 && first != 0.5) {
+    bool is_root = operation == OPERATOR_power && !b_step && first == 0.5;
+    if (FLOAT_BITS == 32 && operation == OPERATOR_power && a_step && !b_step && isnormal(first) &&
+        first != 2 && !is_root) {
         raise_in_float64((Real *)to, (const Real *)a, first, count);
         return;
     }
     for (size_t i = 0; i < count; i += LANES) {
         Vector x = a_step ? load(a + i * sizeof(Real)) : broadcast(a);
         Vector y = b_step ? load(b + i * sizeof(Real)) : broadcast(b);
-        switch (operation) {
-        case ADD: x += y; break;
-        case SUBTRACT: x -= y; break;
-        case MULTIPLY: x *= y; break;
-        case DIVIDE: x /= y; break;
-        case POWER: x = power(x, y); break;
+        switch (is_root ? OPERATOR_COUNT : operation) {
+#define OPERATOR_CASE(name)                                                                        \
+    case OPERATOR_##name: x = name##_of(x, y); break;
+            OPERATORS(OPERATOR_CASE)
+        default: x = square_root(x); break;
         }
         store_within(to, i, count, x);
     }

@@ -24,15 +24,23 @@
     X(binary_cross_entropy, true, true)                                                            \
     X(categorical_cross_entropy, true, false)
 
+// Number by number: functions of one number, and operators on two.
+#define FUNCTIONS(X) X(exp) X(log) X(sqrt) X(abs) X(sin) X(cos) X(negate) X(square)
+#define OPERATORS(X) X(add) X(subtract) X(multiply) X(divide) X(power) X(maximum) X(minimum)
+
 #define OPTIMIZERS(X) X(sgd) X(rmsprop) X(adam) X(adamw)
 
 #define ACTIVATION_ID(name, ...) ACTIVATION_##name,
 #define LOSS_ID(name, ...) LOSS_##name,
+#define FUNCTION_ID(name) FUNCTION_##name,
+#define OPERATOR_ID(name) OPERATOR_##name,
 #define OPTIMIZER_ID(name) OPTIMIZER_##name,
 
 // CUSTOM follows the built-in ids, so it also counts them.
 typedef enum { ACTIVATIONS(ACTIVATION_ID) ACTIVATION_CUSTOM } ActivationId;
 typedef enum { LOSSES(LOSS_ID) LOSS_CUSTOM } LossId;
+typedef enum { FUNCTIONS(FUNCTION_ID) FUNCTION_COUNT } Function;
+typedef enum { OPERATORS(OPERATOR_ID) OPERATOR_COUNT } Operator;
 typedef enum { OPTIMIZERS(OPTIMIZER_ID) OPTIMIZER_COUNT } OptimizerId;
 
 #endif

@@ -1,4 +1,5 @@
-// The exponential, the logarithm and the normal distribution, from which all else is derived.
+// The exponential, the logarithm, the sine and the normal distribution, from which all else is
+// derived.
 #ifndef NNLUA_KERNELS_ELEMENTARY_H
 #define NNLUA_KERNELS_ELEMENTARY_H
 
@@ -103,6 +104,48 @@ INLINE Vector logarithm(Vector x) {
 INLINE Vector log_of_one_plus(Vector x) {
     Vector rounded = 1 + x;
     return log_of_normal(rounded) + (x - (rounded - 1)) / rounded;
+}
+
+// sin(x + quarters × π/2) for x below SMALL_ANGLE. π/2 is taken off in three parts, the first two
+// so short that their multiples are exact.
+#define SMALL_ANGLE BY_TYPE(4096, 1e6)
+INLINE Vector sine_of_small(Vector x, unsigned quarters) {
+    static const double sines[] = {1,
+                                   -1. / 6,
+                                   1. / 120,
+                                   -1. / 5040,
+                                   1. / 362880,
+                                   -1. / 39916800,
+                                   1. / 6227020800,
+                                   -1. / 1307674368000,
+                                   1. / 355687428096000};
+    static const double cosines[] = {1,
+                                     -1. / 2,
+                                     1. / 24,
+                                     -1. / 720,
+                                     1. / 40320,
+                                     -1. / 3628800,
+                                     1. / 479001600,
+                                     -1. / 87178291200,
+                                     1. / 20922789888000};
+    Vector shifted = multiply_add(x, splat((Real)M_2_PI), splat(ROUNDER)),
+           whole = shifted - ROUNDER;
+    Vector rest = x - whole * BY_TYPE(0x1.92p0F, 0x1.921fb544p0);
+    rest -= whole * BY_TYPE(0x1.fb4p-12F, 0x1.0b4611a6p-34);
+    rest -= whole * BY_TYPE(0x1.4442d2p-24F, 0x1.3198a2e037073p-69);
+    Bits quarter = (Bits)shifted + quarters;
+    Vector size = choose((quarter & 1) != 0, polynomial(rest * rest, cosines, BY_TYPE(6, 9)),
+                         rest * polynomial(rest * rest, sines, BY_TYPE(5, 9)));
+    return (Vector)((Bits)size ^ ((quarter & 2) << (FLOAT_BITS - 2)));
+}
+
+INLINE Vector sine(Vector x, unsigned quarters) {
+    Vector result = sine_of_small(x, quarters);
+    if (!any_lane(absolute(x) > SMALL_ANGLE)) return result;
+    for (int lane = 0; lane < LANES; lane++)
+        if (fabs((double)x[lane]) > SMALL_ANGLE)
+            result[lane] = (Real)(quarters ? cos((double)x[lane]) : sin((double)x[lane]));
+    return result;
 }
 
 // The standard normal distribution below z, and its density there.

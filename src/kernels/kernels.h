@@ -65,14 +65,18 @@ typedef struct {
     char *parameters, *moments[MOST_MOMENTS];
 } Update;
 
-typedef enum { ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER } Operator;
-typedef enum { FUNCTION_EXP, FUNCTION_LOG, FUNCTION_ABS, FUNCTION_NEGATE } Function;
-
-// A dropout mask is a function of the key, the row and the column, so it is never stored.
+// y = f(a) or f(a, b), and the deltas of those three. A delta with no data is not wanted.
 typedef struct {
-    double rate;
+    Dims dims;
+    View a, b, y;
+    View a_delta, b_delta, y_delta;
+} Elements;
+
+// A random number is a function of the key, the row and the column, so it is never stored.
+typedef struct {
+    double rate; // of dropout
     uint32_t key, first_row;
-} Dropout;
+} Draw;
 
 typedef struct {
     double lowest, highest;
@@ -115,7 +119,19 @@ typedef struct {
     // the gradient by the sums, in place.
     void (*activate[ACTIVATION_CUSTOM])(View outputs, View sums, Dims);
     void (*differentiate[ACTIVATION_CUSTOM])(View deltas, View sums, View outputs, const Dims *);
-    void (*drop)(View to, View from, Dims, const Dropout *);
+    void (*log_softmax)(const Elements *), (*log_softmax_back)(const Elements *);
+    void (*drop)(View to, View from, Dims, const Draw *);
+    void (*draw_normal)(View to, Dims, const Draw *);
+
+    // Each of the first fills y, which may be a or b. Each of the second fills the other deltas.
+    void (*map[FUNCTION_COUNT])(const Elements *), (*map_back[FUNCTION_COUNT])(const Elements *);
+    void (*pair[OPERATOR_COUNT])(const Elements *), (*pair_back[OPERATOR_COUNT])(const Elements *);
+    // From each row to one number, times a scale; and from one number to a row. `dims` is the
+    // rows'.
+    void (*sum_rows)(View to, View from, Dims, double scale);
+    void (*spread)(View to, View from, Dims, double scale);
+    // Adds some columns to others. Neither need be padded or aligned.
+    void (*add_columns)(View to, View from, Dims);
 
     // `compare` gives the slope by the outputs. `compare_sums` gives it by the sums, and exists
     // where that is better conditioned.
@@ -135,7 +151,8 @@ typedef struct {
 
     // These take `count` contiguous numbers, with no padding.
     void (*convert)(char *to, const char *from, Dtype, size_t count);
-    void (*apply)(Function, char *to, const char *from, size_t count);
+    // Moves the numbers a share of the way to the others. `count` fills whole vectors.
+    void (*approach)(char *numbers, const char *others, double share, size_t count);
     // A step is 1 for an operand that has `count` numbers, 0 for a single number.
     void (*combine)(Operator, char *to, const char *a, size_t a_step, const char *b, size_t b_step,
                     size_t count);

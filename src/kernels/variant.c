@@ -1,8 +1,8 @@
 // Compiled once for each instruction set and float type, into a table such as kernels_avx2_32.
 #include "kernels/activations.h"
 #include "kernels/arrays.h"
-#include "kernels/dropout.h"
 #include "kernels/losses.h"
+#include "kernels/noise.h"
 #include "kernels/optimizers.h"
 #include "kernels/product.h"
 #include "kernels/wiring.h"
@@ -11,6 +11,10 @@
 #define QUOTE(name) QUOTE_TOKEN(name)
 #define ACTIVATE_ENTRY(name, ...) activate_##name,
 #define DIFFERENTIATE_ENTRY(name, ...) differentiate_##name,
+#define MAP_ENTRY(name) map_##name,
+#define MAP_BACK_ENTRY(name) map_back_##name,
+#define PAIR_ENTRY(name) pair_##name,
+#define PAIR_BACK_ENTRY(name) pair_back_##name,
 #define COMPARE_ENTRY(name, ...) compare_##name,
 #define UPDATE_ENTRY(name) update_##name,
 
@@ -31,7 +35,17 @@ const Kernels PASTE(PASTE(kernels_, ISA), PASTE(_, FLOAT_BITS)) = {
     .add_wire_gradients = add_wire_gradients,
     .activate = {ACTIVATIONS(ACTIVATE_ENTRY)},
     .differentiate = {ACTIVATIONS(DIFFERENTIATE_ENTRY)},
+    .log_softmax = log_softmax,
+    .log_softmax_back = log_softmax_back,
     .drop = drop,
+    .draw_normal = draw_normal,
+    .map = {FUNCTIONS(MAP_ENTRY)},
+    .map_back = {FUNCTIONS(MAP_BACK_ENTRY)},
+    .pair = {OPERATORS(PAIR_ENTRY)},
+    .pair_back = {OPERATORS(PAIR_BACK_ENTRY)},
+    .sum_rows = sum_rows,
+    .spread = spread,
+    .add_columns = add_columns,
     .compare = {LOSSES(COMPARE_ENTRY)},
     .compare_sums =
         {
@@ -44,7 +58,7 @@ const Kernels PASTE(PASTE(kernels_, ISA), PASTE(_, FLOAT_BITS)) = {
     .gather = gather,
     .unpad = unpad,
     .convert = convert,
-    .apply = apply,
+    .approach = approach,
     .combine = combine,
     .sum = sum,
     .sum_of_squares = sum_of_squares,

@@ -21,6 +21,14 @@ typedef struct {
     int function;
 } Activation;
 
+// The caller's functions come in pairs: a network's own loss, one for a single call, and then its
+// activations.
+enum { OWN_LOSS = 1, PASSING_LOSS = 3, FIRST_ACTIVATION = 5 };
+
+static inline int pair_function(int pair) {
+    return FIRST_ACTIVATION + 2 * (pair - 1);
+}
+
 typedef struct {
     LossId id;
     int function;

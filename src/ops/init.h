@@ -6,7 +6,16 @@
 
 #include "tensor/random.h"
 
-typedef enum { INIT_HE, INIT_GLOROT, INIT_LECUN, INIT_ZEROS, INIT_UNIFORM, INIT_NORMAL } InitKind;
+// With none, the weights start at zero and nothing is drawn.
+typedef enum {
+    INIT_NONE,
+    INIT_HE,
+    INIT_GLOROT,
+    INIT_LECUN,
+    INIT_ZEROS,
+    INIT_UNIFORM,
+    INIT_NORMAL
+} InitKind;
 
 typedef struct {
     InitKind kind;

@@ -1,213 +1,206 @@
-#include "program/pass.h"
+#include "program/share.h"
 
-#include <string.h>
+void share_gather(const Share *share, const Node *node, View to, const Source *from,
+                  RowScaler *scale) {
+    const Kernels *k = node->kernels;
+    size_t examples = share->slice.examples;
+    if (!scale && node->positions == 1) {
+        k->gather(to, from, share->pass->order, share->first, examples);
+        return;
+    }
+    size_t bytes = node->channels * k->size, padding = padded_bytes(k, node->channels) - bytes;
+    for (size_t example = 0; example < examples; example++) {
+        size_t row = example_at(share, example);
+        if (scale) {
+            scale(share->program->scaling, view_row(to, example), k->dtype, from, row);
+            memset(view_row(to, example) + bytes, 0, padding);
+            continue;
+        }
+        Source rows = {{view_row(from->view, row), node->channels * dtype_size(from->dtype)},
+                       node->channels,
+                       from->dtype};
+        k->gather(view_from_row(to, example * node->positions), &rows, NULL, 0, node->positions);
+    }
+}
 
-#include "tensor/numbers.h"
-
-// One block of a batch. Threads share it by rows, so each row's numbers have one owner.
+// One block of a batch. Threads share it by examples, so each one's numbers have one owner.
 typedef struct {
     const Pass *pass;
-    size_t done, rows;
-    uint32_t dropout_key;
+    size_t done, examples;
+    bool reads_in_place;
     Team *team;
 } Block;
 
-// One thread's rows of a block.
-typedef struct {
-    const Pass *pass;
-    const Network *network;
-    size_t slot, first; // the first row, in the workspace and in the order of the examples
-    Slice slice;
-} Share;
-
-static inline const Stage *stage_of(const Share *share, size_t layer, Stage *shifted) {
-    const Stage *whole = &share->network->workspace.stages[layer];
-    if (share->slot == 0) return whole;
-    *shifted =
-        (Stage){view_from_row(whole->inputs, share->slot),
-                view_from_row(whole->sums, share->slot),
-                view_from_row(whole->outputs, share->slot),
-                view_from_row(whole->deltas, share->slot),
-                layer ? view_from_row(whole->input_deltas, share->slot) : whole->input_deltas,
-                view_from_row(whole->memo, share->slot)};
-    return shifted;
-}
-
-static size_t example_at(const Share *share, size_t row) {
-    return share->pass->order ? share->pass->order[share->first + row] : share->first + row;
-}
-
-typedef void RowScaler(const Scaling *, char *to, Dtype, const Source *, size_t row);
-
-static void gather_scaled(const Share *share, RowScaler *scale, View to, size_t columns,
-                          const Source *from) {
-    const Kernels *k = share->network->kernels;
-    size_t padding = padded_bytes(k, columns) - columns * k->size;
-    for (size_t row = 0; row < share->slice.rows; row++) {
-        scale(share->network->scaling, view_row(to, row), k->dtype, from, example_at(share, row));
-        memset(view_row(to, row) + columns * k->size, 0, padding);
+static inline void go_forward(Stretch stretch, const Slice *slice) {
+    for (Node **place = stretch.nodes; place < stretch.nodes + stretch.count; place++) {
+        const Node *node = *place;
+        if (node->runs) node->operation->forward(node, slice);
     }
 }
 
-// Gives the first layer its inputs, and copies them only when it has to.
-static const Stage *first_stage(const Share *share, Stage *shifted) {
-    const Pass *pass = share->pass;
-    const Network *network = share->network;
-    const Source *inputs = &pass->examples->inputs;
-    const Stage *stage = stage_of(share, 0, shifted);
-    if (network->scaling && !(inputs->dtype == DTYPE_PIXEL && network->scaling->leaves_pixels)) {
-        gather_scaled(share, scaling_encode, stage->inputs, network->inputs, inputs);
-        return stage;
-    }
-    if (share->slice.only_outputs && !pass->order && inputs->dtype == network->kernels->dtype &&
-        network->layers->takes_unpadded) {
-        *shifted = *stage;
-        shifted->inputs = view_from_row(inputs->view, share->first);
-        return shifted;
-    }
-    network->kernels->gather(stage->inputs, inputs, pass->order, share->first, share->slice.rows);
-    return stage;
-}
-
-static void go_forward(const Share *share) {
-    const Network *network = share->network;
-    Stage shifted;
-    for (size_t i = 0; i < network->layer_count; i++) {
-        const Layer *layer = &network->layers[i];
-        const Stage *stage = i ? stage_of(share, i, &shifted) : first_stage(share, &shifted);
-        layer->kind->forward(layer, stage, &share->slice);
-        activate(network->kernels, network->caller, layer->activation, stage->outputs, stage->sums,
-                 (Dims){share->slice.rows, layer->outputs});
+static void go_back(Stretch stretch, const Slice *slice, const Node *done) {
+    for (size_t i = stretch.count; i-- > 0;) {
+        const Node *node = stretch.nodes[i];
+        if (wants_delta(node, slice) && node->operation->backward && node != done)
+            node->operation->backward(node, slice);
     }
 }
 
-static void gather_targets(const Share *share, View to) {
-    const Network *network = share->network;
-    const Source *targets = &share->pass->examples->targets;
-    if (targets->columns == network->outputs && scales_outputs(network->scaling)) {
-        bool are_gradients = share->pass->goal == GOAL_DELTAS_FROM_TARGETS;
-        gather_scaled(share, are_gradients ? scaling_scale_gradient : scaling_scale_target, to,
-                      network->outputs, targets);
+static void clear_deltas(const Share *share) {
+    Stretch model = share->program->model;
+    for (size_t i = 0; share->program->needs_clearing && i < model.count; i++)
+        if (model.nodes[i]->needs_clearing)
+            clear_rows(delta_of(model.nodes[i], &share->slice),
+                       dims_of(model.nodes[i], &share->slice).rows);
+}
+
+static void go_on_to_the_loss(const Share *share) {
+    const Program *program = share->program;
+    const Slice *slice = &share->slice;
+    Goal goal = share->pass->goal;
+    if (goal != GOAL_LOSS) clear_deltas(share);
+    if (goal == GOAL_DELTAS_FROM_TARGETS) {
+        objective_gather_targets(share, program->output, delta_of(program->output, slice));
+        go_back(program->model, slice, NULL);
         return;
     }
-    if (targets->columns == network->outputs) {
-        network->kernels->gather(to, targets, share->pass->order, share->first, share->slice.rows);
-        return;
-    }
-    memset(to.data, 0, share->slice.rows * to.stride);
-    for (size_t row = 0; row < share->slice.rows; row++) {
-        double class = source_get(targets, example_at(share, row), 0);
-        if (class >= 1 && class <= (double)network->outputs) // a callback may have changed it
-            number_set(view_row(to, row), network->kernels->dtype, (size_t) class - 1, 1);
-    }
+    if (program->target && program->target->uses)
+        objective_gather_targets(share, program->target, value_of(program->target, slice));
+    go_forward(program->objective, slice);
+    const Node *done = objective_compare(share);
+    if (goal == GOAL_LOSS) return;
+    go_back(program->objective, slice, NULL);
+    go_back(program->model, slice, done);
 }
 
-static void weigh_rows(const Share *share, const Comparison *c) {
-    const Kernels *k = share->network->kernels;
-    for (size_t row = 0; row < c->dims.rows; row++) {
-        double weight = share->pass->examples->weights[example_at(share, row)];
-        char *deltas = view_row(c->deltas, row);
-        c->losses[row] *= weight;
-        for (size_t column = 0; column < c->dims.columns; column++)
-            number_set(deltas, k->dtype, column, number_get(deltas, k->dtype, column) * weight);
-    }
-}
-
-// Fills the losses and the last deltas. Returns whether those are already by the sums.
-static bool compare(const Share *share, const Stage *last) {
-    const Pass *pass = share->pass;
-    const Network *network = share->network;
-    const Kernels *k = network->kernels;
-    Comparison c = {.dims = {share->slice.rows, network->outputs},
-                    .sums = last->sums,
-                    .outputs = last->outputs,
-                    .targets = view_from_row(network->workspace.targets, share->slot),
-                    .deltas = last->deltas,
-                    .scale = pass->goal == GOAL_DELTAS ? pass_mean(pass, 1) : 0,
-                    .losses = network->workspace.losses + share->slot};
-    gather_targets(share, c.targets);
-
-    ActivationId output = network_last_layer(network)->activation.id;
-    bool by_sums = false;
-    if (pass->loss.id == LOSS_CUSTOM) {
-        k->activate[ACTIVATION_linear](c.deltas, c.targets, c.dims); // for the padding
-        custom_compare(network->caller, k->dtype, pass->loss.function, &c);
-    } else {
-        if (output == ACTIVATION_CUSTOM && loss_facts[pass->loss.id].compares_probabilities)
-            custom_check_probabilities(network->caller, k->dtype, c.outputs, c.dims);
-        by_sums = output != ACTIVATION_CUSTOM && k->compare_sums[pass->loss.id][output];
-        (by_sums ? k->compare_sums[pass->loss.id][output] : k->compare[pass->loss.id])(&c);
-    }
-    if (pass->examples->weights) weigh_rows(share, &c);
-    return by_sums;
-}
-
-static void go_backward(const Share *share, bool last_is_by_sums) {
-    const Network *network = share->network;
-    Stage shifted;
-    for (size_t i = network->layer_count; i-- > 0;) {
-        const Layer *layer = &network->layers[i];
-        const Stage *stage = stage_of(share, i, &shifted);
-        if (i + 1 < network->layer_count || !last_is_by_sums)
-            differentiate(network->kernels, network->caller, layer->activation, stage->deltas,
-                          stage->sums, stage->outputs, (Dims){share->slice.rows, layer->outputs});
-        layer->kind->backward(layer, stage, &share->slice);
-    }
+static Slice slice_of(const Pass *pass, size_t first, size_t examples) {
+    return (Slice){.first = first,
+                   .examples = examples,
+                   .batch_examples = pass->rows,
+                   .wanted = BY_PARAMETERS | (pass->by_inputs ? BY_INPUTS : 0),
+                   .training = pass->training,
+                   .only_outputs = pass->goal <= GOAL_LOSS && !pass->is_traced,
+                   .holds_detached = pass->holds_detached,
+                   .random_key = pass->random_key,
+                   .caller = pass->program->caller};
 }
 
 static void run_share(const void *job, size_t part, size_t parts) {
     const Block *block = job;
     const Pass *pass = block->pass;
-    size_t grains = divide_up(block->rows, ROW_GRAIN);
-    size_t slot = part_start(grains, part, parts) * ROW_GRAIN;
-    size_t end = smaller(part_start(grains, part + 1, parts) * ROW_GRAIN, block->rows);
-    Share share = {pass, pass->network, slot, pass->first + block->done + slot,
-                   (Slice){end - slot, block->done + slot, pass->rows, pass->training,
-                           pass->goal <= GOAL_LOSS && !pass->is_traced, block->dropout_key,
-                           block->team, pass->network->caller}};
-    go_forward(&share);
-
-    const Network *network = pass->network;
-    Stage shifted;
-    const Stage *last = stage_of(&share, network->layer_count - 1, &shifted);
-    if (pass->results.data)
-        network->kernels->unpad(view_from_row(pass->results, share.slice.place), last->outputs,
-                                (Dims){share.slice.rows, network->outputs});
-    if (pass->goal == GOAL_OUTPUTS) return;
-    if (pass->goal == GOAL_DELTAS_FROM_TARGETS) {
-        gather_targets(&share, last->deltas);
-        go_backward(&share, false);
-    } else {
-        bool by_sums = compare(&share, last);
-        if (pass->goal == GOAL_DELTAS) go_backward(&share, by_sums);
+    const Program *program = pass->program;
+    size_t first = 0, end = block->examples;
+    if (parts > 1) {
+        size_t grains = divide_up(end, program->grain);
+        first = part_start(grains, part, parts) * program->grain;
+        end = smaller(part_start(grains, part + 1, parts) * program->grain, end);
     }
+    Share share = {pass, program, pass->first + block->done + first,
+                   slice_of(pass, first, end - first)};
+    share.slice.place = block->done + first;
+    share.slice.team = block->team;
+
+    const Source *inputs = &pass->examples->inputs;
+    const Scaling *scaling = program->scaling;
+    bool encodes = scaling && !(inputs->dtype == DTYPE_PIXEL && scaling->leaves_pixels);
+    if (!block->reads_in_place)
+        share_gather(&share, program->input, value_of(program->input, &share.slice), inputs,
+                     encodes ? scaling_encode : NULL);
+    go_forward(program->model, &share.slice);
+    const Node *output = program->output;
+    if (pass->results.data)
+        node_unpad(output, view_row(pass->results, share.slice.place),
+                   value_of(output, &share.slice), share.slice.examples);
+    if (pass->goal != GOAL_OUTPUTS) go_on_to_the_loss(&share);
+}
+
+// Constants are worked out once for each workspace.
+static void find_shared_values(const Pass *pass) {
+    Program *program = pass->program;
+    if (!program->has_derived && program->workspace.has_constants) return;
+    Slice slice = slice_of(pass, 0, 1);
+    for (size_t i = 0; i < program->shared.count; i++) {
+        const Node *node = program->shared.nodes[i];
+        if (node->runs && !(node->is_constant && program->workspace.has_constants))
+            node->operation->forward(node, &slice);
+    }
+    program->workspace.has_constants = !program->caller->failed;
+}
+
+static void run_block(Block *block, size_t work) {
+    const Pass *pass = block->pass;
+    Program *program = pass->program;
+    Team *team = program->team;
+    bool is_paced = !pass->training && pace_matters(team, work); // a step has a pace of its own
+    if (is_paced && !pace_begin(&program->pace, work)) team = NULL;
+    // The caller's functions must run on the caller's thread.
+    bool calls_back = program->calls_back || pass->loss.id == LOSS_CUSTOM;
+    size_t parts = team_parts(team, work, MOST_THREADS);
+    if (parts > 1)
+        parts = calls_back ? 1 : smaller(parts, larger(block->examples / program->grain, 1));
+    if (parts == 1) block->team = team;
+    team_run(team, parts, run_share, block);
+    if (is_paced) pace_end(&program->pace, work);
 }
 
 size_t pass_block(const Pass *pass, size_t done, double *loss) {
     enum { WORK_OF_A_CALL = 2000 };
-    Network *network = pass->network;
-    Block block = {pass, done, smaller(pass->rows - done, network->workspace.capacity), 0, NULL};
-    if (pass->training && network->has_dropout)
-        block.dropout_key =
-            (uint32_t)random_stream(network->seed, FOR_DROPOUT, network->optimizer.steps).state;
+    Program *program = pass->program;
+    bool has_loss = pass->goal == GOAL_LOSS || pass->goal == GOAL_DELTAS;
+    if (done == 0) find_shared_values(pass);
+    if (done == 0 && has_loss) program->workspace.terms = objective_terms(pass);
 
-    // The caller's functions must run on the caller's thread.
-    bool calls_back = network->has_custom || pass->loss.id == LOSS_CUSTOM;
-    size_t work = block.rows * network->work;
-    size_t parts =
-        calls_back ? 1 : team_parts(network->team, work, larger(block.rows / ROW_GRAIN, 1));
-    if (parts == 1) block.team = network->team;
-    team_run(network->team, parts, run_share, &block);
+    const Source *inputs = &pass->examples->inputs;
+    Block block = {pass, done, smaller(pass->rows - done, program->workspace.capacity),
+                   program->takes_unpadded && pass->goal <= GOAL_LOSS && !pass->is_traced &&
+                       !pass->order && !program->scaling &&
+                       inputs->dtype == program->kernels->dtype,
+                   NULL};
+    View own_rows = program->input->value;
+    if (block.reads_in_place)
+        program->input->value = (View){view_row(inputs->view, pass->first + done),
+                                       program->input->channels * program->kernels->size};
+    size_t work = block.examples * program->work;
+    run_block(&block, work);
+    program->input->value = own_rows;
 
-    if (pass->goal == GOAL_LOSS || pass->goal == GOAL_DELTAS)
-        for (size_t row = 0; row < block.rows; row++) *loss += network->workspace.losses[row];
-    caller_note_work(network->caller, work + WORK_OF_A_CALL);
-    return block.rows;
+    for (size_t row = 0; has_loss && row < block.examples * program->output->positions; row++)
+        *loss += program->workspace.losses[row];
+    caller_note_work(program->caller, work + WORK_OF_A_CALL);
+    return block.examples;
 }
 
 double pass_all(const Pass *pass) {
     double total = 0;
-    for (size_t done = 0; done < pass->rows && !pass->network->caller->failed;)
+    for (size_t done = 0; done < pass->rows && !pass->program->caller->failed;)
         done += pass_block(pass, done, &total);
     return pass_mean(pass, total);
+}
+
+void pass_sum_deltas(const Program *program, Goal goal, size_t examples, Sink *sink) {
+    size_t count = program->model.count + (goal == GOAL_DELTAS ? program->objective.count : 0);
+    for (Node **place = program->model.nodes; place < program->model.nodes + count; place++) {
+        const Node *node = *place;
+        if (node->operation->gradient && node->depends & BY_PARAMETERS)
+            node->operation->gradient(node, examples, sink);
+    }
+}
+
+// A sum that is its value's only one writes; all others add.
+void pass_begin_gradient(const Pass *pass, char *gradient, bool adds) {
+    const Program *program = pass->program;
+    program_attach_gradient(program, gradient);
+    for (size_t i = 0; i < program->shared.count; i++) {
+        const Node *node = program->shared.nodes[i];
+        bool is_written = node->depends && node->has_one_user &&
+                          (pass->goal == GOAL_DELTAS || !node->is_objective);
+        bool stays =
+            node->operation == &parameter_operation ? adds || is_written : node->is_constant;
+        if (!stays) memset(node->delta.data, 0, node->bytes);
+    }
+}
+
+void pass_end_gradient(const Pass *pass) {
+    Slice slice = slice_of(pass, 0, 1);
+    if (pass->program->has_derived) go_back(pass->program->shared, &slice, NULL);
 }

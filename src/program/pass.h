@@ -1,15 +1,24 @@
-// The one pass of rows through a network: forward, and if asked on to the loss and back again.
+// The one pass of examples through a program: forward, and if asked on to the loss and back again.
 #ifndef NNLUA_PROGRAM_PASS_H
 #define NNLUA_PROGRAM_PASS_H
 
-#include "train/network.h"
+#include "program/program.h"
 
-// Targets are as wide as the outputs, or else one class number, from 1, for each row.
+// Targets are as many as the program takes, or else a class number, from 1, for each row of the
+// outputs. Where an example has several such rows, 0 is no target.
 typedef struct {
     Source inputs, targets;
-    const double *weights; // of the rows in the loss, with a mean of 1; NULL when they are equal
+    const double *weights; // of the examples in the loss; NULL when they are all 1
     size_t rows;
 } Examples;
+
+static inline bool examples_fit(const Examples *examples, const Program *program) {
+    size_t targets = examples->targets.columns;
+    bool are_classes =
+        targets == program->output->positions && program->targets == program->outputs;
+    return examples->inputs.columns == program_columns(program) &&
+           (targets == program->targets || are_classes);
+}
 
 typedef enum {
     GOAL_OUTPUTS,
@@ -18,27 +27,35 @@ typedef enum {
     GOAL_DELTAS_FROM_TARGETS, // the targets are the gradient by the outputs
 } Goal;
 
-struct Pass {
-    Network *network;
+typedef struct {
+    Program *program;
     const Examples *examples;
     const uint32_t *order; // of the examples; NULL keeps their own
     size_t first, rows;    // the batch, in that order
     Goal goal;
-    Loss loss;
-    bool training, is_traced;
+    Loss loss;      // unless the program has a recorded one
+    bool by_inputs; // whether the deltas go on to the inputs
+    bool training, is_traced, holds_detached;
+    uint32_t random_key;
     View results; // if it has data, receives the batch's outputs without padding
-};
+} Pass;
 
-// Takes the next block of a batch, after `done` rows, through the workspace and leaves it there.
-// Adds its rows' losses to `loss`, and returns how many they were.
+// Takes the next block of a batch, after `done` examples, through the workspace and leaves it
+// there. Adds their losses to `loss`, and returns how many they were.
 size_t pass_block(const Pass *, size_t done, double *loss);
 
 // Runs the whole batch, and gives its mean loss.
 double pass_all(const Pass *);
 
-// Turns a sum of row losses into the mean.
+// Turns the sum of a batch's losses into their mean.
 static inline double pass_mean(const Pass *pass, double total) {
-    return total / (double)(pass->rows * loss_terms(pass->loss.id, pass->network->outputs));
+    return total / pass->program->workspace.terms;
 }
+
+// Sums the shared values' deltas over the block that the workspace holds.
+void pass_sum_deltas(const Program *, Goal, size_t examples, Sink *);
+// These enclose those sums, for a whole gradient that starts at zero unless it `adds`.
+void pass_begin_gradient(const Pass *, char *gradient, bool adds);
+void pass_end_gradient(const Pass *);
 
 #endif

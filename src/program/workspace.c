@@ -1,30 +1,92 @@
-#include "program/workspace.h"
+// Where each node's value and delta lie.
+#include "program/program.h"
 
-void workspace_carve(Workspace *workspace, const Layer *layers, size_t layer_count, Arena *arena) {
-    const Kernels *k = layers->kernels;
-    size_t rows = workspace->capacity;
-    workspace->stages = arena_take(arena, layer_count * sizeof(Stage));
-    workspace->losses = arena_take(arena, rows * sizeof(double));
-    size_t outputs = layers[layer_count - 1].outputs;
-    workspace->targets = arena_take_rows(arena, k, (Dims){rows, outputs});
-    workspace->given_inputs = arena_take(arena, rows * layers->inputs * sizeof(double));
-    workspace->given_targets = arena_take(arena, rows * outputs * sizeof(double));
+size_t program_block_size(const Program *program) {
+    enum { FEWEST = 256, MOST = 4096, FIXED_SHARES = 4, MOST_BYTES = 64 << 20 };
+    size_t affordable = MOST_BYTES / (2 * program->numbers * program->kernels->size + 1) + 1;
+    // A small program needs more examples to make a share that is worth a thread.
+    size_t share = smaller(larger(FEWEST, (size_t)2 * WORK_PER_THREAD / program->work), MOST);
+    // The size of the blocks shows in the bits of joint sums, so it must not follow the threads.
+    size_t shares = program->has_joint_sums ? FIXED_SHARES : program->team->threads;
+    return round_up(smaller(share * shares, affordable), program->grain);
+}
 
-    Stage stage = {.outputs = arena_take_rows(arena, k, (Dims){rows, layers->inputs})};
-    for (size_t i = 0; i < layer_count; i++) {
-        const Layer *layer = &layers[i];
-        Dims shape = {rows, layer->outputs};
-        ActivationId activation = layer->activation.id;
-        bool needs_sums = workspace->keeps_sums || i + 1 == layer_count ||
-                          activation_facts[activation].slope_needs_sums;
-        stage.inputs = stage.outputs;
-        stage.input_deltas = stage.deltas;
-        stage.sums = stage.outputs = arena_take_rows(arena, k, shape);
-        if (needs_sums && activation != ACTIVATION_linear)
-            stage.sums = arena_take_rows(arena, k, shape);
-        stage.deltas = arena_take_rows(arena, k, shape);
-        size_t memo_bytes = layer->memo_columns * k->size;
-        stage.memo = (View){arena_take(arena, round_up(rows, ROW_GRAIN) * memo_bytes), memo_bytes};
-        if (arena->base) workspace->stages[i] = stage;
+// An activation may overwrite sums that nothing else reads. A loss reads the last ones.
+static bool overwrites_sums(const Program *program, const Node *node) {
+    const Node *sums = node->inputs[0];
+    ActivationId id = node_activation(node).id;
+    return id != ACTIVATION_linear && !activation_facts[id].slope_needs_sums &&
+           node != program->output && sums->operation->traits & SPARES_VALUE && sums->uses == 1;
+}
+
+// Gives a copy of the node.
+static Node choose_memory(const Program *program, const Node *node, bool keeps_all) {
+    const Operation *operation = node->operation;
+    const Node *input = node->inputs[0];
+    Node chosen = *node;
+    bool may_share = !keeps_all && program->is_fused && !node->is_shared && input &&
+                     input->channels == node->channels;
+    bool is_view = operation == &reshape_operation ||
+                   (operation == &repeat_operation && input->positions == 1);
+    bool shares_value = may_share && (is_view || overwrites_sums(program, node));
+    chosen.same_value = shares_value || operation == &fork_operation ? input : NULL;
+    chosen.same_delta =
+        may_share && operation->traits & REUSES_DELTA && node->is_reached ? input : NULL;
+    chosen.runs = operation->forward && !(may_share && is_view);
+    return chosen;
+}
+
+static void carve_node(Node *node, size_t capacity, Arena *arena) {
+    const Kernels *k = node->kernels;
+    if (node->is_shared) {
+        if (node->operation != &parameter_operation && !node->same_value)
+            node->value = (View){arena_take(arena, node->bytes), padded_bytes(k, node->channels)};
+        return;
+    }
+    Dims dims = {capacity * node->positions, node->channels};
+    if (!node->same_value) node->value = arena_take_rows(arena, k, dims);
+    node->delta = node->same_delta ? node->same_delta->delta : arena_take_rows(arena, k, dims);
+    size_t memo_bytes = node->memo_columns * k->size;
+    node->memo = (View){arena_take(arena, round_up(capacity, k->lanes) * memo_bytes), memo_bytes};
+}
+
+// While it measures, the nodes must go on working with the old workspace.
+void program_carve_workspace(Program *program, Workspace workspace, Arena *arena) {
+    const Node *output = program->output;
+    size_t capacity = workspace.capacity, rows = capacity * output->positions;
+    workspace.losses = arena_take(arena, rows * sizeof(double));
+    workspace.targets = arena_take_rows(arena, program->kernels, (Dims){rows, output->channels});
+    workspace.given_inputs = arena_take(arena, capacity * program->inputs * sizeof(double));
+    workspace.given_targets =
+        arena_take(arena, capacity * larger(program->outputs, program->targets) * sizeof(double));
+    workspace.given_weights = arena_take(arena, capacity * sizeof(double));
+    Node **end = program->objective.nodes + program->objective.count;
+    for (Node **place = program->shared.nodes; place < end; place++) {
+        Node node = choose_memory(program, *place, workspace.keeps_all);
+        carve_node(&node, capacity, arena);
+        if (arena->base) **place = node;
+    }
+    if (!arena->base) return;
+    program->workspace = workspace;
+    program_attach(program, program->block);
+}
+
+void program_attach(Program *program, char *block) {
+    program->block = block;
+    Node **end = program->objective.nodes + program->objective.count;
+    for (Node **place = program->shared.nodes; place < end; place++) {
+        Node *node = *place;
+        if (node->operation == &parameter_operation)
+            node->value = (View){block + node->offset, padded_bytes(node->kernels, node->channels)};
+        if (!node->same_value) continue;
+        node->value = node->same_value->value;
+        if (node->operation == &repeat_operation) node->value.stride = 0;
+    }
+}
+
+void program_attach_gradient(const Program *program, char *gradient) {
+    for (size_t i = 0; i < program->shared.count; i++) {
+        Node *node = program->shared.nodes[i];
+        node->delta = (View){gradient + node->offset, padded_bytes(node->kernels, node->channels)};
     }
 }

@@ -12,9 +12,26 @@ static size_t block_rows(const Kernels *k, const Tensor *tensor) {
     return smaller(BLOCK_BYTES / padded_bytes(k, tensor->columns) + 1, tensor->rows);
 }
 
+static bool is_column(const Tensor *tensor, const Tensor *result) {
+    return tensor->rows > 1 && tensor->columns < result->columns;
+}
+
+static void combine_by_rows(const Kernels *k, Operator operation, const Tensor *result,
+                            const Tensor *a, const Tensor *b) {
+    for (size_t row = 0; row < result->rows; row++)
+        k->combine(operation, view_row(tensor_view(result), row),
+                   view_row(tensor_view(a), a->rows > 1 ? row : 0), a->columns > 1,
+                   view_row(tensor_view(b), b->rows > 1 ? row : 0), b->columns > 1,
+                   result->columns);
+}
+
 void tensor_combine(const Kernels *k, Operator operation, const Tensor *result, const Tensor *a,
                     const Tensor *b) {
     size_t count = tensor_count(result), a_count = tensor_count(a), b_count = tensor_count(b);
+    if (is_column(a, result) || is_column(b, result)) {
+        combine_by_rows(k, operation, result, a, b);
+        return;
+    }
     const Tensor *row = a_count != count && a_count > 1   ? a
                         : b_count != count && b_count > 1 ? b
                                                           : NULL;

@@ -34,7 +34,7 @@ static inline void tensor_set(const Tensor *tensor, size_t row, size_t column, d
     number_set(tensor->data, tensor->dtype, row * tensor->columns + column, value);
 }
 
-// Each operand has the result's shape, or is one row of it, or one number.
+// Each operand has the result's shape, or is one row or one column of it, or one number.
 void tensor_combine(const Kernels *, Operator, const Tensor *result, const Tensor *a,
                     const Tensor *b);
 void tensor_transpose(const Kernels *, const Tensor *result, const Tensor *tensor);

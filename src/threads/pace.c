@@ -1,36 +1,36 @@
 #include "threads/pace.h"
 
-#include "threads/pool.h"
-
 enum {
-    TRIAL_STEPS = 5, // the first two only move the data and wake the threads
-    TIMED_STEPS = 3,
-    STEPS_BEFORE_FIRST_TRIAL = 8,
-    STEPS_BETWEEN_TRIALS = 400,
+    TRIAL_JOBS = 5, // the first two only move the data and wake the threads
+    TIMED_JOBS = 3,
+    JOBS_BETWEEN_TRIALS = 400,
+    WORK_THAT_GAINS = 1500000, // from threads, unless the machine is busy
 };
 
-bool pace_begin(Pace *pace) {
+bool pace_begin(Pace *pace, size_t work) {
     pace->began = clock_seconds();
-    if (pace->trial_steps == 0 && pace->usual > 0 && pace->began > pace->next_trial) {
+    if (pace->usual == 0) {
+        pace->uses_threads = work >= WORK_THAT_GAINS;
+    } else if (pace->trial_jobs == 0 && pace->began > pace->next_trial) {
         pace->uses_threads = !pace->uses_threads;
-        pace->trial_steps = TRIAL_STEPS;
+        pace->trial_jobs = TRIAL_JOBS;
         pace->trial = 0;
     }
     return pace->uses_threads;
 }
 
-void pace_end(Pace *pace, size_t rows) {
-    double now = clock_seconds(), seconds = now - pace->began, per_row = seconds / (double)rows;
-    if (pace->trial_steps == 0) {
-        if (pace->usual == 0) pace->next_trial = now + STEPS_BEFORE_FIRST_TRIAL * seconds;
-        pace->usual += (per_row - pace->usual) / (pace->usual > 0 ? 4 : 1);
+void pace_end(Pace *pace, size_t work) {
+    double now = clock_seconds(), seconds = now - pace->began, per_work = seconds / (double)work;
+    if (pace->trial_jobs == 0) {
+        if (pace->usual == 0) pace->next_trial = now + (pace->uses_threads ? 100 : 8) * seconds;
+        pace->usual += (per_work - pace->usual) / (pace->usual > 0 ? 8 : 1);
         return;
     }
-    if (--pace->trial_steps < TIMED_STEPS) pace->trial += per_row / TIMED_STEPS;
-    if (pace->trial_steps > 0) return;
+    if (--pace->trial_jobs < TIMED_JOBS) pace->trial += per_work / TIMED_JOBS;
+    if (pace->trial_jobs > 0) return;
     if (pace->trial < pace->usual)
         pace->usual = pace->trial;
     else
         pace->uses_threads = !pace->uses_threads;
-    pace->next_trial = now + STEPS_BETWEEN_TRIALS * seconds;
+    pace->next_trial = now + JOBS_BETWEEN_TRIALS * pace->usual * (double)work;
 }

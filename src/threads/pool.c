@@ -1,7 +1,6 @@
 #include "threads/pool.h"
 
 #include <linux/futex.h>
-#include <math.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -68,18 +67,12 @@ static bool take_offer(Worker *worker, unsigned next_state) {
            atomic_compare_exchange_strong(&worker->state, &(unsigned){OFFERED}, next_state);
 }
 
-static double time_part(Task *task, const void *job, size_t part, size_t parts) {
-    double began = clock_seconds();
-    task(job, part, parts);
-    return clock_seconds() - began;
-}
-
 static void *serve(void *argument) {
     Worker *worker = argument;
     float_mode_flush();
     for (; worker->state != DISMISSED; wait_for_offer(worker)) {
         if (!take_offer(worker, WORKING)) continue;
-        worker->seconds = time_part(worker->task, worker->job, worker->part, worker->parts);
+        worker->task(worker->job, worker->part, worker->parts);
         worker->state = IDLE;
     }
     return NULL;
@@ -105,7 +98,7 @@ static void forget_parents_threads(Pool *pool) {
     pool->generation = generation;
 }
 
-double pool_run(Pool *pool, size_t parts, Task *task, const void *job) {
+void pool_run(Pool *pool, size_t parts, Task *task, const void *job) {
     forget_parents_threads(pool);
     while (pool->started + 1 < parts) {
         if (!pool->is_closed && start_worker(&pool->workers[pool->started]))
@@ -119,19 +112,12 @@ double pool_run(Pool *pool, size_t parts, Task *task, const void *job) {
         tell(worker, OFFERED);
     }
     FloatMode mode = float_mode_flush();
-    // A thread that lost its core in mid-task looks busy, so the quickest one is the measure.
-    double quickest = time_part(task, job, 0, parts);
-    for (size_t part = 1; part < parts; part++) {
-        Worker *worker = &pool->workers[part - 1];
-        if (take_offer(worker, IDLE)) worker->seconds = time_part(task, job, part, parts);
-    }
-    for (size_t part = 1; part < parts; part++) {
-        Worker *worker = &pool->workers[part - 1];
-        while (!wait_briefly(worker, WORKING)) continue;
-        quickest = fmin(quickest, worker->seconds);
-    }
+    task(job, 0, parts);
+    for (size_t part = 1; part < parts; part++)
+        if (take_offer(&pool->workers[part - 1], IDLE)) task(job, part, parts);
+    for (size_t part = 1; part < parts; part++)
+        while (!wait_briefly(&pool->workers[part - 1], WORKING)) continue;
     float_mode_restore(mode);
-    return quickest * (double)parts;
 }
 
 void pool_close(Pool *pool) {

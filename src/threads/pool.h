@@ -19,9 +19,8 @@ typedef struct {
     Task *task;
     const void *job;
     size_t part, parts;
-    double seconds; // that its last part took
     pthread_t thread;
-    char apart[72]; // keeps the next worker out of this one's cache line
+    char apart[80]; // keeps the next worker out of this one's cache line
 } Worker;
 
 // All zeros is a pool with no threads yet. It must not move once it has some.
@@ -33,8 +32,8 @@ typedef struct {
 } Pool;
 
 // Runs a job in up to `parts` parts, one of them on the calling thread, and in fewer if the system
-// refuses threads. Gives an estimate of the seconds that one thread alone would have taken.
-double pool_run(Pool *, size_t parts, Task *, const void *job);
+// refuses threads.
+void pool_run(Pool *, size_t parts, Task *, const void *job);
 // Ends the threads. Later jobs run on the calling thread.
 void pool_close(Pool *);
 

@@ -1,4 +1,4 @@
-// Shares work among threads, when there is enough of it and the machine has room.
+// Shares work among threads, when there is enough of it.
 #ifndef NNLUA_THREADS_TEAM_H
 #define NNLUA_THREADS_TEAM_H
 
@@ -11,11 +11,7 @@ enum { WORK_PER_THREAD = 40000 };
 typedef struct {
     Pool *pool;
     size_t threads;
-    double rest, rest_until; // seconds; see team.c
-    double lost;
 } Team;
-
-void team_share(Team *team, size_t parts, Task *task, const void *job);
 
 // How many parts a job deserves. Without a team there is one.
 static inline size_t team_parts(const Team *team, size_t work, size_t most_parts) {
@@ -25,7 +21,7 @@ static inline size_t team_parts(const Team *team, size_t work, size_t most_parts
 
 static inline void team_run(Team *team, size_t parts, Task *task, const void *job) {
     if (parts > 1)
-        team_share(team, parts, task, job);
+        pool_run(team->pool, parts, task, job);
     else
         task(job, 0, 1);
 }

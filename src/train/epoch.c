@@ -6,29 +6,31 @@ EpochResult epoch_run(Network *network, Training *training) {
         Random random = random_stream(network->seed, FOR_SHUFFLING, network->epochs);
         random_order(&random, training->order, rows);
     }
-    Pass pass = {.network = network,
-                 .examples = &training->examples,
-                 .order = training->order,
-                 .goal = GOAL_DELTAS,
-                 .loss = network->loss,
-                 .training = true};
+    Pass pass = network_pass(network, &training->examples, GOAL_DELTAS);
+    pass.order = training->order;
+    size_t start = training->last_step && network->epoch_rows < rows ? network->epoch_rows : 0;
     guard_expect(&network->guard, rows, training->scale);
-    guard_begin(&pass);
+    guard_begin(network);
     double total = 0, opening_loss = INFINITY;
-    for (size_t batch = 1; pass.first < rows; pass.first += pass.rows, batch++) {
+    pass.first = start;
+    for (size_t batch = 0; pass.first < rows; pass.first += pass.rows, batch++) {
+        if (training->last_step && network->optimizer.steps >= training->last_step) break;
+        if (batch < training->rate_count) network->optimizer.update.lr = training->rates[batch];
         pass.rows = smaller(rows - pass.first, training->batch);
         double loss = 0;
-        if (!guard_step(&pass, training->clip, &loss)) {
+        if (!guard_step(network, &pass, training->clip, &loss)) {
             pass.first = 0, pass.rows = rows;
-            if (!network->caller->failed) guard_recover(&pass);
-            return (EpochResult){false, loss, batch};
+            if (!pass.program->caller->failed) guard_recover(network, &pass);
+            return (EpochResult){false, loss, batch + 1};
         }
         // New settings may spoil a call's first epoch, though the weights that it found were good.
         if (!training->has_started) opening_loss = loss;
         training->has_started = true;
         total += loss * (double)pass.rows;
     }
-    guard_end(&network->guard, total / (double)rows, opening_loss);
-    network->epochs++;
-    return (EpochResult){true, total / (double)rows, 0};
+    double mean = total / (double)larger(pass.first - start, 1);
+    guard_end(&network->guard, mean, opening_loss);
+    network->epoch_rows = pass.first % rows;
+    network->epochs += pass.first == rows;
+    return (EpochResult){true, mean, 0};
 }

@@ -11,6 +11,9 @@ typedef struct {
     uint32_t *order; // room for a number per row; NULL turns shuffling off
     double scale;    // the largest size among the examples' numbers
     bool has_started;
+    uint64_t last_step;  // of the network, after which to stop; 0 when whole epochs are counted
+    const double *rates; // for each step of the next epoch, or NULL
+    size_t rate_count;
 } Training;
 
 typedef struct {
@@ -19,6 +22,7 @@ typedef struct {
     size_t batch; // from 1
 } EpochResult;
 
+// With a last step, an epoch goes on from where the one before had to stop.
 // An epoch that does not finish has either been stopped by the caller, and keeps its steps, or
 // has diverged, and leaves the network with its last good weights.
 EpochResult epoch_run(Network *, Training *);

@@ -1,16 +1,16 @@
 #include "train/gradcheck.h"
 
-#include "tensor/numbers.h"
+#include "ops/shared.h"
 #include "train/step.h"
 
-enum { MOST_CHECKS_IN_A_LAYER = 1000 };
+enum { MOST_CHECKS_IN_A_PARAMETER = 1000 };
 
 typedef struct {
     double slope, bend; // the mean of the two one-sided differences, and how far they disagree
 } Difference;
 
 static Difference difference(const Pass *pass, char *weight, double middle, double step) {
-    Dtype dtype = pass->network->kernels->dtype;
+    Dtype dtype = pass->program->kernels->dtype;
     double original = number_get(weight, dtype, 0), losses[4];
     const double offsets[4] = {-2, -1, 1, 2};
     for (int i = 0; i < 4; i++) {
@@ -37,21 +37,25 @@ static double relative_error(const Pass *pass, char *weight, double loss, double
     return 0;
 }
 
-GradientError gradcheck(const Pass *pass, char *gradient) {
-    const Network *network = pass->network;
-    double loss = step_gradient(pass, gradient, false);
-    Pass loss_only = *pass;
-    loss_only.goal = GOAL_LOSS;
+// Detached values can be held still only for as many examples as the workspace has.
+GradientError gradcheck(const Pass *given, char *gradient) {
+    const Program *program = given->program;
+    Pass pass = *given;
+    if (program->has_detach) pass.rows = smaller(pass.rows, program->workspace.capacity);
+    double loss = step_gradient(&pass, gradient, false);
+    pass.goal = GOAL_LOSS;
+    pass.holds_detached = true;
     GradientError worst = {0, 0};
-    for (size_t i = 0; i < network->layer_count; i++) {
-        const Layer *layer = &network->layers[i];
-        size_t checks = smaller(layer->count, MOST_CHECKS_IN_A_LAYER);
-        for (size_t check = 1; check <= checks && !network->caller->failed; check++) {
-            size_t parameter = layer->first + layer->count * check / checks - 1;
-            size_t offset = network_locate(network, parameter).offset;
-            double claimed = number_get(gradient + offset, network->kernels->dtype, 0);
-            double error = relative_error(&loss_only, network->parameters + offset, loss, claimed);
-            if (!(error <= worst.error)) worst = (GradientError){error, parameter};
+    for (size_t i = 0; i < program->parameters.count; i++) {
+        const Node *parameter = program->parameters.nodes[i];
+        size_t count = shape_count(&parameter->shape);
+        size_t checks = parameter->is_frozen ? 0 : smaller(count, MOST_CHECKS_IN_A_PARAMETER);
+        for (size_t check = 1; check <= checks && !program->caller->failed; check++) {
+            size_t number = count * check / checks - 1;
+            size_t offset = parameter->offset + shared_locate(parameter, number).offset;
+            double claimed = number_get(gradient + offset, program->kernels->dtype, 0);
+            double error = relative_error(&pass, program->block + offset, loss, claimed);
+            if (!(error <= worst.error)) worst = (GradientError){error, parameter->first + number};
             if (isnan(error)) return worst;
         }
     }

@@ -22,13 +22,14 @@ void guard_expect(Guard *guard, size_t rows, double scale) {
     if (plausible > guard->plausible_loss) guard->plausible_loss = plausible;
 }
 
-void guard_begin(const Pass *pass) {
-    Network *network = pass->network;
+void guard_begin(Network *network) {
     char *numbers = network->guard.latest.numbers;
-    memcpy(numbers, network->parameters, network->bytes);
+    memcpy(numbers, network->program.block, network->program.bytes);
     if (network->moment_count)
-        memcpy(numbers + network->bytes, network->moments, network->moment_count * network->bytes);
-    network->guard.latest = (Snapshot){numbers, true, network->optimizer, network->epochs};
+        memcpy(numbers + network->program.bytes, network->moments,
+               network->moment_count * network->program.bytes);
+    network->guard.latest =
+        (Snapshot){numbers, true, network->optimizer, network->epochs, network->epoch_rows};
 }
 
 void guard_end(Guard *guard, double mean_loss, double opening_loss) {
@@ -45,25 +46,23 @@ void guard_end(Guard *guard, double mean_loss, double opening_loss) {
 }
 
 static double loss_with(const Pass *pass, const Snapshot *snapshot) {
-    Network *network = pass->network;
     Pass scoring = *pass;
     scoring.goal = GOAL_LOSS;
-    scoring.training = false;
-    char *parameters = network->parameters;
-    network_attach(network, snapshot->numbers);
+    char *parameters = pass->program->block;
+    program_attach(pass->program, snapshot->numbers);
     double loss = pass_all(&scoring);
-    network_attach(network, parameters);
+    program_attach(pass->program, parameters);
     return loss;
 }
 
-bool guard_step(const Pass *pass, double clip, double *loss) {
-    Guard *guard = &pass->network->guard;
+bool guard_step(Network *network, const Pass *pass, double clip, double *loss) {
+    Guard *guard = &network->guard;
     double limit = guard->has_seen_loss ? guard->plausible_loss * RUNAWAY_FACTOR : INFINITY;
-    bool stepped = step_train(pass, clip, limit, loss);
+    bool stepped = step_train(network, pass, clip, limit, loss);
     // If the good weights do as badly, these rows are to blame, and not the training.
-    if (fabs(*loss) >= limit && guard->good.is_taken && !pass->network->caller->failed &&
+    if (fabs(*loss) >= limit && guard->good.is_taken && !pass->program->caller->failed &&
         is_near(fabs(*loss) / 1000, fabs(loss_with(pass, &guard->good))))
-        stepped = step_train(pass, clip, INFINITY, loss);
+        stepped = step_train(network, pass, clip, INFINITY, loss);
     if (stepped && !guard->has_seen_loss) {
         guard->plausible_loss = fmax(guard->plausible_loss, fabs(*loss));
         guard->has_seen_loss = true;
@@ -71,34 +70,34 @@ bool guard_step(const Pass *pass, double clip, double *loss) {
     return stepped;
 }
 
-void guard_recover(const Pass *pass) {
-    Network *network = pass->network;
+void guard_recover(Network *network, const Pass *pass) {
     Guard *guard = &network->guard;
     const Snapshot *snapshot = &guard->latest;
     if (guard->good.is_taken && !is_near(loss_with(pass, snapshot), loss_with(pass, &guard->good)))
         snapshot = &guard->good;
-    memcpy(network->parameters, snapshot->numbers, network->bytes);
+    memcpy(network->program.block, snapshot->numbers, network->program.bytes);
     if (network->moment_count)
-        memcpy(network->moments, snapshot->numbers + network->bytes,
-               network->moment_count * network->bytes);
+        memcpy(network->moments, snapshot->numbers + network->program.bytes,
+               network->moment_count * network->program.bytes);
     // The counts go back, but the settings may have changed since.
     Optimizer now = network->optimizer;
     now.update.lr = now.lr;
     network->optimizer = snapshot->optimizer;
     optimizer_configure(&network->optimizer, now.id, &now.update);
     network->epochs = snapshot->epochs;
+    network->epoch_rows = snapshot->epoch_rows;
     guard_restart(guard);
 }
 
-bool guard_lone_step(const Pass *pass, double scale, double *loss) {
-    Guard *guard = &pass->network->guard;
+bool guard_lone_step(Network *network, const Pass *pass, double clip, double scale, double *loss) {
+    Guard *guard = &network->guard;
     guard_expect(guard, 0, scale);
     if (guard->steps == 0) {
-        guard_begin(pass);
+        guard_begin(network);
         guard->total_loss = 0;
     }
-    if (!guard_step(pass, 0, loss)) {
-        if (!pass->network->caller->failed) guard_recover(pass);
+    if (!guard_step(network, pass, clip, loss)) {
+        if (!pass->program->caller->failed) guard_recover(network, pass);
         return false;
     }
     guard->total_loss += *loss;

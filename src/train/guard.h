@@ -5,15 +5,17 @@
 #ifndef NNLUA_TRAIN_GUARD_H
 #define NNLUA_TRAIN_GUARD_H
 
+#include "program/pass.h"
 #include "train/optimizer.h"
 
-typedef struct Pass Pass;
+typedef struct Network Network;
 
 typedef struct {
     char *numbers; // the parameters, and then the moments
     bool is_taken;
     Optimizer optimizer;
     uint64_t epochs;
+    size_t epoch_rows;
 } Snapshot;
 
 typedef struct {
@@ -47,15 +49,15 @@ static inline void guard_reset(Guard *guard) {
 void guard_expect(Guard *, size_t rows, double scale);
 
 // These enclose a stretch. `opening_loss` is another estimate of its first weights' loss.
-void guard_begin(const Pass *);
+void guard_begin(Network *);
 void guard_end(Guard *, double mean_loss, double opening_loss);
 
 // Takes a step, unless its loss has run away or the update overflows.
-bool guard_step(const Pass *, double clip, double *loss);
+bool guard_step(Network *, const Pass *, double clip, double *loss);
 // After a step has failed, puts back the snapshot that does well on the pass's rows.
-void guard_recover(const Pass *);
+void guard_recover(Network *, const Pass *);
 
 // All of the above, for a step that is part of no epoch.
-bool guard_lone_step(const Pass *, double scale, double *loss);
+bool guard_lone_step(Network *, const Pass *, double clip, double scale, double *loss);
 
 #endif

@@ -6,16 +6,22 @@ size_t metrics_class(const Source *source, size_t row) {
     return source->columns > 1 ? source_argmax(source, row) : source_get(source, row, 0) >= 0.5;
 }
 
-// The block that the workspace holds.
-typedef struct {
-    Source outputs, targets;
-} Block;
+static Source outputs_of(const Program *program) {
+    return (Source){program->output->value, program->output->channels, program->kernels->dtype};
+}
 
-static Block block_of(const Network *network) {
-    const Workspace *workspace = &network->workspace;
-    Dtype dtype = network->kernels->dtype;
-    return (Block){{workspace->stages[network->layer_count - 1].outputs, network->outputs, dtype},
-                   {workspace->targets, network->outputs, dtype}};
+// The class of one row of an example's outputs, from 1; 0 if it has no target.
+static size_t actual_class(const Pass *pass, size_t example, size_t step) {
+    const Source *targets = &pass->examples->targets;
+    const Node *output = pass->program->output;
+    if (targets->columns != pass->program->outputs) {
+        double class = source_get(targets, example, step);
+        return class >= 1 && class <= (double)output->channels ? (size_t) class : 0;
+    }
+    Source row = {{view_row(targets->view, example), output->channels * dtype_size(targets->dtype)},
+                  output->channels,
+                  targets->dtype};
+    return metrics_class(&row, step) + 1;
 }
 
 size_t metrics_confusions(size_t classes, size_t rows) {
@@ -30,39 +36,45 @@ static void count_pair(Confusion *table, size_t size, size_t key, Confusion pair
 }
 
 double metrics_classify(const Pass *pass, Confusion *table, size_t classes) {
-    size_t size = metrics_confusions(classes, pass->rows);
-    Block block = block_of(pass->network);
+    size_t steps = pass->program->output->positions,
+           size = metrics_confusions(classes, pass->rows * steps);
+    Source outputs = outputs_of(pass->program);
     double total = 0;
-    for (size_t done = 0; done < pass->rows && !pass->network->caller->failed;) {
-        size_t rows = pass_block(pass, done, &total);
-        for (size_t row = 0; row < rows; row++, done++) {
-            size_t actual = metrics_class(&block.targets, row);
-            size_t predicted = metrics_class(&block.outputs, row);
-            count_pair(table, size, actual * classes + predicted,
-                       (Confusion){(double)actual + 1, (double)predicted + 1, 0});
-        }
+    for (size_t done = 0; done < pass->rows && !pass->program->caller->failed;) {
+        size_t examples = pass_block(pass, done, &total);
+        for (size_t row = 0; row < examples * steps; done++)
+            for (size_t step = 0; step < steps; step++, row++) {
+                size_t actual = actual_class(pass, pass->first + done, step);
+                size_t predicted = metrics_class(&outputs, row);
+                if (actual)
+                    count_pair(table, size, (actual - 1) * classes + predicted,
+                               (Confusion){(double)actual, (double)predicted + 1, 0});
+            }
     }
     return pass_mean(pass, total);
 }
 
 double metrics_regress(const Pass *pass, Errors *by_output) {
-    Block block = block_of(pass->network);
+    Source outputs = outputs_of(pass->program);
+    size_t steps = pass->program->output->positions;
     double total = 0;
-    for (size_t done = 0; done < pass->rows && !pass->network->caller->failed;) {
+    for (size_t done = 0; done < pass->rows && !pass->program->caller->failed;) {
         size_t rows = pass_block(pass, done, &total);
         for (size_t row = 0; row < rows; row++, done++) {
             double share = 1 / (double)(done + 1);
-            for (size_t column = 0; column < block.outputs.columns; column++) {
+            for (size_t column = 0, step = 0, channel = 0; column < pass->program->outputs;
+                 column++) {
                 Errors *errors = &by_output[column];
                 double target = source_get(&pass->examples->targets, pass->first + done, column);
-                double miss = scaling_unscale(pass->network->scaling, column,
-                                              source_get(&block.outputs, row, column)) -
+                double miss = scaling_unscale(pass->program->scaling, column,
+                                              source_get(&outputs, row * steps + step, channel)) -
                               target;
                 errors->squared_error += miss * miss;
                 errors->absolute_error += fabs(miss);
                 double distance = target - errors->mean; // Welford's update, safe on a large offset
                 errors->mean += distance * share;
                 errors->spread += distance * (target - errors->mean);
+                if (++channel == outputs.columns) channel = 0, step++;
             }
         }
     }

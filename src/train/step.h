@@ -2,7 +2,7 @@
 #ifndef NNLUA_TRAIN_STEP_H
 #define NNLUA_TRAIN_STEP_H
 
-#include "program/pass.h"
+#include "train/network.h"
 
 // Runs a batch and puts its gradient into a block, or adds it. Gives the mean loss.
 double step_gradient(const Pass *, char *gradient, bool add);
@@ -11,7 +11,8 @@ double step_gradient(const Pass *, char *gradient, bool add);
 // Returns false if some weight would not have stayed finite; those keep their values.
 bool step_update(Network *, double clip);
 
-// Both of the above. A loss that is not below `limit` makes it return false with no update.
-bool step_train(const Pass *, double clip, double limit, double *loss);
+// Both of the above, in training. A loss that is not below `limit` makes it return false with no
+// update.
+bool step_train(Network *, const Pass *, double clip, double limit, double *loss);
 
 #endif

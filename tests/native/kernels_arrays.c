@@ -26,13 +26,14 @@ static void check_gather(size_t columns, Dtype dtype) {
 static void check_arithmetic(size_t count) {
     Matrix a = random_matrix(1, count, 0, false), b = random_matrix(1, count, 0, false);
     Matrix result = random_matrix(1, count, 0, true);
-    for (Operator operation = ADD; operation <= POWER; operation++)
+    for (Operator operation = 0; operation < OPERATOR_COUNT; operation++)
         for (size_t b_step = 0; b_step < 2; b_step++) {
             under_test->combine(operation, result.view.data, a.view.data, 1, b.view.data, b_step,
                                 count);
             for (size_t i = 0; i < count; i++) {
                 double x = at(a, 0, i), y = at(b, 0, i * b_step);
-                double expected = (double[]){x + y, x - y, x * y, x / y, pow(x, y)}[operation];
+                double expected = (double[]){x + y,     x - y,      x * y,     x / y,
+                                             pow(x, y), fmax(x, y), fmin(x, y)}[operation];
                 expect_near("combine", at(result, 0, i), expected, epsilon() * fabs(expected));
             }
         }
@@ -56,7 +57,7 @@ static void check_dropout(size_t columns) {
     enum { ROWS = 400 };
     Matrix from = random_matrix(ROWS, columns, 0, true),
            to = random_matrix(ROWS, columns, 0, false);
-    under_test->drop(to.view, from.view, from.dims, &(Dropout){0.75, (uint32_t)columns, 0});
+    under_test->drop(to.view, from.view, from.dims, &(Draw){0.75, (uint32_t)columns, 0});
     for (size_t column = 0; column < columns; column++) {
         double kept = 0;
         for (size_t row = 0; row < ROWS; row++) {

@@ -96,20 +96,30 @@ static void expect_ulps(const char *what, double actual, long double expected, d
     expect_near(what, actual, expected, ulps * fmaxl(unit, single ? FLT_TRUE_MIN : DBL_TRUE_MIN));
 }
 
-static void check_exp_and_log(void) {
+static void check_elementary_functions(void) {
     enum { COUNT = 4000 };
     bool single = under_test->dtype == DTYPE_FLOAT32;
     const double specials[] = {0, NAN, INFINITY, -INFINITY, 1, -1};
     Matrix x = random_matrix(1, COUNT, 0, true), y = random_matrix(1, COUNT, 0, true);
     for (size_t i = 0; i < COUNT; i++)
         put(x, 0, i, i < 6 ? specials[i] : at(x, 0, i) * (single ? 55 : 380));
-    under_test->apply(FUNCTION_EXP, y.view.data, x.view.data, COUNT);
+    Elements elements = {x.dims, .a = x.view, .y = y.view};
+    under_test->map[FUNCTION_exp](&elements);
     for (size_t i = 0; i < COUNT; i++) expect_ulps("exp", at(y, 0, i), expl(at(x, 0, i)), 1.5);
 
     for (size_t i = 6; i < COUNT; i++)
         put(x, 0, i, i % 2 ? at(y, 0, i) : 2 * random_uniform(&generator));
-    under_test->apply(FUNCTION_LOG, y.view.data, x.view.data, COUNT);
+    under_test->map[FUNCTION_log](&elements);
     for (size_t i = 0; i < COUNT; i++) expect_ulps("log", at(y, 0, i), logl(at(x, 0, i)), 1.5);
+
+    for (size_t i = 6; i < COUNT; i++)
+        put(x, 0, i, (i % 2 ? 1 : -1) * exp(24 * random_uniform(&generator) - 6));
+    under_test->map[FUNCTION_sin](&elements);
+    for (size_t i = 0; i < COUNT; i++)
+        expect_near("sin", at(y, 0, i), sinl(at(x, 0, i)), 2 * epsilon());
+    under_test->map[FUNCTION_cos](&elements);
+    for (size_t i = 0; i < COUNT; i++)
+        expect_near("cos", at(y, 0, i), cosl(at(x, 0, i)), 2 * epsilon());
 
     release_matrices();
 }
@@ -146,6 +156,6 @@ void check_functions(void) {
         check_row(ACTIVATION_softmax, LOSS_binary_cross_entropy, columns + 1);
         check_row(ACTIVATION_softmax, LOSS_categorical_cross_entropy, columns + 1);
     }
-    check_exp_and_log();
+    check_elementary_functions();
     check_activation_accuracy();
 }

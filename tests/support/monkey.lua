@@ -15,8 +15,15 @@ local X, Y, NAN = { { 0, 1 }, { 1, 0 }, { 1, 1 } }, { 1, 0, 1 }, 0 / 0
 local function fresh_data() return nn.data.moons(12) end
 local function fresh_graph() return nn.network({ 2, 2, 1 }):tograph() end
 local function fresh_network()
-  local kind = math.random(4)
+  local kind = math.random(5)
   return kind == 1 and fresh_graph()
+    or kind == 5 and nn.network {
+      2,
+      2,
+      function(h) return h * nn.parameter(2) end,
+      1,
+      loss = function(p, y) return (p * y):sum() end,
+    }
     or kind == 2 and nn.network_for(fresh_data(), { 2 })
     or nn.network { 2, 2, 1, output = "sigmoid" }
 end
@@ -59,6 +66,8 @@ local FIT = {
 }
 local CHART = { title = "t", xlabel = "x", labels = { "a" }, log = true }
 
+local VALUE = function() end -- stands for the value of a function that is a layer
+
 -- Good arguments by the name of the function, or else by its owner.
 -- stylua: ignore
 local GOOD = {
@@ -73,6 +82,17 @@ local GOOD = {
   ["search:"] = function() return ask(nn.evolve(fresh_network(), { population = 3 })), Y end,
   ["figure:"] = function() return nn.plot.line(Y), "f.svg" end,
   ["results:"] = function() return results, "a" end,
+  ["value:"] = function() return VALUE, 1, 2, 1 end,
+  parameter = function() return { 2 }, { init = { 1, 2 }, name = "p" } end,
+  concat = function() return { VALUE, nn.rand(2, 2), axis = 1 } end,
+  max = function() return VALUE, nn.rand(2, 2), 1 end,
+  penalty = function() return VALUE end,
+  shared = function() return nn.dense(2), { name = "s" } end,
+  sample = function() return { 0.5, 0.5 } end,
+  part = function() return fresh_network(), 1, 2 end,
+  freeze = function() return fresh_network(), 1, 2 end,
+  blend = function() return fresh_network(), fresh_network(), 0.5 end,
+  ["net:step"] = function() return fresh_network(), X, Y, { weights = Y, clip = 1 } end,
   tensor = function() return X, "float32" end,
   network = function() return { 2, nn.dense(2), nn.dropout(0.1), 1, init = { "normal", 0, 1 }, bias = true, seed = 1, loss = "mae", optimizer = "adam", activation = { forward = math.sin, derivative = math.cos } } end,
   graph = function() return { inputs = { 1 }, bias = { 0 }, outputs = { 3 }, hidden = { 5 }, activations = { [2] = "tanh" }, connections = { { from = 1, to = 2, weight = 1 }, { from = 2, to = 3 } } } end,
@@ -118,7 +138,7 @@ local GOOD = {
   ["net:save"] = function() return fresh_network(), "saved", { training = false } end,
   ["data:save"] = function() return fresh_data(), "saved", { predictions = fresh_network() } end,
   split = function() return fresh_data(), 0.5, { seed = 1 } end,
-  text = function() return nn.plot.network(fresh_network()), { width = 40, height = 9, color = true } end,
+  text = function() return nn.plot.network(fresh_graph()), { width = 40, height = 9, color = true } end,
 }
 
 -- A copy with one part, at any depth, replaced or removed.
@@ -137,10 +157,23 @@ local function spoilt(value, depth)
   return copy
 end
 
+-- A call that takes a value is made inside a layer.
+local function call(f, arguments)
+  local owner = type(arguments[1]) == "table" and rawget(arguments[1], 1) == VALUE and arguments[1]
+    or arguments
+  if rawget(owner, 1) ~= VALUE then return f(table.unpack(arguments, 1, 4)) end
+  local function layer(x)
+    owner[1] = x
+    local result = f(table.unpack(arguments, 1, 4))
+    return type(result) == "table" and result or x
+  end
+  return nn.network({ { 2, 2 }, layer }):forward({ 1, 2, 3, 4 })
+end
+
 io.stdout:setvbuf("line")
 local public, say = require("nnlua.help").public(), print
 _G.print = function() end -- luacheck: ignore 122 (help prints)
-for _, name in ipairs(require("nnlua.support.check").sorted_keys(public)) do
+for _, name in ipairs(require("nnlua.support.tables").names(public)) do
   local good = GOOD[name]
     or (name:find("^nn%.[%w_]*$") or not name:find("^nn%.[al]")) and GOOD[name:match("[%w_]+$")]
     or GOOD[name:match("^.*[.:]")]
@@ -156,8 +189,7 @@ for _, name in ipairs(require("nnlua.support.check").sorted_keys(public)) do
     then
       arguments[4].epochs = 2
     end
-    local ran, result =
-      pcall(public[name], table.unpack(type(arguments) == "table" and arguments or {}, 1, 4))
+    local ran, result = pcall(call, public[name], type(arguments) == "table" and arguments or {})
     if ran then
       ran, result = pcall(tostring, result)
     end

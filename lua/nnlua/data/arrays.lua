@@ -5,6 +5,7 @@ local core = require "nnlua.core"
 local dataset = require "nnlua.data.dataset"
 local infer = require "nnlua.data.infer"
 local layout = require "nnlua.data.layout"
+local tables = require "nnlua.support.tables"
 
 local arrays = {}
 
@@ -32,7 +33,7 @@ end
 ---@return nn.Dataset
 local function from_tensors(x, y, task)
   local features, targets = numbered_columns(x, 1, "column"), numbered_columns(y, 2, "target")
-  local all = table.move(targets, 1, #targets, #features + 1, check.merged(features))
+  local all = table.move(targets, 1, #targets, #features + 1, tables.merged(features))
   local data = dataset.new {
     parts = { x, y },
     columns = all,

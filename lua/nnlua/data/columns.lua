@@ -4,6 +4,7 @@ local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local labels = require "nnlua.model.labels"
 local missing = require "nnlua.data.missing"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local columns = {}
@@ -153,7 +154,7 @@ end
 ---@return nn.Label[]?
 function columns.distinct(data, column, most)
   local set = columns.value_set(data, column, most)
-  return set and labels.sorted(set)
+  return set and tables.sorted_keys(set)
 end
 
 ---All of a column's categories, sorted, also those that only the other parts of a split have.
@@ -164,7 +165,7 @@ function columns.categories(column)
   for _, value in ipairs(column.values) do
     set[value] = true
   end
-  return labels.sorted(set)
+  return tables.sorted_keys(set)
 end
 
 ---@param word nn.Label

@@ -5,6 +5,7 @@ local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local labels = require "nnlua.model.labels"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 ---@class nn.Dataset
@@ -67,7 +68,7 @@ function metatable:__tostring() return require("nnlua.data.describe").summary(se
 
 ---@param data nn.Dataset
 ---@return nn.Label[]?
-function methods.classes(data) return dataset.check(data).labels and check.merged(data.labels) end
+function methods.classes(data) return dataset.check(data).labels and tables.merged(data.labels) end
 
 ---What a column's cells stand for, unless it is themselves.
 ---@param data nn.Dataset
@@ -158,7 +159,7 @@ local function take(data, order, first, count)
   for i, tensor in ipairs(data.parts) do
     parts[i] = core.take(tensor, order, first, count)
   end
-  return dataset.new(check.merged(data, { parts = parts }))
+  return dataset.new(tables.merged(data, { parts = parts }))
 end
 
 ---How many rows have a value in each of the columns, and if those are only some, their numbers.
@@ -242,6 +243,31 @@ function methods.folds(data, count, options)
     local train = order and take(data, order, through % rows + 1, rows - through + before)
       or take(data, nil, 1, before)
     return train, take(data, order, before + 1, through - before)
+  end
+end
+
+---@param data nn.Dataset
+---@param size integer
+---@param given? table
+---@return fun(): nn.Tensor?, nn.Tensor?
+function methods.batches(data, size, given)
+  size = check.whole(1)(size, "the size of a batch")
+  local options = check.options(given, "batches", SPLIT_RULES, { shuffle = true })
+  if options.seed and not options.shuffle then
+    check.fail("batches has no use for a seed when shuffle is false")
+  end
+  local x, y = require("nnlua.data.tensors").tensors(dataset.check(data), true)
+  local rows, done = x:shape(), 0
+  local order = options.shuffle
+      and core.fair_order(rows, options.seed or math.floor(core.uniform() * 2 ^ 53))
+    or nil
+  return function()
+    local first, count = done + 1, math.min(size, rows - done)
+    if count == 0 then return end
+    done = done + count
+    local inputs = core.take(x, order, first, count)
+    return inputs:dtype() == "pixel" and core.tensor(inputs, "float32") or inputs,
+      y and core.take(y, order, first, count)
   end
 end
 

@@ -3,7 +3,7 @@
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local dataset = require "nnlua.data.dataset"
-local labels = require "nnlua.model.labels"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local describe = {}
@@ -66,7 +66,7 @@ local function of_categories(data, column)
     end
   end
   used = column.has_twins and columns.distinct(data, column, #data) or used
-  return present, ("%d: %s"):format(#used, text.list(labels.first(used, 12), nil, 16, #used))
+  return present, ("%d: %s"):format(#used, text.list(tables.lowest(used, 12), nil, 16, #used))
 end
 
 ---@param data nn.Dataset

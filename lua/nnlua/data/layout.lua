@@ -6,6 +6,7 @@ local dataset = require "nnlua.data.dataset"
 local infer = require "nnlua.data.infer"
 local missing = require "nnlua.data.missing"
 local objection = require "nnlua.data.objection"
+local tables = require "nnlua.support.tables"
 
 local layout = {}
 
@@ -118,7 +119,7 @@ function layout.name_of(path) return path == "-" and "standard input" or path en
 ---@param facts table more fields for the data set
 ---@return nn.Dataset
 function layout.place(plan, cells, dictionaries, facts)
-  local data = dataset.new(check.merged(facts, {
+  local data = dataset.new(tables.merged(facts, {
     parts = { cells },
     columns = {},
     features = {},

@@ -2,8 +2,8 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local labels = require "nnlua.model.labels"
 local layout = require "nnlua.data.layout"
+local tables = require "nnlua.support.tables"
 
 local records = {}
 
@@ -20,7 +20,7 @@ local function ordered_keys(rows, are_numbers)
       )
     end
   end
-  if rawlen(rows[1]) == 0 then return labels.sorted(are_numbers) end
+  if rawlen(rows[1]) == 0 then return tables.sorted_keys(are_numbers) end
   for place = 1, rawlen(rows[1]) do
     keys[place] = place
   end
@@ -74,7 +74,7 @@ local function from_rows(rows, options, file)
   return layout.complete(data, plan)
 end
 
-local ROWS_RULES = check.merged(layout.RULES, { header = check.list })
+local ROWS_RULES = tables.merged(layout.RULES, { header = check.list })
 
 ---@param rows table[]
 ---@param given? table
@@ -84,7 +84,7 @@ function records.rows(rows, given)
   return from_rows(check.table(rows, "the rows"), options)
 end
 
-local JSON_RULES = check.merged(ROWS_RULES, { encoding = check.string })
+local JSON_RULES = tables.merged(ROWS_RULES, { encoding = check.string })
 
 ---@param source string
 ---@param given? table

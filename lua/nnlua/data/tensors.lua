@@ -189,9 +189,10 @@ function examples.for_network(data, state, known)
 end
 
 ---@param data nn.Dataset
+---@param for_batches? boolean whether x may be the data's own, perhaps of pixels
 ---@return nn.Tensor x
 ---@return nn.Tensor? y
-function examples.tensors(data)
+function examples.tensors(data, for_batches)
   examples.check_features(data)
   data = dataset.with_targets(data)
   local picks = {}
@@ -202,7 +203,9 @@ function examples.tensors(data)
     end
   end
   local x = columns.project(data, 1, picks)
-  if x == data.parts[1] then x = core.tensor(x, x:dtype() == "pixel" and "float32" or x:dtype()) end
+  if x == data.parts[1] and not for_batches then
+    x = core.tensor(x, x:dtype() == "pixel" and "float32" or x:dtype())
+  end
   if not data.labels then return x, data.targets[1] and examples.amounts(data, data.targets) end
 
   local y = classes(data, data.targets[1], labels.numbers(data.labels))

@@ -2,7 +2,9 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local network = require "nnlua.model.network"
+local parts = require "nnlua.model.parts"
+local states = require "nnlua.model.state"
+local tables = require "nnlua.support.tables"
 
 local evolution = {}
 
@@ -15,18 +17,22 @@ local MUTATION_DEFAULTS = { sigma = 0.1, rate = 1 }
 function evolution.mutate(net, given)
   local options = check.options(given, "mutate", MUTATION_RULES, MUTATION_DEFAULTS)
   core.state(net)
-  return net:set_parameters(core.perturb(net:parameters(), options.sigma, options.rate))
+  return parts.set_learned(net, core.perturb(net:parameters(), options.sigma, options.rate))
 end
 
 ---@param state nn.State
 ---@return string
 local function outline(state)
   if state.graph then return "a graph" end
-  local widths = { tostring(state.inputs) }
-  for i, layer in ipairs(state.weighted) do
-    widths[i + 1] = layer.units .. (layer.bias and "" or " (no bias)")
+  local words = { tostring(state.inputs) }
+  for i, layer in ipairs(state.chain or {}) do
+    words[i + 1] = layer.units .. (layer.bias and "" or " (no bias)")
   end
-  return table.concat(widths, "-")
+  if state.chain then return table.concat(words, "-") end
+  for i, parameter in ipairs(state.program.parameters) do
+    words[i] = table.concat(parameter.shape, "x")
+  end
+  return "parameters of " .. table.concat(words, ", ")
 end
 
 ---The other's weight for each of a network's connections. Where a graph lacks one, it is its own.
@@ -35,7 +41,7 @@ end
 ---@return nn.Tensor
 local function matching_weights(net, other)
   local mine, theirs = core.state(net), core.state(other)
-  if mine.layers ~= theirs.layers and outline(mine) ~= outline(theirs) then
+  if mine.program ~= theirs.program and outline(mine) ~= outline(theirs) then
     check.fail(
       "crossover needs parents of one shape, not %s and %s",
       outline(mine),
@@ -58,7 +64,10 @@ end
 ---@return nn.Network
 function evolution.crossover(net, other)
   local theirs = matching_weights(net, other)
-  return network.offspring(net):set_parameters(core.mix(net:parameters(), theirs))
+  local child, own = states.twin(net), net:parameters()
+  core.set_counters(child, { seed = math.floor(core.uniform() * 2 ^ 53) })
+  if next(core.state(net).frozen) then child:set_parameters(own) end
+  return parts.set_learned(child, core.mix(own, theirs))
 end
 
 ---@class nn.Breeder
@@ -166,7 +175,7 @@ end
 
 check.strict_methods("search:", methods)
 
-local SEARCH_RULES = check.merged(MUTATION_RULES, {
+local SEARCH_RULES = tables.merged(MUTATION_RULES, {
   population = check.whole(2, 1000000),
   elite = check.whole(0),
   crossover = check.probability,

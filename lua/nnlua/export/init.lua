@@ -14,7 +14,7 @@ function export.export(net, path)
   local writer = require(
     "nnlua.export.to_" .. check_extension(extension:lower(), "extension to export to"):sub(2)
   )
-  core.write_file(path, writer(require("nnlua.export.model")(net), name))
+  core.write_file(path, writer(require("nnlua.export.operations")(net), core.state(net), name))
 end
 
 return export

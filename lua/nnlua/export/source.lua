@@ -1,6 +1,14 @@
 -- What the writers of Lua and of C share.
 
+local core = require "nnlua.core"
+local tables = require "nnlua.support.tables"
+
 local source = {}
+
+---@param template string
+---@param values table for each `$name`
+---@return string
+function source.fill(template, values) return (template:gsub("%$([%a_]+)", values)) end
 
 ---Collects pieces of text, filling in each `$name` from a table.
 ---@param values table
@@ -10,10 +18,7 @@ function source.writer(values)
   local pieces = {}
   return pieces,
     function(template, more)
-      pieces[#pieces + 1] = template:gsub(
-        "%$([%a_]+)",
-        function(name) return more and more[name] or values[name] end
-      )
+      pieces[#pieces + 1] = source.fill(template, tables.merged(values, more))
     end
 end
 
@@ -40,19 +45,13 @@ function source.list(list)
   return table.concat(pieces)
 end
 
----The activations that a model's steps use, each once.
----@param model nn.ExportModel
----@return string[]
----@return boolean whether there is a softmax anywhere
-function source.activations(model)
-  local used = {}
-  for _, step in ipairs(model.steps) do
-    used[step.activation == "softmax" and "linear" or step.activation] = true
-    used.softmax = used.softmax or step.activation == "softmax" or nil
-  end
-  local has_softmax = model.has_softmax or used.softmax == true
-  used.softmax = nil
-  return require("nnlua.model.labels").sorted(used), has_softmax
+---@param tensor nn.Tensor
+---@param suffix string
+---@param infinity string
+---@return string its numbers, each followed by a comma
+function source.numbers(tensor, suffix, infinity)
+  local literals = core.literals(tensor, suffix)
+  return literals:find("inf", 1, true) and literals:gsub("inf[^,]*", infinity) or literals
 end
 
 return source

@@ -1,9 +1,10 @@
 -- Writes one C99 file that allocates nothing and needs only libm.
 
-local core = require "nnlua.core"
-local formulas = require "nnlua.export.formulas"
-local map = require("nnlua.files.format").map
+local labels = require "nnlua.model.labels"
+local notation = require "nnlua.export.notation"
 local source = require "nnlua.export.source"
+local steps_of = require "nnlua.export.steps"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local OPENING = [[
@@ -13,69 +14,6 @@ local OPENING = [[
 
 /* Takes $columns inputs and gives $count outputs.$missing */
 void $name_forward(const $input *inputs, $output *outputs);
-]]
-
-local FLOAT_FUNCTIONS = {
-  exp = "expf",
-  tanh = "tanhf",
-  expm1 = "expm1f",
-  log1p = "log1pf",
-  fabs = "fabsf",
-  erfc = "erfcf",
-}
-
-local DENSE = [[
-
-/* Each unit's weights lie together. */
-static void dense(const real *from, size_t inputs, real *to, size_t units, const real *weights,
-                  const real *bias, real (*activate)(real)) {
-    for (size_t unit = 0; unit < units; unit++) {
-        real sum = bias[unit];
-        for (size_t i = 0; i < inputs; i++) sum += from[i] * *weights++;
-        to[unit] = activate(sum);
-    }
-}
-]]
-
-local SPARSE = [=[
-
-/* Each weight has its source among the values, and each unit's weights end at ends[unit]. */
-static void sparse(const real *values, const $index *sources, const $index *ends, real *to,
-                   size_t units, const real *weights, const real *bias, real (*activate)(real)) {
-    for (size_t unit = 0, c = 0; unit < units; unit++) {
-        real sum = bias[unit];
-        for (; c < ends[unit]; c++) sum += values[sources[c]] * weights[c];
-        to[unit] = activate(sum);
-    }
-}
-]=]
-
-local SOFTMAX = [[
-
-static void softmax(real *row, size_t count) {
-    real highest = row[0], total = 0;
-    for (size_t i = 1; i < count; i++) highest = row[i] > highest ? row[i] : highest;
-    for (size_t i = 0; i < count; i++) total += row[i] = $exp(row[i] - highest);
-    for (size_t i = 0; i < count; i++) row[i] /= total;
-}
-]]
-
-local ENCODE = [[
-
-/* Standardises the numbers, and gives each category an input of its own. */
-static void encode(const double *inputs, real *values) {
-    for (size_t column = 0, place = 0; column < $columns; column++) {
-        double value = inputs[column];
-        size_t count = category_counts[column];
-        size_t hot = value >= 1 && value <= (double)count && floor(value) >= value ? (size_t)value : 0;
-        if (count == 0) {
-            values[place] = (real)(isnan(value) ? fills[place] : (value - offsets[place]) * factors[place]);
-            place++;
-        }
-        for (size_t category = 1; category <= count; category++, place++)
-            values[place] = (real)(hot ? category == hot : fills[place]);
-    }
-}
 ]]
 
 local PREDICT_DECLARATIONS = [[
@@ -103,88 +41,107 @@ $scoring    for (int i = 1; i < $class_count; i++)
 ---@return string
 local function quoted(label) return source.quote(text.exact(label), "\\%03o") end
 
----@param write function
----@param name string
----@param tensor nn.Tensor
----@param type? string
-local function write_numbers(write, name, tensor, type)
-  local literals = core.literals(tensor, tensor:dtype() == "float32" and "f" or "")
-  write(
-    "\nstatic const $type $array[] = {$literals\n};\n",
-    { type = type or "real", array = name, literals = literals }
-  )
+---@param array nn.ExportArray
+---@return string
+local function type_of(array)
+  return array.places and "small_index" or array.is_wide and "double" or "real"
 end
 
+---Writes the constants, and gives each array's name and how many numbers of scratch they need.
 ---@param write function
----@param name string
----@param list integer[]
-local function write_places(write, name, list)
-  write("\nstatic const $index $array[] = {$list\n};\n", { array = name, list = source.list(list) })
+---@param model nn.ExportSteps
+---@return table<nn.ExportArray, string>
+---@return integer
+local function write_arrays(write, model)
+  local names, size = { [model.arrays[1]] = "inputs" }, 0
+  for _, array in ipairs(model.arrays) do
+    if array.numbers or array.places then
+      names[array] = "numbers" .. array.number
+      local entries = array.places and source.list(array.places)
+        or source.numbers(
+          array.numbers,
+          array.numbers:dtype() == "float32" and "f" or "",
+          "INFINITY"
+        )
+      write(
+        "\nstatic const $type $array[] = {$entries\n};\n",
+        { type = type_of(array), array = names[array], entries = entries }
+      )
+    elseif array == model.output and array.is_wide then
+      names[array] = "outputs"
+    elseif array.number > 1 then
+      names[array], size = "values + " .. size, size + array.size
+    end
+  end
+  return names, size
 end
 
 ---@param write function
 ---@param scaling nn.Scaling
-local function write_scaling(write, scaling)
+local function write_columns(write, scaling)
   write("\n/* The inputs, in order:\n")
   for _, input in ipairs(scaling.inputs) do
     local meaning = input.categories
-      and ", numbered from 1:" .. source.list(assert(map(input.categories, quoted)))
+      and ", numbered from 1:" .. source.list(tables.map(input.categories, quoted))
     write("  $column$meaning\n", {
       column = quoted(input.name),
-      meaning = meaning or input.kind == "number" and "" or ", in days since 1970",
+      meaning = meaning
+        or input.kind == "number" and ""
+        or input.kind == "time" and ", as a share of the day"
+        or ", in days since 1970",
     })
   end
-  write("*/")
-  write_places(
-    write,
-    "category_counts",
-    assert(map(scaling.inputs, function(input) return #(input.categories or {}) end))
-  )
-  for _, name in ipairs(require("nnlua.files.format").SCALING_TENSORS) do
-    if scaling[name] then write_numbers(write, name, scaling[name], "double") end
-  end
-  write(ENCODE)
+  write("*/\n")
 end
 
+---Writes a function for each step, and gives their calls.
 ---@param write function
----@param model nn.ExportModel
-local function write_forward(write, model)
-  local scaling = model.state.scaling
-  write("\nvoid $name_forward(const $input *inputs, $output *outputs) {\n    real values[$size];\n")
-  write(
-    scaling and "    encode(inputs, values);\n"
-      or "    for (size_t i = 0; i < $columns; i++) values[i] = inputs[i];\n"
-  )
+---@param model nn.ExportSteps
+---@param names table<nn.ExportArray, string>
+---@param suffix string
+---@return string
+local function write_steps(write, model, names, suffix)
+  local calls = {}
   for number, step in ipairs(model.steps) do
-    local call = step.sources and "sparse(values, sources$number, ends$number"
-      or "dense(values + $from, $inputs"
-    local fields = setmetatable(
-      { number = number, activation = step.activation == "softmax" and "linear" or nil },
-      { __index = step }
-    )
-    write(
-      "    "
-        .. call
-        .. ", values + $first, $units, weights$number, bias$number, activate_$activation);\n",
-      fields
-    )
-    if step.activation == "softmax" then write("    softmax(values + $first, $units);\n", step) end
+    local parameters, arguments = {}, {}
+    for i, name in ipairs(tables.names(step.arrays)) do
+      local array = step.arrays[name]
+      local is_written = name == "y" or (#name > 1 and not (array.numbers or array.places))
+      parameters[i], arguments[i] =
+        (is_written and "" or "const ") .. type_of(array) .. " *" .. name, names[array]
+    end
+    local title = step.op .. "_" .. number
+    write("\nstatic void $title($parameters) {\n$loop\n}\n", {
+      title = title,
+      parameters = table.concat(parameters, ", "),
+      loop = notation.to_c(step.loop, suffix),
+    })
+    calls[number] = ("    %s(%s);\n"):format(title, table.concat(arguments, ", "))
   end
-  local value = scaling
-      and scaling.centers
-      and "(double)values[output_places[i]] * spreads[i] + centers[i]"
-    or "values[output_places[i]]"
-  write("    for (size_t i = 0; i < $count; i++) outputs[i] = $value;\n", { value = value })
-  write(model.has_softmax and "    softmax(outputs, $count);\n}\n" or "}\n")
+  return table.concat(calls)
 end
 
----@param model nn.ExportModel
+---@param model nn.ExportSteps
+---@return integer
+local function highest_place(model)
+  local highest = 0
+  for _, array in ipairs(model.arrays) do
+    for _, place in ipairs(array.places or {}) do
+      highest = math.max(highest, place)
+    end
+  end
+  return highest
+end
+
+---@param operations nn.Operation[]
+---@param state nn.State
 ---@param file_name string
 ---@return string[]
-return function(model, file_name)
-  local state, name = model.state, file_name:gsub("[^0-9A-Za-z]", "_")
+return function(operations, state, file_name)
+  local model, name = steps_of(operations), file_name:gsub("[^0-9A-Za-z]", "_")
   local is_single, scaling = state.dtype == "float32", state.scaling
-  local real = is_single and "float" or "double"
+  local real, classes =
+    is_single and "float" or "double", state.steps == 1 and labels.predicted(state) or nil
   name = name:find("^[A-Za-z]") and name or "model" .. name
   local pieces, write = source.writer {
     name_forward = name .. "_forward",
@@ -192,43 +149,40 @@ return function(model, file_name)
     name_classes = name .. "_classes",
     real = real,
     input = scaling and "double" or real,
-    output = scaling and scaling.centers and "double" or real,
-    index = math.max(model.size, state.graph and state.count or 0) < 1 << 16 and "unsigned short"
-      or "unsigned long",
-    columns = model.columns,
+    output = model.output.is_wide and "double" or real,
+    columns = model.arrays[1].size,
     count = state.outputs,
-    size = model.size,
-    class_count = model.classes and #model.classes,
-    exp = is_single and "expf" or "exp",
+    class_count = classes and #classes,
   }
-  write(OPENING .. (model.classes and PREDICT_DECLARATIONS or "") .. "\ntypedef $real real;\n", {
-    stack = "about " .. model.size * (is_single and 4 or 8),
-    missing = scaling and " NAN is a missing input." or "",
-  })
-  for number, step in ipairs(model.steps) do
-    write_numbers(write, "weights" .. number, step.weights)
-    write_numbers(write, "bias" .. number, step.bias)
-    for _, part in ipairs(step.sources and { "sources", "ends" } or {}) do
-      write_places(write, part .. number, step[part])
-    end
-  end
-  write_places(write, "output_places", model.outputs)
-
-  local activations, has_softmax = source.activations(model)
-  for _, activation in ipairs(activations) do
-    local formula = formulas[activation].c:gsub("%w+", is_single and FLOAT_FUNCTIONS or {})
+  write(
+    OPENING .. (classes and PREDICT_DECLARATIONS or ""),
+    { missing = scaling and " NAN is a missing input." or "" }
+  )
+  if scaling then write_columns(write, scaling) end
+  write(
+    "\ntypedef $real real;\ntypedef unsigned $type small_index;\n",
+    { type = highest_place(model) < 1 << 16 and "short" or "long" }
+  )
+  local names, size = write_arrays(write, model)
+  pieces[1] = source.fill(pieces[1], { stack = "about " .. size * (is_single and 4 or 8) })
+  local calls = write_steps(write, model, names, is_single and "f" or "")
+  write("\nvoid $name_forward(const $input *inputs, $output *outputs) {\n")
+  if size > 0 then write("    real values[$size];\n", { size = size }) end
+  write(
+    (calls .. names[model.output]):find("inputs") and "$calls" or "    (void)inputs;\n$calls",
+    { calls = calls }
+  )
+  if names[model.output] ~= "outputs" then
     write(
-      "\nstatic real activate_$activation(real z) {\n    return $formula;\n}\n",
-      { activation = activation, formula = formula }
+      "    for (size_t i = 0; i < $count; i++) outputs[i] = ($from)[i];\n",
+      { from = names[model.output] }
     )
   end
-  write((state.graph and SPARSE or DENSE) .. (has_softmax and SOFTMAX or ""))
-  if scaling then write_scaling(write, scaling) end
-  write_forward(write, model)
-  if model.classes then
+  write("}\n")
+  if classes then
     local is_binary = state.outputs == 1
     write(PREDICT, {
-      classes = source.list(assert(map(model.classes, quoted))),
+      classes = source.list(tables.map(classes, quoted)),
       scoring = "    "
         .. name
         .. (

@@ -1,9 +1,11 @@
 -- Writes a module for any Lua from 5.1 on, for LuaJIT and for Luau.
 
 local core = require "nnlua.core"
-local formulas = require "nnlua.export.formulas"
-local map = require("nnlua.files.format").map
+local labels = require "nnlua.model.labels"
+local notation = require "nnlua.export.notation"
 local source = require "nnlua.export.source"
+local steps_of = require "nnlua.export.steps"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local PART = 6000 -- numbers in one function; every Lua limits a function's constants
@@ -12,55 +14,45 @@ local OPENING = [[
 -- A neural network, exported by nnlua. It needs nothing else.
 --   forward(row [, out]) gives the outputs; with `out` it allocates nothing.
 --   predict(row) gives $answer.
-local abs, exp, log = math.abs, math.exp, math.log
+local abs, cos, exp, floor, log = math.abs, math.cos, math.exp, math.floor, math.log
+local max, sin, sqrt = math.max, math.sin, math.sqrt
 
--- Numbers come in parts, since a function may hold only so many constants.
+-- Numbers come in parts, since a function may hold only so many constants. Arrays count from 0.
 local function join(parts)
-  local all = {}
+  local all, count = {}, 0
   for _, part in ipairs(parts) do
-    for _, number in ipairs(part()) do all[#all + 1] = number end
+    for _, number in ipairs(part()) do all[count], count = number, count + 1 end
   end
   return all
 end
 
--- All inputs and units have a place in one row, which the steps fill in order.
-local values, steps, activations, model = {}, {}, {}, {}
+local arrays, steps, model = {}, {}, {}
 ]]
 
-local RUNNING = [[
-
-local function softmax(row, first, last)
-  local highest, total = -math.huge, 0
-  for i = first, last do highest = math.max(highest, row[i]) end
-  for i = first, last do
-    row[i] = exp(row[i] - highest)
-    total = total + row[i]
+---What libm has and Lua lacks.
+local HELPERS = {
+  pow = "local function pow(x, y) return x ^ y end",
+  tanh = "local function tanh(x) return abs(x) < 1e-5 and x or 2 / (1 + exp(-2 * x)) - 1 end",
+  expm1 = "local function expm1(x) return abs(x) < 1e-9 and x or exp(x) - 1 end",
+  log1p = "local function log1p(x) return x < 1e-9 and x or log(1 + x) end",
+  erfc = [[
+local function erfc(x)
+  if abs(x) > 6 then return x > 0 and 0 or 2 end
+  local term, sum, n = x, x, 1
+  while abs(term) > 1e-16 * abs(sum) do
+    n = n + 2
+    term = term * 2 * x * x / n
+    sum = sum + term
   end
-  for i = first, last do row[i] = row[i] / total end
-end
-
-local function run(step)
-  local row, weights, sources, ends, w = values, step.weights, step.sources, step.ends, 0
-  for unit, sum in ipairs(step.bias) do
-    if sources then
-      for c = w + 1, ends[unit] do sum = sum + row[sources[c] + 1] * weights[c] end
-      w = ends[unit]
-    else
-      local from = step.from
-      for i = 1, step.inputs do sum = sum + row[from + i] * weights[w + i] end
-      w = w + step.inputs
-    end
-    row[step.first + unit] = step.activate(sum)
-  end
-  if step.softmax then softmax(row, step.first + 1, step.first + #step.bias) end
-end
-]]
+  return 1 - sum * exp(-x * x) * 1.1283791670955126
+end]],
+}
 
 local PLAIN_INPUTS = [[
 
-local function take(row)
+local function take(row, inputs)
   if #row ~= $columns then error("the network takes $columns inputs, not " .. #row, 3) end
-  for i = 1, $columns do values[i] = row[i] end
+  for i = 1, $columns do inputs[i - 1] = row[i] + 0.0 end
 end
 ]]
 
@@ -73,28 +65,19 @@ local ignored = {$ignored
 }
 local categories = {$categories
 }
-local offsets, factors, fills = $offsets, $factors, $fills
 for _, names in ipairs{model.inputs, ignored} do
   for _, name in ipairs(names) do ignored[name] = true end
 end
 
-local function take(row)
-  local is_record, place = row[1] == nil, 0
+local function take(row, inputs)
+  local is_record = row[1] == nil
   for key in pairs(row) do
     if not (is_record and ignored[key] or model.inputs[key]) then error("unknown input " .. tostring(key), 3) end
   end
   for column, name in ipairs(model.inputs) do
-    local value, known = row[is_record and name or column], categories[column]
-    if known then
-      local hot = known.numbers[value] or known.numbers[tonumber(value)]
-      for category = 1, known.count do
-        place = place + 1
-        values[place] = hot and (hot == category and 1 or 0) or fills[place]
-      end
-    else
-      place = place + 1
-      values[place] = value ~= nil and value == value and (value - offsets[place]) * factors[place] or fills[place]
-    end
+    local value, numbers = row[is_record and name or column], categories[column]
+    if numbers then value = numbers[value] or numbers[tonumber(value)] end
+    inputs[column - 1] = value == nil and 0 / 0 or value + 0.0
   end
 end
 ]]
@@ -102,11 +85,11 @@ end
 local FORWARD = [[
 
 function model.forward(row, out)
-  take(row)
-  for _, step in ipairs(steps) do run(step) end
+  take(row, arrays[1])
+  for i = 1, #steps do steps[i]() end
   out = out or {}
-  for i, place in ipairs(outputs) do out[i] = values[place + 1]$unscale end
-$softmax  return out
+  for i = 1, $count do out[i] = arrays[$output][i - 1] end
+  return out
 end
 ]]
 
@@ -146,7 +129,9 @@ local function numbers(tensor)
   local parts = {}
   for first = 1, rows * columns, PART do
     local part = core.slice(tensor, first, 1, math.min(PART, rows * columns - first + 1))
-    parts[#parts + 1] = "function() return {" .. core.literals(part, "") .. "\n  } end"
+    parts[#parts + 1] = "function() return {"
+      .. source.numbers(part, "", "math.huge")
+      .. "\n  } end"
   end
   return "join{" .. table.concat(parts, ", ") .. "}"
 end
@@ -157,78 +142,72 @@ local function places(list) return (numbers(core.tensor(list)):gsub("%.0,", ",")
 
 ---@param scaling nn.Scaling
 ---@return table
-local function scaling_texts(scaling)
-  local texts, lists = {}, {}
+local function column_texts(scaling)
+  local lists = {}
   for column in ipairs(scaling.inputs) do
     local entries = {}
     for label, number in pairs(scaling.lookups and scaling.lookups[column] or entries) do
       entries[#entries + 1] = ("[%s] = %d"):format(constant(label), number)
     end
     table.sort(entries)
-    lists[#lists + 1] = entries[1]
-      and ("\n  [%d] = {count = %d, numbers = {%s\n  }},"):format(
-        column,
-        #scaling.inputs[column].categories,
-        source.list(entries)
-      )
+    lists[#lists + 1] = entries[1] and ("\n  [%d] = {%s\n  },"):format(column, source.list(entries))
   end
-  for _, name in ipairs { "offsets", "factors", "fills" } do
-    texts[name] = numbers(scaling[name])
-  end
-  texts.categories = table.concat(lists)
-  texts.names =
-    source.list(assert(map(scaling.inputs, function(input) return constant(input.name) end)))
-  texts.ignored = source.list(assert(map(scaling.targets, constant)))
-    .. source.list(assert(map(scaling.ignored, constant)))
-  return texts
+  return {
+    categories = table.concat(lists),
+    names = source.list(
+      tables.map(scaling.inputs, function(input) return constant(input.name) end)
+    ),
+    ignored = source.list(tables.map(scaling.targets, constant))
+      .. source.list(tables.map(scaling.ignored, constant)),
+  }
 end
 
----@param model nn.ExportModel
----@return string[]
-return function(model)
-  local scaling = model.state.scaling
-  local pieces, write = source.writer { columns = model.columns }
-  write(OPENING, {
-    answer = model.classes and "a label and its probability" or "the answer in the target's units",
-  })
-  for _, name in ipairs((source.activations(model))) do
-    write(
-      "\nfunction activations.$name(z)\n  $body\nend\n",
-      { name = name, body = formulas[name].lua }
-    )
+---@param write function
+---@param model nn.ExportSteps
+local function write_steps(write, model)
+  local all = table.concat(tables.map(model.steps, function(step) return step.loop end))
+  for _, name in ipairs(tables.names(HELPERS)) do
+    if all:find(name .. "(", 1, true) then write("\n" .. HELPERS[name] .. "\n") end
+  end
+  write("\n")
+  for number, array in ipairs(model.arrays) do
+    local entries = array.numbers and numbers(array.numbers)
+      or array.places and places(array.places)
+    write("arrays[$number] = $entries\n", { number = number, entries = entries or "{}" })
   end
   for number, step in ipairs(model.steps) do
-    local is_softmax = step.activation == "softmax"
-    write(
-      "\nsteps[$number] = {\n  first = $first, activate = activations.$activation, $wiring\n  bias = $bias,\n  weights = $weights,\n}\n",
-      {
-        number = number,
-        first = step.first,
-        activation = is_softmax and "linear, softmax = true" or step.activation,
-        wiring = step.sources
-            and ("\n  sources = %s,\n  ends = %s,"):format(places(step.sources), places(step.ends))
-          or ("from = %d, inputs = %d,"):format(step.from, step.inputs),
-        bias = numbers(step.bias),
-        weights = numbers(step.weights),
-      }
+    local names = tables.names(step.arrays)
+    local arrays = tables.map(
+      names,
+      function(name) return "arrays[" .. step.arrays[name].number .. "]" end
     )
+    write("\nsteps[$number] = function() -- $op\n  local $names = $arrays\n$loop\nend\n", {
+      number = number,
+      op = step.op,
+      names = table.concat(names, ", "),
+      arrays = table.concat(arrays, ", "),
+      loop = notation.to_lua(step.loop),
+    })
   end
-  write("\nlocal outputs = $outputs\n" .. RUNNING, { outputs = places(model.outputs) })
-  write(scaling and SCALED_INPUTS or PLAIN_INPUTS, scaling and scaling_texts(scaling))
-  local unscales = scaling and scaling.centers
-  if scaling and unscales then
-    write(
-      "\nlocal centers, spreads = $centers, $spreads\n",
-      { centers = numbers(scaling.centers), spreads = numbers(scaling.spreads) }
-    )
-  end
-  write(FORWARD, {
-    unscale = unscales and " * spreads[i] + centers[i]" or "",
-    softmax = model.has_softmax and "  softmax(out, 1, #outputs)\n" or "",
-  })
-  write(model.classes and PREDICT_CLASS or PREDICT_AMOUNT, {
-    classes = source.list(map(model.classes, constant) or {}),
-    first = #model.outputs == 1 and "[1]" or "",
+end
+
+---@param operations nn.Operation[]
+---@param state nn.State
+---@return string[]
+return function(operations, state)
+  local model, scaling = steps_of(operations), state.scaling
+  local classes = state.steps == 1 and labels.predicted(state) or nil
+  local pieces, write = source.writer { columns = model.arrays[1].size, count = state.outputs }
+  write(
+    OPENING,
+    { answer = classes and "a label and its probability" or "the answer in the target's units" }
+  )
+  write_steps(write, model)
+  write(scaling and SCALED_INPUTS or PLAIN_INPUTS, scaling and column_texts(scaling))
+  write(FORWARD, { output = model.output.number })
+  write(classes and PREDICT_CLASS or PREDICT_AMOUNT, {
+    classes = source.list(tables.map(classes or {}, constant)),
+    first = state.outputs == 1 and "[1]" or "",
   })
   write("\nreturn model\n")
   return pieces

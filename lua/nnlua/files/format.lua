@@ -2,7 +2,7 @@
 
 local format = {}
 
-format.VERSION = 1
+format.VERSION = 2
 
 format.SCALING_TENSORS = { "offsets", "factors", "fills", "centers", "spreads" }
 
@@ -23,28 +23,34 @@ format.OPTIMIZER_NUMBERS = {
 -- The lists of a history, which an unfinished run has as the tensors "run.loss" and so on.
 format.HISTORY_LISTS = { "loss", "val_loss", "lr" }
 
----Each weighted layer's place in the matching nn.Sequential, where an activation other than linear
----and a dropout layer each take a place too.
----@param state nn.State
----@return table<nn.PlacedLayer, string>
-function format.prefixes(state)
-  local prefixes, place = {}, 0
-  for _, layer in ipairs(state.layers) do
-    prefixes[layer] = tostring(place)
-    place = place + ((layer.activation.id and layer.activation.name == "linear") and 1 or 2)
+---@class nn.StoredParameter
+---@field key string the name of its tensor
+---@field is_transposed? boolean
+
+---A dense layer has the names and the layout of the matching nn.Sequential, in which an activation
+---other than linear takes a place too. Other parameters are numbered within their layer.
+---@param program nn.Program
+---@return nn.StoredParameter[] by the parameter's number
+function format.stored(program)
+  local stored, place = {}, 0
+  for _, layer in ipairs(program.layers) do
+    for i, parameter in ipairs(layer.parameters) do
+      local is_weights = layer.kind == "dense" and parameter.shape[2] ~= nil
+      local key = place .. "." .. (is_weights and "weight" or layer.kind == "dense" and "bias" or i)
+      stored[parameter.number] = stored[parameter.number]
+        or {
+          key = layer.kind == "graph" and place == 0 and "graph.weight" or key,
+          is_transposed = is_weights,
+        }
+    end
+    place = place + (layer.kind == "dense" and layer.sums ~= layer.output and 2 or 1)
   end
-  return prefixes
+  return stored
 end
 
----@param list? any[]
----@param f function
----@return any[]?
-function format.map(list, f)
-  local mapped = {}
-  for i, value in ipairs(list or mapped) do
-    mapped[i] = f(value)
-  end
-  return list and mapped
-end
+---The prefix of the tensors of a file's first, second, ... graph.
+---@param number integer
+---@return string
+function format.graph_prefix(number) return number == 1 and "graph." or ("graph%d."):format(number) end
 
 return format

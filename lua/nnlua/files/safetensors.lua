@@ -3,6 +3,7 @@
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local json = require "nnlua.support.json"
+local tables = require "nnlua.support.tables"
 
 local safetensors = {}
 
@@ -34,7 +35,7 @@ function safetensors.pieces(entries, metadata)
       end
     end
   end
-  local text, done = json.encode(check.merged(header, { __metadata__ = metadata })), -1
+  local text, done = json.encode(tables.merged(header, { __metadata__ = metadata })), -1
   text = text .. (" "):rep(-#text % 8)
   if #text > MOST_HEADER_BYTES then
     check.fail("the model's description takes %d bytes: the limit is %d", #text, MOST_HEADER_BYTES)
@@ -69,6 +70,7 @@ end
 ---@param ... any
 ---@return any never
 function Archive:fail(format, ...)
+  local _ <close> = check.within("")
   return check.fail("cannot load %s: %s", self.name, format:format(...))
 end
 

@@ -4,25 +4,27 @@ local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local format = require "nnlua.files.format"
 local json = require "nnlua.support.json"
-local network = require "nnlua.model.network"
 local optimizers = require "nnlua.train.optimizers"
+local parts = require "nnlua.model.parts"
 local safetensors = require "nnlua.files.safetensors"
+local tables = require "nnlua.support.tables"
 
 local save = {}
 
-local map, pack = format.map, json.pack
+local map, pack = tables.map, json.pack
 
----@class nn.Parcel
+---@class nn.Writer
 ---@field tensors nn.NamedTensor[]
----@field own function[] the user's activations so far, as network.activation_code keeps them
----@field own_names any[]
-local Parcel = {}
-Parcel.__index = Parcel
+---@field pairs nn.CatalogRow[] of the network
+---@field graphs table[] described
+---@field graph_numbers table<nn.Graph, integer>
+local Writer = {}
+Writer.__index = Writer
 
 ---@param name string
 ---@param tensor? nn.Tensor
 ---@param is_vector? boolean
-function Parcel:add(name, tensor, is_vector)
+function Writer:add(name, tensor, is_vector)
   self.tensors[#self.tensors + 1] = tensor
     and { name = name, tensor = tensor, is_vector = is_vector }
 end
@@ -30,68 +32,89 @@ end
 ---A built-in activation's name, or the number of one of the user's own.
 ---@param activation nn.CatalogRow
 ---@return string|integer
-function Parcel:activation(activation)
-  if activation.id then return activation.name end
-  local number = -network.activation_code(activation, self.own)
-  self.own_names[number] = pack(activation.name)
+function Writer:activation(activation)
+  for number, known in ipairs(self.pairs) do
+    if known[1] == activation[1] and known[2] == activation[2] then return number end
+  end
+  return activation.id and activation.name or "linear" -- a default that no node uses
+end
+
+---@param graph nn.Graph
+---@return integer number
+function Writer:graph(graph)
+  if self.graph_numbers[graph] then return self.graph_numbers[graph] end
+  local number = #self.graphs + 1
+  self:add(format.graph_prefix(number) .. "from", core.tensor(graph.from), true)
+  self:add(format.graph_prefix(number) .. "to", core.tensor(graph.to), true)
+  self.graph_numbers[graph], self.graphs[number] =
+    number, {
+      inputs = graph.inputs,
+      bias = graph.bias,
+      outputs = graph.outputs,
+      hidden = graph.hidden,
+      init = graph.init and map(graph.init, pack),
+      activation = self:activation(graph.activation),
+      output = self:activation(graph.output),
+      activations = map(tables.sorted_keys(graph.activations), function(node) return { node, self:activation(graph.activations[node]) } end),
+      inits = map(tables.sorted_keys(graph.inits), function(node) return { node, map(graph.inits[node], pack) } end),
+    }
   return number
 end
 
----@param net nn.Network
----@return table[]
-function Parcel:layers(net)
-  local state, described, number = core.state(net), {}, 0
-  local prefixes = format.prefixes(state)
-  for i, layer in ipairs(state.layers) do
-    described[i] = { kind = layer.kind, rate = layer.rate and pack(layer.rate) }
-    if layer.kind == "dense" then
-      number = number + 1
-      local weights, bias = net:weights(number)
-      self:add(prefixes[layer] .. ".weight", weights:transpose())
-      self:add(prefixes[layer] .. ".bias", bias, true)
-      described[i] = {
-        kind = "dense",
-        units = layer.units,
-        bias = layer.bias,
-        activation = self:activation(layer.activation),
-        init = map(layer.init, pack),
-      }
+local OPERATIONS = core.operations()
+
+---@param program nn.Program
+---@param prefix string of its constants' names
+---@return table
+function Writer:program(program, prefix)
+  local operations = {}
+  for index, operation in ipairs(program.operations) do
+    local kind = OPERATIONS[operation.op]
+    operations[index] = {
+      op = operation.op,
+      inputs = operation[1] and table.move(operation, 1, #operation, 1, {}),
+      shape = kind.takes_shape and operation.shape or nil,
+      init = operation.init and map(operation.init, pack),
+      name = operation.name and pack(operation.name),
+      graph = operation.graph and self:graph(operation.graph),
+      numbers = operation.numbers and prefix .. index,
+    }
+    self:add(prefix .. index, operation.numbers)
+    for _, setting in ipairs(kind) do
+      operations[index][setting] = operation[setting] and pack(operation[setting])
     end
   end
-  return described
+  local layers = map(
+    program.layers,
+    function(layer)
+      return {
+        last = layer.last,
+        output = layer.output,
+        name = layer.name and pack(layer.name),
+        penalties = layer.penalties,
+      }
+    end
+  )
+  return { operations = operations, layers = layers }
 end
 
 ---@param net nn.Network
----@param graph nn.Graph
----@return table
-function Parcel:graph(net, graph)
-  self:add("graph.from", core.tensor(graph.from), true)
-  self:add("graph.to", core.tensor(graph.to), true)
-  self:add("graph.weight", net:parameters(), true)
-  local described = {
-    inputs = graph.inputs,
-    bias = graph.bias,
-    outputs = graph.outputs,
-    hidden = graph.hidden,
-    init = map(graph.init, pack),
-  }
-  described.activation, described.output =
-    self:activation(graph.activation), self:activation(graph.output)
-  described.activations = map(
-    require("nnlua.model.labels").sorted(graph.activations),
-    function(node) return { node, self:activation(graph.activations[node]) } end
-  )
-  described.inits = next(graph.inits)
-    and map(
-      require("nnlua.model.labels").sorted(graph.inits),
-      function(node) return { node, map(graph.inits[node], pack) } end
+function Writer:parameters(net)
+  local program = core.state(net).program
+  for number, stored in ipairs(format.stored(program)) do
+    local parameter = program.parameters[number]
+    local tensor = core.read_parameters(net, parameter.first, parts.dims(parameter))
+    self:add(
+      stored.key,
+      stored.is_transposed and tensor:transpose() or tensor,
+      not parameter.shape[2]
     )
-  return described
+  end
 end
 
 ---@param scaling nn.Scaling
 ---@return table
-function Parcel:scaling(scaling)
+function Writer:scaling(scaling)
   for _, name in ipairs(format.SCALING_TENSORS) do
     self:add("scaling." .. name, scaling[name], true)
   end
@@ -101,7 +124,7 @@ function Parcel:scaling(scaling)
       return {
         name = pack(input.name),
         kind = input.kind,
-        categories = map(input.categories, pack),
+        categories = input.categories and map(input.categories, pack),
       }
     end),
     targets = map(scaling.targets, pack),
@@ -113,11 +136,13 @@ end
 
 ---@param net nn.Network
 ---@return table
-function Parcel:training(net)
-  local epochs, steps, _, waits = core.counts(net)
-  if waits then check.fail("gradients from backward cannot be saved: call net:update() first") end
+function Writer:training(net)
+  local counters = core.counters(net)
+  if counters.gradient_waits then
+    check.fail("gradients from backward cannot be saved: call net:update() first")
+  end
   local optimizer, moments, beta1_power, beta2_power = core.state(net).optimizer, core.moments(net)
-  local numbers = check.merged(optimizer, { beta1_power = beta1_power, beta2_power = beta2_power })
+  local numbers = tables.merged(optimizer, { beta1_power = beta1_power, beta2_power = beta2_power })
   numbers.beta1, numbers.beta2 = table.unpack(numbers.betas or {})
   self:add(
     "optimizer.numbers",
@@ -127,9 +152,10 @@ function Parcel:training(net)
   self:add("optimizer.moments", moments)
   local described = {
     optimizer = optimizers.kind(optimizer),
-    epochs = epochs,
-    steps = steps,
-    seed = (select(3, core.counts(net))),
+    epochs = counters.epochs,
+    epoch_rows = counters.epoch_rows > 0 and counters.epoch_rows or nil,
+    steps = counters.steps,
+    seed = counters.seed,
   }
   for name, value in pairs(optimizer) do
     if type(value) == "boolean" then described[name] = value end
@@ -141,7 +167,7 @@ end
 ---@param net nn.Network
 ---@param run nn.UnfinishedRun
 ---@return table
-function Parcel:run(net, run)
+function Writer:run(net, run)
   local own, best = core.to_bytes(net:parameters()), run.best
   for _, part in ipairs { { "latest", run.parameters }, best and { "best", best.parameters } } do
     self:add("run." .. part[1], core.to_bytes(part[2]) ~= own and part[2] or nil, true)
@@ -152,6 +178,8 @@ function Parcel:run(net, run)
   return {
     task = run.task,
     epochs = run.epochs,
+    steps = run.steps,
+    last_step = run.last_step,
     best = best and { loss = pack(best.loss), epoch = best.epoch },
   }
 end
@@ -163,21 +191,26 @@ end
 local function pieces_of(net, given, run)
   local state, options =
     core.state(net), check.options(given, "save", { training = check.boolean }, { training = true })
-  local parcel = setmetatable({ tensors = {}, own = {}, own_names = {} }, Parcel)
+  local writer = setmetatable(
+    { tensors = {}, pairs = state.program.pairs, graphs = {}, graph_numbers = {} },
+    Writer
+  )
+  writer:parameters(net)
   local model = {
     dtype = state.dtype,
-    inputs = state.inputs,
-    layers = not state.graph and parcel:layers(net) or nil,
-    graph = state.graph and parcel:graph(net, state.graph),
-    own_activations = parcel.own_names,
-    loss = state.loss.id and state.loss.name or nil,
+    program = writer:program(state.program, "numbers."),
+    loss = state.loss.id and state.loss.name
+      or state.loss.program and writer:program(state.loss.program, "numbers.loss."),
+    graphs = writer.graphs[1] and writer.graphs,
+    own_activations = map(writer.pairs, function(activation) return pack(activation.name) end),
+    frozen = next(state.frozen) and tables.sorted_keys(state.frozen),
     classes = state.labels and map(state.labels.list, pack),
-    scaling = state.scaling and parcel:scaling(state.scaling),
-    training = options.training and parcel:training(net) or nil,
-    run = run and parcel:run(net, run),
+    scaling = state.scaling and writer:scaling(state.scaling),
+    training = options.training and writer:training(net) or nil,
+    run = run and writer:run(net, run),
   }
   return safetensors.pieces(
-    parcel.tensors,
+    writer.tensors,
     { nnlua_format = tostring(format.VERSION), nnlua_model = json.encode(model) }
   )
 end

@@ -5,6 +5,7 @@ local core = require "nnlua.core"
 local format = require "nnlua.files.format"
 local json = require "nnlua.support.json"
 local safetensors = require "nnlua.files.safetensors"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local state_dict = {}
@@ -16,7 +17,7 @@ local OUR_GROUPS = { optimizer = true, scaling = true, run = true } -- of tensor
 ---@return string[]
 local function layer_prefixes(archive)
   local prefixes, keys = {}, {}
-  for _, name in ipairs(check.sorted_keys(archive.entries)) do
+  for _, name in ipairs(tables.names(archive.entries)) do
     local prefix = name:match("^(.*)weight$")
     local weights = archive.entries[(prefix or name:match("^(.*)bias$") or "\0") .. "weight"]
     local is_ours = archive.metadata.nnlua_format and OUR_GROUPS[name:match("^(%a+)%.")]
@@ -36,7 +37,7 @@ end
 
 ---@param archive nn.Archive
 ---@param prefix string
----@param layer nn.PlacedLayer
+---@param layer nn.DenseLayer
 ---@return boolean
 local function fits(archive, prefix, layer)
   local shape = archive.entries[prefix .. "weight"].shape
@@ -47,7 +48,7 @@ end
 ---in their numbers must come in the order of those.
 ---@param archive nn.Archive
 ---@param remaining string[]
----@param layer nn.PlacedLayer
+---@param layer nn.DenseLayer
 ---@param by_number boolean
 ---@return integer? place
 ---@return boolean any_fits
@@ -66,11 +67,11 @@ end
 ---The shapes settle the order if they all differ. Otherwise the names must help.
 ---@param archive nn.Archive
 ---@param prefixes string[]
----@param weighted nn.PlacedLayer[]
+---@param weighted nn.DenseLayer[]
 ---@return string[]
 local function find_order(archive, prefixes, weighted)
   for _, by_number in ipairs { false, true } do
-    local remaining, order = check.merged(prefixes), {}
+    local remaining, order = tables.merged(prefixes), {}
     for number, layer in ipairs(weighted) do
       local place, any_fits = only_choice(archive, remaining, layer, by_number)
       if any_fits and not place then break end
@@ -138,7 +139,7 @@ end
 ---@return nn.Tensor? bias
 local function read_layer(archive, net, number, prefix)
   local layer, weights, bias =
-    core.state(net).weighted[number],
+    core.state(net).chain[number],
     archive.entries[prefix .. "weight"],
     archive.entries[prefix .. "bias"]
   if not weights then archive:fail("it has no tensor %s", core.describe(prefix .. "weight")) end
@@ -178,10 +179,12 @@ end
 ---@return nn.Network
 function state_dict.load_weights(net, path, given)
   local names, weighted, read =
-    check.options(given, "load_weights", { layers = check.list }).layers,
-    core.state(net).weighted,
-    {}
-  if not weighted[1] then check.fail("a graph has no layers to load a state dict into") end
+    check.options(given, "load_weights", { layers = check.list }).layers, core.state(net).chain, {}
+  if not weighted then
+    return check.fail(
+      "load_weights needs a chain of dense layers, not a graph or functions: open a model of ours with nn.load"
+    )
+  end
   safetensors.with_file(path, function(archive)
     local prefixes = layer_prefixes(archive)
     if #prefixes ~= #weighted then

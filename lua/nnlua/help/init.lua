@@ -117,6 +117,7 @@ function help.public()
   add("tensor:", core.tensor_metatable.__index)
   for prefix, module in pairs {
     ["data:"] = "data.dataset",
+    ["value:"] = "model.value",
     ["search:"] = "evolve",
     ["figure:"] = "plot.figure",
     ["results:"] = "sweep.results",

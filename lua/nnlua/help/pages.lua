@@ -5,8 +5,9 @@ local pages = {}
 pages.NAMES = {
   "general",
   "tensors",
-  "formulas",
+  "activations",
   "networks",
+  "values",
   "training",
   "inspection",
   "graphs",

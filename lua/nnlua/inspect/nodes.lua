@@ -49,7 +49,7 @@ end
 ---@param x? nn.Rows
 ---@return nn.Node[]
 function nodes.nodes(net, x)
-  local topology, list = structure.of(net), {}
+  local topology, list = structure.of(net, "nodes"), {}
   local numbers = x ~= nil and require("nnlua.inspect.trace").by_node(net, x) or nil
   for i, node in ipairs(topology:list()) do
     list[i] = {
@@ -68,7 +68,7 @@ end
 ---@param net nn.Network
 ---@return nn.Connection[]
 function nodes.connections(net)
-  local topology, list = structure.of(net), {}
+  local topology, list = structure.of(net, "connections"), {}
   local from, to = topology:ends()
   for c, weight in ipairs(net:parameters():totable()[1]) do
     list[c] = { from = from[c], to = to[c], weight = weight }
@@ -100,7 +100,7 @@ end
 ---@param to integer
 ---@return number
 function nodes.weight(net, from, to)
-  return core.read_parameters(net, structure.of(net):parameter(from, to), 1, 1):get(1, 1)
+  return core.read_parameters(net, structure.of(net, "weight"):parameter(from, to), 1, 1):get(1, 1)
 end
 
 ---@param net nn.Network
@@ -109,7 +109,7 @@ end
 ---@param weight number
 ---@return nn.Network
 function nodes.set_weight(net, from, to, weight)
-  local number = structure.of(net):parameter(from, to)
+  local number = structure.of(net, "set_weight"):parameter(from, to)
   core.write_parameters(
     net,
     number,

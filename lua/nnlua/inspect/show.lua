@@ -67,22 +67,56 @@ local function describe_graph(net)
   )
 end
 
+local UNSAID =
+  { parameter = true, constant = true, reshape = true, broadcast = true, linear = true }
+
+---A function is known by what it does.
+---@param state nn.State
+---@param layer nn.PlacedLayer
+---@return string
+local function kind_of(state, layer)
+  local operations, words, seen = state.program.operations, { layer.kind }, {}
+  if layer.kind == "dropout" then
+    return "dropout " .. text.number(operations[layer.output].rate)
+  end
+  for index = layer.first, layer.kind == "function" and layer.last or 0 do
+    local op = operations[index].op
+    if not (UNSAID[op] or seen[op] or (index == layer.output and index ~= layer.sums)) then
+      seen[op], seen[#seen + 1] = true, op
+    end
+  end
+  if seen[1] then
+    words[1] = ("function (%s)"):format(text.shorten(table.concat(seen, ", "), 24))
+  end
+  local count, frozen = 0, 0
+  for _, parameter in ipairs(layer.parameters) do
+    count, frozen = count + parameter.count, frozen + (state.frozen[parameter.number] and 1 or 0)
+  end
+  words[#words + 1] = layer.kind == "dense" and not layer.parameters[2] and "no bias" or nil
+  words[#words + 1] = count > layer.count and "shared" or nil
+  words[#words + 1] = layer.penalties and "penalty"
+  words[#words + 1] = frozen > 0 and (frozen < #layer.parameters and "partly frozen" or "frozen")
+    or nil
+  return table.concat(words, ", ")
+end
+
 ---@param net nn.Network
 ---@return string
 function show.network(net)
   local state = core.state(net)
   if state.graph then return describe_graph(net) end
-  local widths, rows = { state.inputs }, { { "", "layer", "shape", "activation", "parameters" } }
-  for _, layer in ipairs(state.layers) do
-    local shape = layer.inputs .. " -> " .. layer.units
-    if layer.kind == "dropout" then
-      rows[#rows + 1] = { "", "dropout " .. text.number(layer.rate), shape }
-    else
-      local kind = layer.bias and layer.kind or layer.kind .. ", no bias"
-      rows[#rows + 1] =
-        { #widths, kind, shape, text.plain(layer.activation.name), text.count(layer.count) }
-      widths[#widths + 1] = layer.units
+  local function shape_at(index) return table.concat(state.program.operations[index].shape, "x") end
+  local widths, rows = { shape_at(1) }, { { "", "layer", "shape", "activation", "parameters" } }
+  for _, layer in ipairs(state.program.layers) do
+    local kind = (layer.name and text.plain(layer.name) .. ": " or "") .. kind_of(state, layer)
+    local row =
+      { layer.number or "", kind, shape_at(layer.input) .. " -> " .. shape_at(layer.output) }
+    if layer.number then
+      local is_plain = layer.kind == "function" and layer.sums == layer.output
+      row[4], row[5] = is_plain and "" or text.plain(layer.activation.name), text.count(layer.count)
+      widths[#widths + 1] = shape_at(layer.output)
     end
+    rows[#rows + 1] = row
   end
   local title = ("network %s: %s, %s, loss %s"):format(
     table.concat(widths, "-"),

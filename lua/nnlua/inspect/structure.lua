@@ -21,7 +21,7 @@ local structure = {}
 ---@field highest_index integer
 ---@field graph? nn.Graph
 ---@field names? string[] of the inputs
----@field layers nn.PlacedLayer[] the weighted ones of a dense network
+---@field layers nn.DenseLayer[] of a dense network
 ---@field numbers? table<integer, table<integer, integer>> a graph's connections by their two ends
 local Structure = {}
 Structure.__index = Structure
@@ -73,11 +73,11 @@ end
 ---@param state nn.State
 ---@return nn.Structure
 local function of_layers(state)
-  local topology, index = structure.new(), 0
-  topology.layers = state.weighted
-  for level = 0, #state.weighted do
-    local layer = state.weighted[level]
-    local role = level == 0 and "inputs" or level == #state.weighted and "outputs" or "hidden"
+  local topology, index, chain = structure.new(), 0, assert(state.chain)
+  topology.layers = chain
+  for level = 0, #chain do
+    local layer = chain[level]
+    local role = level == 0 and "inputs" or level == #chain and "outputs" or "hidden"
     for column = role == "outputs" and 1 or 0, layer and layer.units or state.inputs do
       topology:add(
         index,
@@ -93,9 +93,16 @@ local function of_layers(state)
 end
 
 ---@param net nn.Network
+---@param call? string that needs it, for the message
 ---@return nn.Structure
-function structure.of(net)
+function structure.of(net, call)
   local state = core.state(net)
+  if not (state.chain or state.graph) then
+    check.fail(
+      "%s needs nodes and connections, which only a graph or a chain of dense layers has. This network has functions, shapes or shared weights: see net:trace and net:weights",
+      call or "this call"
+    )
+  end
   state.structure = state.structure or of_layers(state)
   state.structure.names = state.scaling and state.scaling.names
   return state.structure

@@ -24,23 +24,25 @@ function Trace:__tostring()
   return table.concat(lines, "\n")
 end
 
----Picks each level's nodes out of a graph's tensor, which holds all nodes and then the outputs.
+---Picks each level's nodes out of a graph's numbers. Its outputs come from the end of the network.
 ---@param topology nn.Structure
----@param tensor nn.Tensor
----@param is_outputs boolean
----@return nn.Tensor[]
-local function by_level(topology, tensor, is_outputs)
-  local _, columns = tensor:shape()
-  local by_node, levels = tensor:transpose(), {}
+---@param nodes table of the wiring
+---@param outputs nn.Tensor
+---@return table[]
+local function by_level(topology, nodes, outputs)
+  local _, count = nodes.node_values:shape()
+  local values, levels = core.concat({ nodes.node_values, outputs }, 2), {}
   for number, level in ipairs(topology.levels) do
-    local order = {}
+    local slots, places = {}, {}
     for place, node in ipairs(level.units) do
-      order[place] = {
-        is_outputs and node.role == "outputs" and columns - #topology.outputs + node.column
-          or node.slot,
-      }
+      slots[place], places[place] =
+        node.slot, node.role == "outputs" and count + node.column or node.slot
     end
-    levels[number] = core.take(by_node, core.tensor(order), 1, #order):transpose()
+    levels[number] = {
+      sums = nodes.node_sums:columns(slots),
+      outputs = values:columns(places),
+      deltas = nodes.node_deltas and nodes.node_deltas:columns(slots),
+    }
   end
   return levels
 end
@@ -53,24 +55,21 @@ end
 ---@return nn.Tensor inputs
 ---@return nn.Examples? examples
 function trace.run(net, x, y)
-  local state, levels = core.state(net), {}
+  local state, wanted, levels = core.state(net), { 1 }, {}
   local set = y ~= nil and examples.read(net, x, y, { strictness = "shapes" }) or nil
-  local tensors, loss = core.trace(net, set and set.x or core.inputs(net, x), set and set.y)
-  local parts = set and 3 or 2
-  for number, layer in ipairs(state.layers) do
-    local first = #levels
-    for part = 1, layer.kind == "dropout" and 0 or parts do
-      local tensor = tensors[(number - 1) * parts + part]
-      for level, numbers in
-        ipairs(state.graph and by_level(structure.of(net), tensor, part == 2) or { tensor })
-      do
-        levels[first + level] = levels[first + level] or {}
-        levels[first + level][PARTS[part]] = numbers
-      end
-    end
+  for number, layer in ipairs(state.program.numbered) do
+    wanted[2 * number], wanted[2 * number + 1] = layer.sums, layer.output
   end
+  local found, loss = core.trace(net, set and set.x or core.inputs(net, x), set and set.y, wanted)
+  for number, layer in ipairs(state.program.numbered) do
+    local sums = found[2 * number]
+    levels[number] =
+      { sums = sums.value, outputs = found[2 * number + 1].value, deltas = sums.delta }
+    if layer.name and layer.name ~= "loss" then levels[layer.name] = levels[number] end
+  end
+  if state.graph then levels = by_level(structure.of(net), found[2], found[3].value) end
   levels.loss = loss
-  return levels, tensors.inputs, set
+  return levels, found[1].value, set
 end
 
 ---@param net nn.Network
@@ -79,10 +78,12 @@ end
 ---@return nn.Trace
 function trace.trace(net, x, y)
   local levels = trace.run(net, x, y)
+  local is_one_row = type(x) == "table"
+    and not examples.is_dataset(x)
+    and select(2, core.inputs(net, x))
   for _, level in ipairs(type(x) == "table" and levels or {}) do
     for part, tensor in pairs(level) do
-      level[part] = type(rawget(x --[[@as table]], 1)) ~= "table" and tensor:totable()[1]
-        or tensor:totable()
+      level[part] = is_one_row and tensor:totable()[1] or tensor:totable()
     end
   end
   return setmetatable(levels, Trace)

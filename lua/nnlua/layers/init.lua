@@ -1,82 +1,77 @@
--- Descriptions of layers, from which networks are built.
+-- A layer is a function from a value to a value. As an entry of a network, it is also told the
+-- activation to apply if it names none.
 
-local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
-local text = require "nnlua.support.text"
+local core = require "nnlua.core"
+local functions = require "nnlua.model.functions"
+local values = require "nnlua.model.value"
 
 local layers = {}
 
 ---@class nn.Layer
----@field kind "dense"|"dropout"|"graph"
----@field units? integer
----@field activation? nn.CatalogRow
----@field bias? boolean
----@field init? table
----@field rate? number
+---@field record fun(layer: nn.Layer, x: nn.Value, activation: nn.CatalogRow?): nn.Value
+---@field title string
+---@field name? string
+---@field activation? nn.CatalogRow its own
+---@field takes_activation? boolean whether `record` applies the one that it is told
+---@field [string] any
 local Layer = { __name = "layer" }
 
-function Layer:__tostring()
-  if self.kind == "dropout" then return ("nn.dropout(%s)"):format(text.of(self.rate)) end
-  return ("nn.dense(%d%s)"):format(
-    self.units,
-    self.activation and (', "%s"'):format(self.activation.name) or ""
+---@param x nn.Value
+---@return nn.Value
+function Layer:__call(x, ...)
+  core.check_arguments("a layer", 1, x, ...)
+  if not values.is_value(x) then
+    check.fail(
+      "a layer can be called only on a value, inside a function that is a layer, not on %s",
+      core.describe(x)
+    )
+  end
+  if self.name then
+    check.fail(
+      'only an entry of a network can have a name, but the layer "%s" is called',
+      self.name
+    )
+  end
+  return self:record(x)
+end
+
+function Layer:__tostring() return self.title end
+
+layers.RULES = { name = check.string }
+
+---@param fields table
+---@return nn.Layer
+function layers.new(fields) return setmetatable(fields, Layer) end
+
+local function record_function(layer, x)
+  return functions.call(layer.f, "a function that is a layer", x)
+end
+
+---Takes all that a network's list does: a width, a function, a network or a layer.
+---@param entry any
+---@param name string
+---@return nn.Layer
+function layers.of(entry, name)
+  if getmetatable(entry) == Layer then return entry end
+  if type(entry) == "number" then return require("nnlua.layers.dense").dense(entry) end
+  if type(entry) == "function" then
+    return layers.new { record = record_function, f = entry, title = "a function" }
+  end
+  if core.is_network(entry) then return require("nnlua.layers.copy").of(entry) end
+  return check.fail(
+    "%s must be a width, a layer, a function or a network, not %s",
+    name,
+    core.describe(entry)
   )
 end
 
-layers.check_width = check.whole(1, 1 << 24)
-
-local check_init_name = check.one_of { "he", "glorot", "lecun", "zeros" }
-local check_distribution = check.one_of { "uniform", "normal" }
--- Far below float32's limit, so that a draw cannot overflow.
-local check_init_number = check.number(
-  "a number of size below 1e30",
-  function(value) return math.abs(value) < 1e30 end
-)
-
----@type nn.Rule
-function layers.check_init(init)
-  if init == "uniform" or init == "normal" then
-    check.fail('init "%s" needs two numbers: {"uniform", low, high} or {"normal", mean, sd}', init)
-  end
-  if type(init) ~= "table" then return { check_init_name(init, "init") } end
-  local uniform = check_distribution(init[1], "distribution for init") == "uniform"
-  check.list(init, "init", 3)
-  local first = check_init_number(init[2], uniform and "init's low end" or "init's mean")
-  local second =
-    check_init_number(init[3], uniform and "init's high end" or "init's standard deviation")
-  if uniform and second < first then
-    check.fail("init's low end, %s, is above its high end, %s", first, second)
-  end
-  if not uniform then check.not_negative(second, "init's standard deviation") end
-  return { init[1], first, second }
-end
-
----Text that is the same for equal initialisers.
----@param init table from `layers.check_init`
----@return string
-function layers.init_key(init) return init[2] and ("%s %a %a"):format(table.unpack(init)) or init[1] end
-
-local DENSE_RULES = { bias = check.boolean, init = layers.check_init }
-
----@param units integer
----@param activation? nn.Activation
+---@param entry any
 ---@param options? table
 ---@return nn.Layer
-function layers.dense(units, activation, options)
-  local layer = check.options(options, "nn.dense", DENSE_RULES, { kind = "dense" })
-  layer.units = layers.check_width(units, "a layer's width")
-  layer.activation = activation ~= nil and catalog.activation(activation) or nil
-  return setmetatable(layer, Layer)
+function layers.layer(entry, options)
+  local layer = layers.of(entry, "what nn.layer takes")
+  return layers.new(check.options(options, "nn.layer", layers.RULES, layer))
 end
-
----@param rate number
----@return nn.Layer
-function layers.dropout(rate)
-  return setmetatable({ kind = "dropout", rate = check.below_one(rate, "the dropout rate") }, Layer)
-end
-
----@param value any
----@return boolean
-function layers.is_layer(value) return getmetatable(value) == Layer end
 
 return layers

@@ -159,6 +159,16 @@ function data:split(fraction, options) end
 ---@return fun(): nn.Dataset?, nn.Dataset?
 function data:folds(k, options) end
 
+---One pass over the rows in batches, as `tensors` gives them. Each pass is shuffled anew by the global
+---generator.
+---```lua
+---for x, y in nn.data.moons(10):batches(4) do print(x:shape()) end
+---```
+---@param size integer
+---@param options? table `shuffle` and `seed`, as for `split`
+---@return fun(): nn.Tensor?, nn.Tensor?
+function data:batches(size, options) end
+
 ---One row's inputs, with categories by name and NaN for a missing value, and its target.
 ---```lua
 ---print(nn.data.xor():row(2))
@@ -214,7 +224,7 @@ function data:save(path, options) end
 ---print(nn.network_for(nn.data.moons(), {16, 8}, {activation = "tanh"}))
 ---```
 ---@param train nn.Dataset
----@param hidden? table widths and layers; none by default
+---@param hidden? table widths, layers and functions; none by default
 ---@param options? table those of `nn.network`, but for `output`; `init` is glorot by default
 ---@return nn.Network
 function nn.network_for(train, hidden, options) end

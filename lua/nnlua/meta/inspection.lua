@@ -1,7 +1,7 @@
 ---@meta
 -- # Seeing every number
 --
--- Any network is also nodes and connections. Nodes are numbered from 0, level by level, and in a
+-- A graph, or a chain of dense layers, is also nodes and connections. Nodes are numbered from 0, level by level, and in a
 -- dense network every level but the last starts with a bias unit, whose value is 1. A bias is the
 -- weight of a connection from that unit; with `bias = false` the unit has no connections.
 
@@ -62,7 +62,8 @@ function net:set_weight(from, to, weight) end
 
 ---The numbers of a pass: for each level from 1, its `sums` and `outputs`, in the kind of `x` and the
 ---order of `nodes`. With a target, each level also has `deltas`, the gradient of the mean loss by
----its sums, and the trace has `loss`.
+---its sums, and the trace has `loss`. A layer is also there by its name, and a function's sums are
+---what its last activation takes, or else its outputs.
 ---```lua
 ---local trace = nn.network{2, 3, 1}:trace({1, 1}, {0})
 ---print(trace[1].sums[2], trace[2].deltas[1], trace.loss)

@@ -1,5 +1,13 @@
 ---@meta
 -- # Networks
+--
+-- One example is one flat row, in and out. A network says what shape that row has, with the last axis
+-- varying fastest; in a table, a row may also be nested in that shape. Dense layers, activations and
+-- softmax work along the last axis. A softmax at every step takes a class for every step, where 0 is
+-- no target, and its loss is the mean over the steps that count.
+--
+-- Layers are numbered as `print(net)` shows them: dropout does not count. A negative number counts
+-- from the end, and a layer's `name` serves as well.
 
 ---@alias nn.Init string|table
 
@@ -7,8 +15,8 @@
 local net = {}
 
 ---@class nn.NetworkOptions
----@field activation? nn.Activation of the hidden layers; `"relu"` by default
----@field output? nn.Activation of the last layer; `"linear"` by default
+---@field activation? nn.Activation of the dense entries that name none; `"relu"` by default
+---@field output? nn.Activation of the last entry's result, whatever that entry is; `"linear"` by default
 ---@field bias? boolean true by default; biases start at zero
 ---@field dtype? nn.Dtype `"float32"` by default
 ---@field init? nn.Init `"he"`, `"glorot"`, `"lecun"` (each uniform), `"zeros"`, `{"uniform", low, high}` or `{"normal", mean, sd}`; by default glorot for sigmoid, tanh, softmax, linear and your own, and he for the rest
@@ -16,10 +24,13 @@ local net = {}
 ---@field loss? nn.Loss by default the cross-entropy that suits a sigmoid or softmax output, and otherwise `"mse"`
 ---@field optimizer? nn.Optimizer|string Adam by default
 
----Builds a network. The first entry is the number of inputs; after it, widths and layers mix.
+---Builds a network. The first entry is the number of inputs, their shape, or tokens. After it come
+---widths, layers, [functions](#functions-as-layers) and networks, whose layers and weights are copied.
+---A network that encodes its columns must come first.
 ---```lua
 ---print(nn.network{2, 8, 1, activation = "tanh", output = "sigmoid"})
 ---print(nn.network{784, nn.dense(256, "relu"), nn.dropout(0.2), nn.dense(10, "softmax")})
+---print(nn.network{{48, 8}, 16, function(x) return x:mean(1) end, 1})
 ---```
 ---@param spec nn.NetworkOptions
 ---@return nn.Network
@@ -31,7 +42,7 @@ function nn.network(spec) end
 ---```
 ---@param units integer
 ---@param activation? nn.Activation
----@param options? {bias?: boolean, init?: nn.Init} `bias` and `init`, as for a network
+---@param options? {bias?: boolean, init?: nn.Init, name?: string} `bias` and `init`, as for a network, and `name`
 ---@return nn.Layer
 function nn.dense(units, activation, options) end
 
@@ -40,8 +51,46 @@ function nn.dense(units, activation, options) end
 ---print(nn.network{4, 32, nn.dropout(0.2), 1})
 ---```
 ---@param rate number at least 0 and below 1
+---@param options? {name?: string} `name`
 ---@return nn.Layer
-function nn.dropout(rate) end
+function nn.dropout(rate, options) end
+
+---A layer whose uses in one network all have the same weights. Otherwise each use has its own.
+---```lua
+---local step = nn.shared(nn.dense(4))
+---print(nn.network{4, step, step, 1})
+---```
+---@param layer nn.Layer|function|nn.Network
+---@param options? {name?: string} `name`
+---@return nn.Layer
+function nn.shared(layer, options) end
+
+---A function, or any other entry, as a layer with a name.
+---```lua
+---print(nn.network{4, nn.layer(function(x) return x:abs() end, {name = "sizes"}), 1})
+---```
+---@param layer nn.Layer|function|nn.Network
+---@param options? {name?: string} `name`
+---@return nn.Layer
+function nn.layer(layer, options) end
+
+---As the first entry: inputs that are whole numbers from 1 to `kinds`. The first layer sees each as a
+---row with a 1 in its place, and 0, for padding, as a row of zeros.
+---```lua
+---print(nn.network{nn.tokens(3, 5), 8, 5, output = "softmax"}:predict{1, 4, 2}[3])
+---```
+---@param count integer
+---@param kinds integer
+---@return table
+function nn.tokens(count, kinds) end
+
+---The shapes of the inputs and of the outputs.
+---```lua
+---print(table.unpack((nn.network{{6, 2}, 3}:shape())))
+---```
+---@return integer[] inputs
+---@return integer[] outputs
+function net:shape() end
 
 ---The outputs for some inputs, never with dropout.
 ---```lua
@@ -64,25 +113,64 @@ function net:forward(x, out) end
 ---@return number
 function net:loss(x, y, loss) end
 
----Copies of a weighted layer's weights, inputs × outputs, and of its bias row if it has one.
+---Copies of a layer's parameters: for a dense layer, its weights, inputs × outputs, and its bias row
+---if it has one; for a function, those that it uses, in that order.
 ---```lua
 ---print(nn.network{2, 3, 1}:weights(1))
 ---```
----@param layer integer dropout layers do not count
----@return nn.Tensor weights
----@return nn.Tensor? bias
+---@param layer integer|string or the name of one parameter
+---@return nn.Tensor ...
 function net:weights(layer) end
 
----Sets a layer's weights, and its bias if one is given.
+---Sets a layer's parameters, in the same order. Those that are left out at the end stay.
 ---```lua
 ---local net = nn.network{2, 1}:set_weights(1, {{2}, {3}}, {1})
 ---print(net:forward{1, 1}[1])
 ---```
----@param layer integer
----@param weights nn.Rows
----@param bias? nn.Rows
+---@param layer integer|string
+---@param ... nn.Rows
 ---@return nn.Network self
-function net:set_weights(layer, weights, bias) end
+function net:set_weights(layer, ...) end
+
+---A copy of some layers as a network. The part that starts at 1 keeps the encoding, and the one that
+---ends with the last layer keeps the loss, the labels and the units of the outputs.
+---```lua
+---print(nn.network{8, 4, 2, nn.dense(4, nil, {name = "decoder"}), 8}:part("decoder"))
+---```
+---@param first integer|string
+---@param last? integer|string the last layer by default
+---@return nn.Network
+function net:part(first, last) end
+
+---Frozen weights cost no gradient, and keep their bits through training, `reset`, `mutate` and `blend`.
+---With no layers given, all are frozen.
+---```lua
+---print(nn.network{4, 8, 8, 1}:freeze(1, 2))
+---```
+---@param first? integer|string
+---@param last? integer|string by default, only the first
+---@return nn.Network self
+function net:freeze(first, last) end
+
+---Lets weights learn again.
+---```lua
+---nn.network{4, 8, 1}:freeze():unfreeze(-1)
+---```
+---@param first? integer|string
+---@param last? integer|string as for `freeze`
+---@return nn.Network self
+function net:unfreeze(first, last) end
+
+---Moves each weight a share of the way to that of another network of the same shapes, without
+---allocating. A share of 1 copies them.
+---```lua
+---local net = nn.network{4, 8, 2}
+---local target = net:clone():blend(net, 0.01)
+---```
+---@param other nn.Network
+---@param share number from 0 to 1
+---@return nn.Network self
+function net:blend(other, share) end
 
 ---All parameters in one row: layer by layer, the weights by rows and then the bias.
 ---```lua

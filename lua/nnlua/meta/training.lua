@@ -17,11 +17,12 @@ local net = {}
 
 ---@class nn.FitOptions
 ---@field epochs? integer 100 by default
+---@field steps? integer instead of epochs. The next such call goes on in the same epoch
 ---@field batch? integer rows in a step; 32 by default. A last, shorter batch is used too
 ---@field shuffle? boolean true by default
 ---@field loss? nn.Loss the network remembers it
 ---@field optimizer? nn.Optimizer|string the network remembers it, and keeps its moments until the kind changes
----@field schedule? nn.Schedule a function of the network's epoch, counted from 1 across calls, that gives a factor on the learning rate. One that earlier calls have used up is refused
+---@field schedule? nn.Schedule a function of the network's epoch, counted from 1 across calls, that gives a factor on the learning rate; or `nn.schedule.cosine{steps = …}`. One that earlier calls have used up is refused
 ---@field clip? number the largest norm of a step's whole gradient
 ---@field class_weight? table|"balanced" `"balanced"`, or weights by label (1 where absent); they are scaled to a mean of 1 over the training rows
 ---@field validation? number|nn.Dataset|table a data set, `{x, y}`, or a fraction: shuffled, stratified and the same in every call, or with `shuffle = false` the last rows
@@ -35,7 +36,7 @@ local net = {}
 ---@field loss number[] each epoch's mean over the rows, as the weights were at each step
 ---@field val_loss? number[] with `validation`: the loss after each epoch, with no class weights
 ---@field lr? number[] with `schedule`: each epoch's learning rate
----@field stopped? string `"epochs"`, `"patience"`, `"target_loss"` or `"on_epoch"`
+---@field stopped? string `"epochs"`, `"steps"`, `"patience"`, `"target_loss"` or `"on_epoch"`
 ---@field best_epoch? integer with `patience`
 
 ---Trains on mini-batches. Another call carries on exactly where this one ends. A data set may stand
@@ -78,6 +79,13 @@ function net:fit(x, y, options) end
 ---@return nn.Report
 function net:evaluate(x, y) end
 
+---@class nn.UpdateOptions
+---@field clip? number the largest norm of the whole gradient
+
+---@class nn.OneStepOptions
+---@field weights? number[]|nn.Tensor a factor on each row's loss, of any sign
+---@field clip? number the largest norm of the whole gradient
+
 ---One update from these rows, with the network's loss and optimizer. After the first call, a small
 ---batch allocates nothing.
 ---```lua
@@ -87,8 +95,9 @@ function net:evaluate(x, y) end
 ---```
 ---@param x nn.Rows
 ---@param y nn.Targets
+---@param options? nn.OneStepOptions
 ---@return number loss before the update
-function net:step(x, y) end
+function net:step(x, y, options) end
 
 ---Changes the optimizer or its settings, and keeps the moments if the kind is the same. A network
 ---copies its optimizer, so writing to one that a network has taken is an error.
@@ -101,10 +110,11 @@ function net:step(x, y) end
 function net:set_optimizer(optimizer) end
 
 ---@class nn.LayerGradient
----@field weights nn.Tensor shaped like the layer's weights
+---@field weights? nn.Tensor shaped like the layer's weights
 ---@field bias? nn.Tensor
 
----The gradient of the mean loss, for each weighted layer, with no update.
+---The gradient of the mean loss, for each layer, with no update. For a function, it is a list in the
+---order of `net:weights`.
 ---```lua
 ---print(nn.network{2, 1}:gradients({1, 0}, {1})[1].weights)
 ---```
@@ -131,11 +141,22 @@ function net:backward(x, output_gradient) end
 ---net:backward({1}, {-1})
 ---net:update()
 ---```
-function net:update() end
+---@param options? nn.UpdateOptions
+function net:update(options) end
+
+---The gradient by the inputs, given that by the outputs, in the kind of `x`. It changes nothing. It is 0
+---for a category or a missing value.
+---```lua
+---print(nn.network{2, 8, 1}:input_gradient({0.5, 1}, {1})[2])
+---```
+---@param x nn.Rows
+---@param output_gradient nn.Rows
+---@return any
+function net:input_gradient(x, output_gradient) end
 
 ---The largest relative error of backpropagation against finite differences: below 1e-5 when the
----derivatives are right. It works on a float64 copy, tries at most 1,000 parameters in a layer, and
----passes over a parameter that sits on a kink.
+---derivatives are right. It works on a float64 copy, tries at most 1,000 numbers of each parameter, and
+---passes over one that sits on a kink.
 ---```lua
 ---print(nn.network{2, 3, 1}:gradcheck({1, 0.5}, {1}))
 ---```
@@ -218,8 +239,9 @@ nn.schedule = {}
 function nn.schedule.step(options) end
 
 ---@class nn.CosineOptions
----@field epochs integer its length, with the warm-up; after that it stays at `final`
----@field warmup? integer epochs that rise in equal steps towards the full rate; 0 by default
+---@field epochs? integer its length, with the warm-up; after that it stays at `final`
+---@field steps? integer instead: it then changes at every step of the optimizer
+---@field warmup? integer epochs or steps that rise in equal steps towards the full rate; 0 by default
 ---@field final? number the factor at the end; 0 by default
 
 ---Warms up, and then lowers the rate along half a cosine.

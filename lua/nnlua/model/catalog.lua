@@ -8,6 +8,8 @@ local core = require "nnlua.core"
 ---@field id? integer absent for a user's own
 ---@field call? function
 ---@field init? string the initialiser that suits an activation
+---@field f? function a user's own, on values
+---@field program? nn.Program such a loss, once it is recorded
 ---@field [integer] function a user's own value and derivative
 
 local catalog = {
@@ -51,19 +53,34 @@ local function finder(kind, main)
     for name, row in pairs(catalog.rows[kind]) do
       if given == name or given == row.call then return row end
     end
-    if type(given) == "function" then
-      check.fail(
-        "your own %s is a table of two functions: {%s = ..., derivative = ...}",
-        kind,
-        main
-      )
-    end
+    if type(given) == "function" then return { f = given, name = "custom", init = "glorot" } end
     return check.unknown(kind, given, catalog.names[kind])
   end
 end
 
 catalog.activation = finder("activation", "forward")
 catalog.loss = finder("loss", "value")
+
+---@param activation nn.CatalogRow
+---@param units integer
+function catalog.check_softmax(activation, units)
+  if activation == catalog.rows.activation.softmax and units == 1 then
+    check.fail('a softmax with one unit always gives 1: use "sigmoid", or one unit for each class')
+  end
+end
+
+---@param f function
+---@return boolean
+function catalog.is_built_in(f)
+  for _, row in ipairs(lists[1]) do
+    if f == row.call then return true end
+  end
+  return false
+end
+
+---@param loss? nn.CatalogRow
+---@return boolean
+function catalog.is_recorded(loss) return loss ~= nil and (loss.f or loss.program) ~= nil end
 
 ---A loss as the core takes it. Nil stands for the network's own.
 ---@param loss? nn.CatalogRow

@@ -2,6 +2,7 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local labels = {}
@@ -11,52 +12,6 @@ labels.MOST = 4096
 ---@class nn.Labels
 ---@field list nn.Label[]
 ---@field targets table<nn.Label, number> what the core takes as the target for each
-
----Orders labels of one type. Text goes by its bytes, whatever the locale says.
----@param a nn.Label
----@param b nn.Label
----@return boolean
-local function precedes(a, b)
-  if type(a) == "boolean" then return b == true and not a end
-  if type(a) == "number" then return a < b end
-  return core.precedes(a, b)
-end
-
----The keys of a set of labels, in order.
----@param set table<nn.Label, any>
----@return nn.Label[]
-function labels.sorted(set)
-  local list = {}
-  for label in pairs(set) do
-    list[#list + 1] = label
-    if type(label) ~= type(list[1]) then
-      check.fail(
-        "labels must be of one type, but there are both %s and %s",
-        core.describe(list[1]),
-        core.describe(label)
-      )
-    end
-  end
-  table.sort(list, precedes)
-  return list
-end
-
----The first few in that order, without sorting the rest.
----@param all nn.Label[]
----@param count integer
----@return nn.Label[]
-function labels.first(all, count)
-  local list = {}
-  for _, label in ipairs(all) do
-    local place = #list + 1
-    while place > 1 and precedes(label, list[place - 1]) do
-      list[place], place = list[place - 1], place - 1
-    end
-    list[place] = label
-    list[count + 1] = nil
-  end
-  return list
-end
 
 ---@param list nn.Label[]
 ---@return table<nn.Label, integer>
@@ -106,7 +61,7 @@ end
 function labels.among(values)
   local counts = core.tally(values, labels.MOST)
   if not counts then check.fail("there are more than %d different labels", labels.MOST) end
-  return labels.sorted(counts --[[@as table]])
+  return tables.sorted_keys(counts --[[@as table]])
 end
 
 ---@param list nn.Label[]
@@ -155,11 +110,12 @@ end
 ---@param loss? nn.CatalogRow that it is about to take
 ---@return nn.Label[]?
 function labels.predicted(state, known, loss)
-  local output, rows = state.layers[#state.layers].activation, require("nnlua.model.catalog").rows
+  local layers, rows = state.program.layers, require("nnlua.model.catalog").rows
+  local output = layers[#layers].activation
   local is_binary = state.outputs == 1 and (loss or state.loss) == rows.loss.binary_cross_entropy
   known = known or state.labels
   if known or is_binary or output == rows.activation.softmax then
-    return names_of(known, state.outputs)
+    return names_of(known, state.outputs // state.steps)
   end
 end
 

@@ -1,46 +1,26 @@
--- Building networks, and getting at their weights layer by layer.
+-- nn.network: records a list of entries as a program.
 
 local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
+local functions = require "nnlua.model.functions"
+local initialisers = require "nnlua.model.initialisers"
 local layers = require "nnlua.layers"
 local optimizers = require "nnlua.train.optimizers"
+local recordings = require "nnlua.model.recording"
+local shapes = require "nnlua.model.shapes"
+local states = require "nnlua.model.state"
+local tables = require "nnlua.support.tables"
+local values = require "nnlua.model.value"
 
 local network = {}
-
----A layer in its place.
----@class nn.PlacedLayer: nn.Layer
----@field units integer
----@field activation nn.CatalogRow
----@field inputs integer
----@field first integer the number of its first parameter
----@field count integer of its parameters
----@field code integer its activation, as the core takes it
-
----What the Lua side knows of a network. Its parts are replaced, never edited, so clones share them.
----@class nn.State
----@field inputs integer
----@field outputs integer
----@field count integer of parameters
----@field dtype nn.Dtype
----@field layers nn.PlacedLayer[]
----@field weighted nn.PlacedLayer[]
----@field functions function[] of the user's own activations, in pairs
----@field loss nn.CatalogRow
----@field optimizer nn.Optimizer
----@field labels? nn.Labels
----@field scaling? nn.Scaling
----@field graph? nn.Graph
----@field structure? nn.Structure once it has been asked for
----@field unfinished? nn.UnfinishedRun of the checkpoint that it was loaded from
----@field checkpoint_scores? nn.CheckpointScores
 
 ---@type table<string, nn.Rule>
 network.RULES = {
   activation = catalog.activation,
   output = catalog.activation,
   bias = check.boolean,
-  init = layers.check_init,
+  init = initialisers.check,
   dtype = check.one_of { "float32", "float64" },
   seed = check.seed,
   loss = catalog.loss,
@@ -54,172 +34,162 @@ network.DEFAULTS = {
   dtype = "float32",
 }
 
----The number by which the core knows an activation. A user's own joins the list of functions.
----@param activation nn.CatalogRow
----@param functions function[]
----@return integer
-function network.activation_code(activation, functions)
-  if activation.id then return activation.id end
-  for pair = 1, #functions // 2 do
-    if functions[2 * pair - 1] == activation[1] and functions[2 * pair] == activation[2] then
-      return -pair
-    end
-  end
-  table.move(activation, 1, 2, #functions + 1, functions)
-  return -(#functions // 2)
+local Tokens = { __name = "list of tokens" }
+
+function Tokens:__tostring() return ("nn.tokens(%d, %d)"):format(self.count, self.kinds) end
+
+---@param count integer
+---@param kinds integer
+---@return table
+function network.tokens(count, kinds)
+  local check_size = check.whole(1, 1 << 24)
+  return setmetatable({
+    count = check_size(count, "the number of tokens"),
+    kinds = check_size(kinds, "the kinds of token"),
+  }, Tokens)
 end
 
----@param activation nn.CatalogRow
----@param units integer
-function network.check_softmax(activation, units)
-  if activation == catalog.rows.activation.softmax and units == 1 then
-    check.fail('a softmax with one unit always gives 1: use "sigmoid", or one unit for each class')
+---@param given any the first entry
+---@return table operation
+local function input_of(given)
+  if getmetatable(given) == Tokens then
+    return { op = "input", shape = { given.count }, tokens = given.kinds }
   end
+  return {
+    op = "input",
+    shape = shapes.check(given, "the first entry, the number or shape of the inputs,"),
+  }
 end
 
----@param state nn.State
----@param layer nn.Layer
----@param options table
----@param is_last boolean
-local function add_layer(state, layer, options, is_last)
-  local placed =
-    { kind = layer.kind, rate = layer.rate, inputs = state.outputs, first = state.count + 1 }
-  if layer.kind == "dropout" then
-    if is_last then check.fail("dropout cannot be the last layer: it would drop outputs") end
-    placed.units, placed.count, placed.activation = state.outputs, 0, catalog.rows.activation.linear
-  else
-    placed.units = layer.units
-    placed.activation = layer.activation or (is_last and options.output or options.activation)
-    placed.bias = layer.bias or (layer.bias == nil and options.bias)
-    placed.count = (placed.inputs + (placed.bias and 1 or 0)) * placed.units
-    table.insert(state.weighted, placed)
-  end
-  network.check_softmax(placed.activation, placed.units)
-  placed.init = layer.init or options.init or { placed.activation.init }
-  placed.code = network.activation_code(placed.activation, state.functions)
-  table.insert(state.layers, placed)
-  state.outputs, state.count = placed.units, state.count + placed.count
-end
-
+---A network's layers stay layers. It keeps its encoding if it is the first.
+---@param recording nn.Recording
 ---@param net nn.Network
----@param loss nn.CatalogRow
-function network.set_loss(net, loss)
-  core.set_loss(net, catalog.loss_code(loss))
-  core.state(net).loss = loss
+---@param x nn.Value
+---@param is_last boolean
+---@return nn.Value
+local function record_network(recording, net, x, is_last)
+  local copy, state = require "nnlua.layers.copy", core.state(net)
+  if state.scaling and recording.layers[1] then return copy.of(net):record(x) end
+  local y = copy.layers(net, 1, #state.program.layers, x, true)
+  return is_last and not recording.layers[#state.program.layers] and y or copy.unscaled(net, y)
 end
 
-local SUITABLE_LOSS = { sigmoid = "binary_cross_entropy", softmax = "categorical_cross_entropy" }
-
----Makes a network, with weights of zero, of a state that lacks only its loss and optimizer.
----@param state nn.State
----@param options table
----@return nn.Network
-function network.build(state, options)
-  local net = core.network(state)
-  local output = state.layers[#state.layers].activation
-  network.set_loss(
-    net,
-    options.loss or catalog.rows.loss[output.id and SUITABLE_LOSS[output.name] or "mse"]
-  )
-  optimizers.attach(net, options.optimizer or optimizers.adam())
-  return net
+---@param recording nn.Recording
+---@param spec table
+---@param place integer
+---@param x nn.Value
+---@return nn.Value
+local function record_entry(recording, spec, place, x)
+  local entry, options, is_last = spec[place], recording.options, place == #spec
+  local layer = layers.of(entry, "entry " .. place .. " of nn.network")
+  local name, own = layer.name, layer.activation
+  if
+    is_last
+    and own
+    and spec.output
+    and (own.f or own.name) ~= (options.output.f or options.output.name)
+  then
+    check.fail(
+      "output is %s, but the last layer says %s: give only one of them",
+      options.output.name,
+      own.name
+    )
+  end
+  if core.is_network(entry) then
+    local its_layers = core.state(entry).program.layers
+    x, name = record_network(recording, entry, x, is_last), its_layers[#its_layers].name
+  else
+    if values.operation(x).tokens then
+      x = values.emit { op = "one_hot", x, kinds = values.operation(x).tokens }
+    end
+    x = layer:record(x, is_last and options.output or options.activation)
+  end
+  if is_last and layer.rate then
+    check.fail("dropout cannot be the last layer: it would drop outputs")
+  end
+  if is_last and not layer.takes_activation then x = functions.activate(x, options.output) end
+  recording:end_layer(values.index(x), name)
+  return values.at(recording.layers[#recording.layers].output)
 end
 
 ---@param spec table
----@return nn.State
----@return table options
-function network.plan(spec)
+---@param options table
+---@return nn.Recording
+function network.record(spec, options)
+  local recording = recordings.new(options)
+  local _ <close> = recordings.enter(recording)
+  local input, first = input_of(spec[1]), core.is_network(spec[2]) and core.state(spec[2])
+  if first and first.scaling and shapes.equal(input.shape, { first.scaling.columns }) then
+    input.shape = first.input_shape
+  elseif first and first.scaling then
+    check.fail(
+      "the first network takes %d columns, not %s",
+      first.scaling.columns,
+      shapes.text(input.shape)
+    )
+  elseif first and first.program.operations[1].tokens ~= input.tokens then
+    check.fail("the first entry and the network after it must agree on the kinds of token")
+  end
+  local x = values.emit(input)
+  for place = 2, #spec do
+    x = record_entry(recording, spec, place, x)
+  end
+  return recording
+end
+
+---A network with fresh weights, but for those that the recording has copied.
+---@param recording nn.Recording
+---@param options table
+---@return nn.Network
+function network.of(recording, options)
+  local net, frozen = states.build(recording, options), {}
+  core.initialise(net, options.seed)
+  for index, weights in pairs(recording.copies) do
+    local parameter = core.state(net).program.parameter_at[index]
+    core.write_parameters(
+      net,
+      parameter.first,
+      core.as_parameters(net, weights, "the copied weights", 1, parameter.count)
+    )
+    frozen[parameter.number] = recording.frozen[index]
+  end
+  if next(frozen) then states.set_frozen(net, frozen) end
+  return net
+end
+
+---Gives a network the encoding of the one that it starts with, and the labels of the one that it
+---ends with.
+---@param net nn.Network
+---@param first? nn.Network
+---@param last? nn.Network
+function network.inherit(net, first, last)
+  local scaling = first and core.state(first).scaling
+  if scaling then
+    scaling = tables.merged(scaling)
+    if first ~= last or #core.state(first).program.layers < #core.state(net).program.layers then
+      scaling.centers, scaling.spreads = nil, nil
+    end
+    require("nnlua.model.scaling").attach(net, scaling)
+  end
+  if last and core.state(net).steps == 1 then
+    require("nnlua.model.labels").adopt(net, core.state(last).labels)
+  end
+end
+
+---@param spec table
+---@return nn.Network
+function network.network(spec)
   if type(spec) ~= "table" or #spec < 2 then
     check.fail(
       "nn.network takes the number of inputs and at least one layer, as in nn.network{2, 8, 1}"
     )
   end
   local options = check.options(spec, "nn.network", network.RULES, network.DEFAULTS, #spec)
-  local inputs = layers.check_width(spec[1], "the first entry, the number of inputs,")
-  local state = {
-    inputs = inputs,
-    outputs = inputs,
-    count = 0,
-    dtype = options.dtype,
-    layers = {},
-    weighted = {},
-    functions = {},
-  }
-  for place = 2, #spec do
-    local entry = spec[place]
-    if type(entry) ~= "number" and not layers.is_layer(entry) then
-      check.fail(
-        "entry %d of nn.network must be a width or a layer, not %s",
-        place,
-        core.describe(entry)
-      )
-    end
-    add_layer(
-      state,
-      type(entry) == "number" and layers.dense(entry) or entry,
-      options,
-      place == #spec
-    )
-  end
-  local output = state.layers[#state.layers].activation
-  if spec.output and output.name ~= options.output.name then
-    check.fail(
-      "output is %s, but the last layer says %s: give only one of them",
-      options.output.name,
-      output.name
-    )
-  end
-  return state, options
-end
-
----@param spec table
----@return nn.Network
-function network.network(spec)
-  local state, options = network.plan(spec)
-  local net = network.reset(network.build(state, options), options.seed)
+  local net = network.of(network.record(spec, options), options)
+  local first, last =
+    core.is_network(spec[2]) and spec[2], core.is_network(spec[#spec]) and spec[#spec]
+  if first or last then network.inherit(net, first or nil, last or nil) end
   optimizers.seal(spec.optimizer)
-  return net
-end
-
----@param net nn.Network
----@param number any
----@return nn.PlacedLayer
-local function weighted_layer(net, number)
-  if core.state(net).graph then
-    check.fail("a graph has no layers: use weight(from, to), connections() or parameters()")
-  end
-  local weighted = core.state(net).weighted
-  return weighted[check.whole(1, #weighted)(number, "the number of a weighted layer")]
-end
-
----@param net nn.Network
----@param number integer
----@return nn.Tensor weights
----@return nn.Tensor? bias
-function network.weights(net, number)
-  local layer = weighted_layer(net, number)
-  local weights = core.read_parameters(net, layer.first, layer.inputs, layer.units)
-  if not layer.bias then return weights end
-  return weights,
-    core.read_parameters(net, layer.first + layer.inputs * layer.units, 1, layer.units)
-end
-
----@param net nn.Network
----@param number integer
----@param weights nn.Rows
----@param bias? nn.Rows
----@return nn.Network
-function network.set_weights(net, number, weights, bias)
-  local layer = weighted_layer(net, number)
-  if bias ~= nil and not layer.bias then check.fail("layer %d has no bias", number) end
-  local name = ("the weights of layer %d (inputs x outputs)"):format(number)
-  local new_weights = core.as_parameters(net, weights, name, layer.inputs, layer.units)
-  if bias ~= nil then
-    local new_bias =
-      core.as_parameters(net, bias, ("the bias of layer %d"):format(number), 1, layer.units)
-    core.write_parameters(net, layer.first + layer.inputs * layer.units, new_bias)
-  end
-  core.write_parameters(net, layer.first, new_weights)
   return net
 end
 
@@ -231,35 +201,13 @@ function network.reset(net, seed)
   return net
 end
 
----A network like another but for some parts of its state, with weights of zero.
 ---@param net nn.Network
----@param changes? table
----@return nn.Network
-function network.twin(net, changes)
-  local state = check.merged(core.state(net), changes)
-  local twin = core.network(state)
-  network.set_loss(twin, state.loss)
-  optimizers.attach(twin, state.optimizer)
-  core.set_labels(twin, state.labels and state.labels.targets)
-  if state.scaling then core.set_scaling(twin, state.scaling) end
-  return twin
-end
-
----A twin with a seed of its own, for weights that come from elsewhere.
----@param net nn.Network
----@return nn.Network
-function network.offspring(net)
-  local twin = network.twin(net)
-  core.set_counts(twin, 0, 0, math.floor(core.uniform() * 2 ^ 53))
-  return twin
-end
-
----@param net nn.Network
----@return nn.Network
-function network.clone(net)
-  local clone = network.twin(net)
-  core.copy_learning(clone, net)
-  return clone
+---@return nn.Shape inputs
+---@return nn.Shape outputs
+function network.shape(net)
+  local state = core.state(net)
+  return state.scaling and { state.scaling.columns } or tables.merged(state.input_shape),
+    tables.merged(state.output_shape)
 end
 
 return network

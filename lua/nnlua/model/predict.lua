@@ -98,20 +98,33 @@ local function row_of(record, scaling)
 end
 
 ---@param x any
----@param state nn.State
+---@param net nn.Network
 ---@return nn.Rows rows
 ---@return boolean is_single
-local function rows_of(x, state)
+local function rows_of(x, net)
+  local state = core.state(net)
   if examples.is_dataset(x) then return require("nnlua.data.tensors").inputs(x, state), false end
   if type(x) ~= "table" then return x, core.is_tensor(x) and x:shape() == 1 end
   local first = rawget(x, 1)
   if first == nil then return row_of(x, state.scaling), true end
-  if type(first) ~= "table" or rawlen(first) > 0 then return x, type(first) ~= "table" end
+  if type(first) ~= "table" or rawlen(first) > 0 then return core.inputs(net, x) end
   local rows = {}
   for i, record in ipairs(x) do
     rows[i] = row_of(check.table(record, "record " .. i), state.scaling)
   end
   return rows, false
+end
+
+---@param list any[]
+---@param steps integer
+---@return any[] with a list for each example, if it has several steps
+local function by_example(list, steps)
+  if steps == 1 then return list end
+  local lists = {}
+  for first = 1, #list, steps do
+    lists[#lists + 1] = table.move(list, first, first + steps - 1, 1, {})
+  end
+  return lists
 end
 
 ---@param net nn.Network
@@ -120,21 +133,24 @@ end
 ---@return any
 function predict.predict(net, x)
   local state = core.state(net)
-  local rows, is_single = rows_of(x, state)
+  local rows, is_single = rows_of(x, net)
   local outputs = net:forward(core.is_tensor(rows) and rows or core.inputs(net, rows))
   local count, names = outputs:shape(), labels.predicted(state)
   local answers, certainties
   if names then
-    local classes, probabilities = core.classes_of(outputs)
+    local classes, probabilities =
+      core.classes_of(state.steps > 1 and outputs:reshape(count * state.steps, #names) or outputs)
     local row = core.find_cell(probabilities, 1, NAN)
     if row then
       check.fail(
         "the outputs for row %d are NaN, so it has no class: look for NaN or infinity in its inputs",
-        row
+        (row - 1) // state.steps + 1
       )
     end
-    answers = core.column_list(classes, { { 1, names } }, 1, count)
-    certainties = core.column_list(probabilities, { { 1 } }, 1, count)
+    answers =
+      by_example(core.column_list(classes, { { 1, names } }, 1, count * state.steps), state.steps)
+    certainties =
+      by_example(core.column_list(probabilities, { { 1 } }, 1, count * state.steps), state.steps)
   else
     answers = state.outputs == 1 and core.column_list(outputs, { { 1 } }, 1, count)
       or outputs:totable()

@@ -5,6 +5,7 @@ local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local examples = require "nnlua.train.examples"
 local new_figure = require("nnlua.plot.figure").new
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local boundary = {}
@@ -101,7 +102,7 @@ function boundary.boundary(net, data, y, given)
   end
   local names = set.classes
   local defaults =
-    check.merged(axis_names(data), { title = names and "Decision boundary" or "Output" })
+    tables.merged(axis_names(data), { title = names and "Decision boundary" or "Output" })
   local series = points_by_class(set.x, names and examples.classes(net, set), names)
   local chart =
     charts.describe(series, check.options(given, "nn.plot.boundary", RULES, defaults), 0.1)

@@ -5,6 +5,7 @@ local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local new_figure = require("nnlua.plot.figure").new
+local tables = require "nnlua.support.tables"
 
 local charts = {}
 
@@ -156,7 +157,7 @@ function charts.loss(...)
   local options = pop_options(histories, "nn.plot.loss", { title = "Loss", xlabel = "epoch" })
   local named = histories[1]
   if #histories == 1 and type(named) == "table" and not named.loss then
-    local names = check.sorted_keys(named)
+    local names = tables.names(named)
     histories = not names[1] and check.list(named, "the histories") or {}
     for i, name in ipairs(names) do
       histories[i] = named[name]
@@ -197,6 +198,22 @@ function charts.loss(...)
   return new_figure(charts.describe(series, options))
 end
 
+---@param activation nn.CatalogRow
+---@param sums nn.Tensor
+---@return nn.Tensor outputs
+---@return nn.Tensor slopes
+local function curves_of(activation, sums)
+  if activation[1] then return sums:map(activation[1]), sums:map(activation[2]) end
+  local net = require("nnlua.model.network").network {
+    1,
+    activation.f or activation.call,
+    dtype = "float64",
+    seed = 0,
+  }
+  local column = sums:transpose()
+  return net:forward(column):transpose(), net:input_gradient(column, column * 0 + 1):transpose()
+end
+
 ---@param ... any
 ---@return nn.Figure
 function charts.activation(...)
@@ -211,17 +228,17 @@ function charts.activation(...)
     if activation == catalog.rows.activation.softmax then
       activation, name = catalog.rows.activation.sigmoid, "softmax (against a sum of 0)"
     end
-    local slope = activation[2] or function(z) return core.slope(activation.id, z) end
+    local outputs, slopes = curves_of(activation, sums)
     table.insert(series, {
       x = sums,
-      y = sums:map(activation.call or activation[1]),
+      y = outputs,
       label = name,
       color = i,
       is_line = true,
     })
     table.insert(series, {
       x = sums,
-      y = sums:map(slope),
+      y = slopes,
       label = "its slope",
       color = given[2] and i or 2,
       is_line = true,

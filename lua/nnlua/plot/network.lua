@@ -5,6 +5,7 @@ local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local new_figure = require("nnlua.plot.figure").new
 local structure = require "nnlua.inspect.structure"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 local trace = require "nnlua.inspect.trace"
 
@@ -38,7 +39,7 @@ local MOST_UNITS, MOST_LEVELS, MOST_LABELLED = 9, 7, 14
 ---@return (nn.DrawnNode|integer)[]
 function diagram.entries(column, most)
   local entries, places =
-    check.merged(column.bias), text.abridge(column.count, math.min(most, MOST_UNITS))
+    tables.merged(column.bias), text.abridge(column.count, math.min(most, MOST_UNITS))
   for _, place in ipairs(places) do
     local from_end = place and column.count - place
     entries[#entries + 1] = not place and column.count - #places + 1
@@ -141,7 +142,8 @@ end
 ---@param order nn.StructureNode[]
 ---@return table[]
 local function links_among(net, drawn, order)
-  local topology, weights, links, strongest = structure.of(net), net:parameters(), {}, 1e-300
+  local topology, weights, links, strongest =
+    structure.of(net, "nn.plot.network"), net:parameters(), {}, 1e-300
   for _, from in ipairs(order) do
     for _, to in ipairs(order) do
       local number = topology:find(from, to)
@@ -165,7 +167,7 @@ local function connected_bias(state, level, number)
   local used, sources = {}, state.graph and core.tally(state.graph.from, state.count)
   for _, node in ipairs(level.bias) do
     used[#used + 1] = #used < 2
-        and (sources and sources[node.index] or not sources and state.weighted[number + 1].bias)
+        and (sources and sources[node.index] or not sources and state.chain[number + 1].bias)
         and node
       or nil
   end

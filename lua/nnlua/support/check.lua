@@ -1,6 +1,7 @@
 -- Checks on options and names, with errors that say what would be right.
 
 local core = require "nnlua.core"
+local tables = require "nnlua.support.tables"
 
 local check = {}
 
@@ -71,17 +72,6 @@ function check.nearest(word, names)
   return fewest <= math.max(2, #word // 3) and best or nil, fewest
 end
 
----@param set table
----@return string[]
-function check.sorted_keys(set)
-  local names = {}
-  for key in pairs(set) do
-    if type(key) == "string" then names[#names + 1] = key end
-  end
-  table.sort(names)
-  return names
-end
-
 ---@param kind string such as "activation"
 ---@param word any
 ---@param names string[]
@@ -110,7 +100,7 @@ function check.guard(fields, owner)
   return setmetatable(fields, {
     __index = function(_, key)
       if type(key) ~= "string" or harmless[key] then return nil end
-      local nearest, edits = check.nearest(key, check.sorted_keys(fields))
+      local nearest, edits = check.nearest(key, tables.names(fields))
       if nearest and edits <= 1 and #key > 3 then
         check.fail('%s has no "%s". Did you mean "%s"?', owner, key, nearest)
       end
@@ -252,19 +242,39 @@ function check.list(value, name, length)
   return value
 end
 
----A new table with the entries of both, the second winning.
----@param first table
----@param second? table
----@return table
-function check.merged(first, second)
-  local result = {}
-  for key, value in pairs(first) do
-    result[key] = value
+---@param rule nn.Rule for each entry
+---@return nn.Rule
+function check.list_of(rule)
+  return function(list, name)
+    local checked = {}
+    for i, entry in ipairs(check.list(list, name)) do
+      checked[i] = rule(entry, "an entry of " .. name)
+    end
+    return checked
   end
-  for key, value in pairs(second or {}) do
-    result[key] = value
+end
+
+---A table with fields of these kinds and no others.
+---@param required table<string, nn.Rule>
+---@param optional? table<string, nn.Rule>
+---@return nn.Rule
+function check.record(required, optional)
+  local rules = tables.merged(required, optional)
+  return function(value, name)
+    local checked = check.options(check.table(value, name), name, rules)
+    for field in pairs(required) do
+      if checked[field] == nil then check.fail('%s lacks "%s"', name, field) end
+    end
+    return checked
   end
-  return result
+end
+
+---Starts every message with some text, until the result is closed.
+---@param context string
+---@return any
+function check.within(context)
+  local before = core.set_context(context)
+  return setmetatable({}, { __close = function() core.set_context(before) end })
 end
 
 ---Checks each option by its rule, and fills in the defaults.
@@ -275,7 +285,7 @@ end
 ---@param listed? integer how many entries without names the table may have
 ---@return table
 function check.options(given, owner, rules, defaults, listed)
-  local options = check.merged(defaults or {})
+  local options = tables.merged(defaults or {})
   if given == nil then return options end
   if type(given) ~= "table" then
     check.fail("%s takes its options by name, in a table, not %s", owner, core.describe(given))
@@ -284,7 +294,7 @@ function check.options(given, owner, rules, defaults, listed)
     if rules[name] then
       options[name] = rules[name](value, name)
     elseif not (math.type(name) == "integer" and name >= 1 and name <= (listed or 0)) then
-      check.unknown("option of " .. owner, name, check.sorted_keys(rules))
+      check.unknown("option of " .. owner, name, tables.names(rules))
     end
   end
   return options

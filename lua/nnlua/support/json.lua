@@ -1,8 +1,9 @@
 -- JSON through dkjson, with sorted keys and with values that come back exactly.
 
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local dkjson = require "dkjson"
-local labels = require "nnlua.model.labels"
+local tables = require "nnlua.support.tables"
 
 local json = {}
 
@@ -15,7 +16,7 @@ local function ordered(value)
   for key, part in pairs(value) do
     copy[key], keys[key] = ordered(part), type(key) == "string" or nil
   end
-  return setmetatable(copy, next(keys) and { __jsonorder = labels.sorted(keys) })
+  return setmetatable(copy, next(keys) and { __jsonorder = tables.sorted_keys(keys) })
 end
 
 ---@param value table
@@ -95,10 +96,15 @@ function json.unpack(packed)
       )
     )
   end
-  for key, part in pairs(tag == "pairs" and packed.pairs or packed) do
-    if tag == "pairs" then
-      key, part = json.unpack(part[1]), part[2]
+  if tag == "pairs" then
+    for _, pair in ipairs(check.list(packed.pairs, "a list of pairs")) do
+      local key = json.unpack(check.list(pair, "a pair", 2)[1])
+      if key == nil or key ~= key then check.fail("a pair has no key") end
+      value[key] = json.unpack(pair[2])
     end
+    return value
+  end
+  for key, part in pairs(packed) do
     value[key] = json.unpack(part)
   end
   return value

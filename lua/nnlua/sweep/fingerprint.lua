@@ -229,7 +229,10 @@ function Walk:parts(value)
   if core.is_network(value) then
     local state = core.state(value)
     self.holds_ours = true
-    return { value:dump(), self:digest { state.functions, table.unpack(state.loss) } }
+    return {
+      value:dump(),
+      self:digest { state.program.pairs, state.loss.f or state.loss[1], state.loss[2] },
+    }
   end
   local parts = self.is_deep and self:deep_parts(value)
   if parts then return parts end

@@ -21,7 +21,7 @@ local RULES = {
 
 -- Nearly every trial needs these, and would otherwise compile them again in its own process.
 local COMMON_MODULES =
-  "model.network model.scaling data.tensors train.fit train.evaluate train.validation train.schedules"
+  "data.network_for layers.dense data.tensors train.fit train.evaluate train.validation train.schedules"
 
 ---@param seed integer
 ---@param own any the trial's `seed` parameter

@@ -3,6 +3,7 @@
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local json = require "nnlua.support.json"
+local tables = require "nnlua.support.tables"
 
 local journal = {}
 
@@ -53,7 +54,7 @@ function Journal:add(entry)
       shown[name] = core.describe(value)
     end
   end
-  self:write(check.merged(entry, { params = shown }))
+  self:write(tables.merged(entry, { params = shown }))
 end
 
 ---@param key string
@@ -163,7 +164,7 @@ function journal.open(path, heading)
   opened:read()
   if opened.length == 0 then
     opened.heading = heading
-    opened:write(check.merged(heading, { nnlua_journal = VERSION }))
+    opened:write(tables.merged(heading, { nnlua_journal = VERSION }))
   end
   failing = false
   return opened

@@ -6,6 +6,7 @@ local fingerprint = require "nnlua.sweep.fingerprint"
 local journal = require "nnlua.sweep.journal"
 local metrics = require "nnlua.sweep.metrics"
 local reads = require "nnlua.sweep.reads"
+local tables = require "nnlua.support.tables"
 
 local replay = {}
 
@@ -50,7 +51,7 @@ local function heading_changes(old, new, holds_ours)
     table.insert(found, ("the parameter names (%s, now %s)"):format(old_names, new_names))
   end
   if old.code ~= new.code then table.insert(found, "the trial's code") end
-  for _, name in ipairs(check.sorted_keys(check.merged(old.data, new.data))) do
+  for _, name in ipairs(tables.names(tables.merged(old.data, new.data))) do
     local compares = old.nnlua == new.nnlua or not holds_ours[name]
     local follows_from_code = old.code ~= new.code and not (old.data[name] and new.data[name])
     if compares and old.data[name] ~= new.data[name] and not follows_from_code then
@@ -71,7 +72,7 @@ end
 ---@param entry nn.JournalEntry
 ---@return string? the first thing that it read which is different now
 function Replay:change_in(entry)
-  for _, read in ipairs(check.sorted_keys(entry.reads or {})) do
+  for _, read in ipairs(tables.names(entry.reads or {})) do
     if entry.reads[read] ~= self:stamp(read) then
       return read == "reach" and "data or code that the trial reaches through what it captures"
         or ('the %s "%s"'):format(read:match("^(%S*) ?(.*)$"))
@@ -132,7 +133,7 @@ local function contradicts(recorded, first, second)
     return both_nan and recorded == recorded or first == second and first ~= recorded
   end
   if type(recorded) ~= "table" then return true end
-  for key in pairs(check.merged(recorded, first)) do
+  for key in pairs(tables.merged(recorded, first)) do
     local is_timing = type(key) == "string" and metrics.is_timing(key)
     if not is_timing and contradicts(recorded[key], first[key], second[key]) then return true end
   end
@@ -154,7 +155,7 @@ function Replay:settle(number, outcome)
     return false
   end
   local key, setting, is_opaque = self:identify(number)
-  for read, stamp in pairs(check.merged(outcome.reads or {}, { reach = true })) do
+  for read, stamp in pairs(tables.merged(outcome.reads or {}, { reach = true })) do
     if stamp == true then
       stamp = self:stamp(read)
       is_opaque = is_opaque or self.stamps[read][2] == true
@@ -181,7 +182,7 @@ end
 ---@return nn.Replay
 function replay.open(path, trial, trials, heading)
   local code, data, holds_ours = fingerprint.of_trial(trial)
-  local new = check.merged(heading, { code = code, data = data, nnlua = VERSION })
+  local new = tables.merged(heading, { code = code, data = data, nnlua = VERSION })
   -- Methods of strings and of our own objects can be reached without being named.
   local reach = {
     fingerprint.deep {

@@ -2,8 +2,8 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local labels = require "nnlua.model.labels"
 local metrics = require "nnlua.sweep.metrics"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local methods = {}
@@ -31,7 +31,7 @@ local function field_names(results, kinds)
       names[name] = type(name) == "string" and kinds:find(type(value)) or names[name]
     end
   end
-  return labels.sorted(names)
+  return tables.sorted_keys(names)
 end
 
 ---@param value any
@@ -169,13 +169,13 @@ end
 ---@param parameter string
 ---@return nn.Trial[]
 function methods.over(results, parameter)
-  check.one_of(labels.sorted(checked(results)[1].params))(parameter, "parameter")
+  check.one_of(tables.sorted_keys(checked(results)[1].params))(parameter, "parameter")
   local fingerprint = require "nnlua.sweep.fingerprint"
   local groups, by_key, keys, names = {}, {}, {}, field_names(results, "number")
   for _, trial in ipairs(results) do
-    local params, parts = check.merged(trial.params), {}
+    local params, parts = tables.merged(trial.params), {}
     params[parameter] = nil
-    for i, name in ipairs(labels.sorted(params)) do
+    for i, name in ipairs(tables.sorted_keys(params)) do
       local value = params[name]
       if value == value and not keys[value] then
         local key, is_opaque = fingerprint.deep(value)
@@ -191,7 +191,7 @@ function methods.over(results, parameter)
     table.insert(by_key[key], trial)
   end
   for i, group in ipairs(groups) do
-    groups[i] = check.merged(summary_of(group, names), { params = group.params })
+    groups[i] = tables.merged(summary_of(group, names), { params = group.params })
   end
   return setmetatable(groups, Results)
 end
@@ -214,7 +214,7 @@ function methods.csv(results)
       )
     end
   end
-  for _, name in ipairs(labels.sorted(checked(results)[1].params)) do
+  for _, name in ipairs(tables.sorted_keys(checked(results)[1].params)) do
     add_column(name, function(trial) return trial.params[name] end)
   end
   for _, name in ipairs(field_names(results, "number string boolean")) do
@@ -274,7 +274,7 @@ function Results.__tostring(results)
   local direction = metric and metrics.direction(metric)
   local order = metric and direction and ranked(results, metric, direction) or results
   local names, fields =
-    labels.sorted(results[1].params), field_names(results, "number string boolean")
+    tables.sorted_keys(results[1].params), field_names(results, "number string boolean")
   local rows, failed, first_failure = { {} }, 0, nil
   for _, list in ipairs { names, fields, { results[1].count and "trials" } } do
     for _, name in ipairs(list) do

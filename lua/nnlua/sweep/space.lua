@@ -2,7 +2,7 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local labels = require "nnlua.model.labels"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local space = {}
@@ -72,7 +72,7 @@ function space.trials(given, count, seed)
     check.fail("the sweep would have %.0f trials: the limit is %d", total, MOST_TRIALS)
   end
 
-  local names, trials, global = labels.sorted(lists), {}, core.generator(seed)
+  local names, trials, global = tables.sorted_keys(lists), {}, core.generator(seed)
   for number = 1, math.floor(total) do
     local params, rest = {}, number - 1
     for i = #names, 1, -1 do

@@ -6,6 +6,7 @@
 local core = require "nnlua.core"
 local examples = require "nnlua.train.examples"
 local save = require "nnlua.files.save"
+local tables = require "nnlua.support.tables"
 
 local checkpoint = {}
 
@@ -15,6 +16,8 @@ local PROBE_ROWS = 512
 ---@class nn.UnfinishedRun
 ---@field task string a fingerprint of its data and its loss
 ---@field epochs integer that it was asked for
+---@field steps? integer that it was asked for instead
+---@field last_step? integer of the network, at which those end
 ---@field history nn.History
 ---@field parameters nn.Tensor those being trained
 ---@field best? {loss: number, epoch: integer, parameters: nn.Tensor}
@@ -24,7 +27,7 @@ local PROBE_ROWS = 512
 ---@class nn.CheckpointScores
 ---@field task string
 ---@field model integer a hash of the parameters at the last save
----@field layers table
+---@field program nn.Program
 ---@field lowest number
 ---@field previous number
 ---@field good nn.Tensor the last parameters that came near the lowest
@@ -69,7 +72,7 @@ function Checkpoint:start_scores()
   self.scores = {
     task = task_of(self.run),
     model = core.hash(parameters),
-    layers = core.state(net).layers,
+    program = core.state(net).program,
     lowest = loss == loss and loss or math.huge,
     previous = loss,
     good = parameters,
@@ -94,17 +97,19 @@ function Checkpoint:has_run_away(model, may_recover)
     scores.lowest, scores.good = math.min(scores.lowest, loss), model:parameters()
     return false
   end
-  local is_useful = loss <= self:score(require("nnlua.model.network").twin(model))
+  local is_useful = loss <= self:score(require("nnlua.model.state").twin(model))
   return not is_useful or (leaps and may_recover)
 end
 
 ---@param is_final boolean
 function Checkpoint:write(is_final)
   local run, model = self.run, self.run.net:clone()
-  if self.scores.layers ~= core.state(model).layers then self:start_scores() end
+  if self.scores.program ~= core.state(model).program then self:start_scores() end
   local unfinished = {
     task = task_of(run),
-    epochs = run.options.epochs,
+    epochs = run.epochs,
+    steps = run.options.steps,
+    last_step = run.last_step,
     history = run.history,
     parameters = model:parameters(),
     best = run.best,
@@ -128,7 +133,7 @@ function checkpoint.new(run)
   self:start_scores()
   local earlier = state.checkpoint_scores
   if earlier and earlier.task == self.scores.task and earlier.model == self.scores.model then
-    self.scores = require("nnlua.support.check").merged(earlier)
+    self.scores = tables.merged(earlier)
   end
   return self
 end

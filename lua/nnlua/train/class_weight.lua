@@ -38,9 +38,9 @@ return function(net, train, given)
       core.describe(given)
     )
   end
-  local names = train.classes
+  local names = core.state(net).steps == 1 and train.classes
     or check.fail(
-      "class_weight needs a classifier: labels, a softmax, or one output with binary_cross_entropy"
+      "class_weight needs a classifier with one class for each row: labels, a softmax, or one output with binary_cross_entropy"
     )
   local classes = examples.classes(net, train)
   local weights = given == "balanced" and {} or given_weights(given, names)

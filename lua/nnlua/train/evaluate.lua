@@ -1,9 +1,9 @@
 -- net:loss and net:evaluate.
 
 local catalog = require "nnlua.model.catalog"
-local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local examples = require "nnlua.train.examples"
+local tables = require "nnlua.support.tables"
 
 local evaluate = {}
 
@@ -20,7 +20,7 @@ function evaluate.loss(net, x, y, name)
   y, name = examples.arguments(x, y, name)
   local loss = name ~= nil and catalog.loss(name) or nil
   local set = examples.read(net, x, y, { strictness = "shapes", loss = loss })
-  return core.mean_loss(net, set.x, set.y, catalog.loss_code(loss))
+  return core.mean_loss(set.net, set.x, set.y, set.loss)
 end
 
 ---@param part number
@@ -39,7 +39,7 @@ local function empty_rows(classes)
     zeros[label] = 0
   end
   if #classes <= MOST_FILLED_CLASSES then
-    return function() return check.merged(zeros) end
+    return function() return tables.merged(zeros) end
   end
   local Sparse = { __index = zeros }
   function Sparse.__pairs(row)
@@ -68,15 +68,16 @@ local function classification(net, set)
       support[actual], guesses[predicted] = support[actual] + count, guesses[predicted] + count
     end
   end
-  local precision, recall, f1, right = {}, {}, {}, 0
+  local precision, recall, f1, right, all = {}, {}, {}, 0, 0
   for _, label in ipairs(classes) do
     local hits = confusion[label][label]
     precision[label], recall[label] = share(hits, guesses[label]), share(hits, support[label])
     f1[label], right = share(2 * hits, guesses[label] + support[label]), right + hits
+    all = all + support[label]
   end
   return {
     loss = loss,
-    accuracy = right / set.rows,
+    accuracy = share(right, all),
     classes = classes,
     confusion = confusion,
     precision = precision,

@@ -1,13 +1,16 @@
 -- Turns what a user gives, inputs with targets or a data set, into checked tensors.
 
-local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local labels = require "nnlua.model.labels"
+local states = require "nnlua.model.state"
+local tables = require "nnlua.support.tables"
 
 local examples = {}
 
 ---@class nn.Examples
+---@field net nn.Network to score them with: see states.with_loss
+---@field loss any for the core
 ---@field x nn.Tensor
 ---@field y nn.Tensor a row for each output, or one class number
 ---@field rows integer
@@ -60,16 +63,27 @@ function examples.read(net, x, y, reading)
     end
     lookup = known and known.targets
   end
-  local inputs, targets, scale =
-    core.examples(net, x, y, catalog.loss_code(reading.loss), reading.strictness, lookup)
+  if known and state.steps > 1 then
+    check.fail(
+      "labels need one class for each row, but the outputs have %d steps: give class numbers",
+      state.steps
+    )
+  end
+  local scorer, loss = states.with_loss(net, reading.loss)
+  local inputs, targets, scale = core.examples(scorer, x, y, loss, reading.strictness, lookup)
+  local _, width = targets:shape()
   return {
+    net = scorer,
+    loss = loss,
     x = inputs,
     y = targets,
     rows = (inputs:shape()),
     without_target = all_rows and all_rows > inputs:shape() and all_rows - inputs:shape() or nil,
     scale = scale,
     labels = known,
-    classes = labels.predicted(state, known, reading.loss),
+    classes = (width == state.steps or width == state.outputs)
+        and labels.predicted(state, known, reading.loss)
+      or nil,
   }
 end
 
@@ -80,7 +94,7 @@ end
 ---@return nn.Examples
 function examples.take(all, order, first, count)
   local x, y = core.take(all.x, order, first, count), core.take(all.y, order, first, count)
-  return check.merged(all, { x = x, y = y, rows = count })
+  return tables.merged(all, { x = x, y = y, rows = count })
 end
 
 ---Each row's class, from 1.

@@ -4,6 +4,7 @@ local History = { __name = "history" }
 
 local REASONS = {
   epochs = "all epochs are done",
+  steps = "all steps are done",
   patience = "patience ran out",
   target_loss = "the target loss was reached",
   on_epoch = "on_epoch asked for it",

@@ -3,6 +3,7 @@
 local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local optimizers = {}
@@ -42,7 +43,7 @@ local RULES = {
 ---@return string
 local function describe(settings)
   local parts = {}
-  for _, name in ipairs(check.sorted_keys(settings)) do
+  for _, name in ipairs(tables.names(settings)) do
     local value = settings[name]
     if type(value) == "table" then
       value = ("{%s, %s}"):format(text.of(value[1]), text.of(value[2]))
@@ -97,7 +98,7 @@ end
 function optimizers.seal(given)
   if type(given) ~= "table" or (getmetatable(given) or {}).sealed then return end
   local old = getmetatable(given)
-  local fields = setmetatable(check.merged(given), old)
+  local fields = setmetatable(tables.merged(given), old)
   for key, value in pairs(fields) do
     if type(value) == "table" then
       fields[key] = { table.unpack(value) }
@@ -107,7 +108,7 @@ function optimizers.seal(given)
   end
   setmetatable(
     given,
-    check.merged(old or {}, {
+    tables.merged(old or {}, {
       sealed = fields,
       __index = fields,
       __newindex = refuse_write,

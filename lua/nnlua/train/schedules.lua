@@ -1,4 +1,4 @@
--- A schedule is a function from the network's epoch, counting from 1, to a factor on the rate.
+-- A schedule is a function from the network's epoch or step, counting from 1, to a factor on the rate.
 
 local check = require "nnlua.support.check"
 
@@ -7,6 +7,13 @@ local schedules = {}
 ---The last epoch of each schedule that stays at zero afterwards.
 ---@type table<nn.Schedule, integer>
 local ends = setmetatable({}, { __mode = "k" })
+
+---@type table<nn.Schedule, true>
+local in_steps = setmetatable({}, { __mode = "k" })
+
+---@param schedule nn.Schedule
+---@return boolean
+function schedules.counts_steps(schedule) return in_steps[schedule] == true end
 
 ---@param options table
 ---@return nn.Schedule
@@ -20,16 +27,26 @@ end
 ---@param options table
 ---@return nn.Schedule
 function schedules.cosine(options)
-  local rules = { epochs = check.whole(1), warmup = check.whole(0), final = check.probability }
+  local rules = {
+    epochs = check.whole(1),
+    steps = check.whole(1),
+    warmup = check.whole(0),
+    final = check.probability,
+  }
   local settings = check.options(options, "nn.schedule.cosine", rules, { warmup = 0, final = 0 })
-  local epochs, final = rules.epochs(settings.epochs, "the schedule's epochs"), settings.final
+  if settings.epochs and settings.steps then
+    check.fail("give a schedule epochs or steps, not both")
+  end
+  local epochs, final =
+    rules.epochs(settings.epochs or settings.steps, "the schedule's epochs or steps"),
+    settings.final
   local warmup = check.whole(0, epochs - 1)(settings.warmup, "warmup")
   local function schedule(epoch)
     if epoch <= warmup then return epoch / (warmup + 1) end
     local progress = math.min((epoch - 1 - warmup) / (epochs - warmup), 1)
     return final + (1 - final) * (1 + math.cos(math.pi * progress)) / 2
   end
-  ends[schedule] = final == 0 and epochs or nil
+  ends[schedule], in_steps[schedule] = final == 0 and epochs or nil, settings.steps and true
   return schedule
 end
 
@@ -51,6 +68,13 @@ end
 function schedules.check_unspent(schedule, trained, epochs)
   local last = ends[schedule]
   if last and trained > 0 and epochs > 0 and (last <= trained or last == epochs) then
+    if in_steps[schedule] then
+      check.fail(
+        "the schedule's rate is zero after step %d: it counts the optimizer's steps across calls, and there have been %d. Lengthen it, or start from net:reset()",
+        last,
+        trained
+      )
+    end
     schedules.fail_as_spent(trained, ("the schedule's rate is zero after epoch %d"):format(last))
   end
 end

@@ -9,12 +9,11 @@ local text = require "nnlua.support.text"
 ---@return nn.ProgressBar
 ---@return function refresh
 return function(run, batches)
-  local bar, history, epochs = progress.bar(), run.history, run.options.epochs
-  local _, first_step = core.counts(run.net)
-  first_step = first_step - #history.loss * batches -- a resumed run has had some
+  local bar, history, epochs = progress.bar(), run.history, run.epochs
+  local first_step = core.counters(run.net).steps - #history.loss * batches -- a resumed run has had some
   return bar,
     function()
-      local _, steps = core.counts(run.net)
+      local steps = core.counters(run.net).steps
       local done = #history.loss
       if not bar:is_due() then return end
       local within = math.min(math.max((steps - first_step) / batches - done, 0), 1)
@@ -27,10 +26,16 @@ return function(run, batches)
           or nil
       end
       facts[#facts + 1] = "lr " .. text.number(run.rate, 2)
-      bar:draw(
-        ("epoch %d/%d"):format(math.min(done + 1, epochs), epochs),
-        (done + within) / epochs,
-        facts
-      )
+      local all_steps = run.options.steps
+      if all_steps and run.last_step then
+        local taken = all_steps - (run.last_step - steps)
+        bar:draw(("step %d/%d"):format(taken, all_steps), taken / all_steps, facts)
+      else
+        bar:draw(
+          ("epoch %d/%d"):format(math.min(done + 1, epochs), epochs),
+          (done + within) / epochs,
+          facts
+        )
+      end
     end
 end

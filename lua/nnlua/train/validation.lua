@@ -9,8 +9,8 @@ local examples = require "nnlua.train.examples"
 ---@param all nn.Examples
 ---@return nn.Tensor
 local function fair_order(net, all)
-  local _, _, seed = core.counts(net)
-  local classes = all.classes and examples.classes(net, all) or nil
+  local seed = core.counters(net).seed
+  local classes = all.classes and core.state(net).steps == 1 and examples.classes(net, all) or nil
   return core.fair_order(all.rows, seed, classes, math.max(core.state(net).outputs, 2))
 end
 
@@ -44,6 +44,11 @@ return function(net, all, options)
   local read, result = pcall(examples.read, net, x, y, reading)
   if not read then
     error(type(result) == "string" and result .. " (in the validation data)" or result, 0)
+  end
+  if
+    select(2, result.y:shape()) ~= select(2, all.y:shape()) and not (result.classes and all.classes)
+  then
+    check.fail("the validation targets must be as wide as the training targets")
   end
   return all, result
 end

@@ -1,4 +1,5 @@
 // Arithmetic on tensors.
+#include <math.h>
 #include <stdalign.h>
 
 #include "binding/data/rows.h"
@@ -18,16 +19,32 @@ static const Tensor *promoted(lua_State *L, int index, Dtype dtype) {
     return rows_push_tensor(L, &rows, dtype);
 }
 
+#define NAME(name) #name,
+static const char *const operator_names[] = {OPERATORS(NAME)};
+
+static bool axis_fits(size_t a, size_t b) {
+    return a == b || a == 1 || b == 1;
+}
+
+// Of the first two arguments.
 static int combine(lua_State *L, Operator operation) {
     const Tensor *sides[2] = {test_tensor(L, 1), test_tensor(L, 2)};
     const Tensor *a = sides[0], *b = sides[1];
-    if (a && b && (a->columns != b->columns || (a->rows != b->rows && a->rows > 1 && b->rows > 1)))
+    if (!(a && b) && defer_to_value(L, operator_names[operation])) return 1;
+    if (!a && !b) check_tensor(L, 2);
+    Dims first = {a ? a->rows : 1, a ? a->columns : 1},
+         second = {b ? b->rows : 1, b ? b->columns : 1};
+    Dims dims = {larger(first.rows, second.rows), larger(first.columns, second.columns)};
+    // A row against a column is far more often a slip than an outer product.
+    bool has_whole = (first.rows == dims.rows && first.columns == dims.columns) ||
+                     (second.rows == dims.rows && second.columns == dims.columns);
+    if (!has_whole || !axis_fits(first.rows, second.rows) ||
+        !axis_fits(first.columns, second.columns))
         fail(L,
              "tensors of %zu x %zu and %zu x %zu do not fit: arithmetic takes a number, an equal "
-             "shape or one row%s",
-             a->rows, a->columns, b->rows, b->columns,
-             operation == MULTIPLY ? " (the matrix product is a:matmul(b))" : "");
-    const Tensor *larger_side = a && (!b || a->rows >= b->rows) ? a : check_tensor(L, 2);
+             "shape, one row or one column%s",
+             first.rows, first.columns, second.rows, second.columns,
+             operation == OPERATOR_multiply ? " (the matrix product is a:matmul(b))" : "");
 
     alignas(double) char number[sizeof(double)];
     Tensor single = {1, 1, common_dtype(a, b), number};
@@ -37,7 +54,7 @@ static int combine(lua_State *L, Operator operation) {
                        check_number(L, side + 1, "the other side of tensor arithmetic"));
         sides[side] = sides[side] ? promoted(L, side + 1, single.dtype) : &single;
     }
-    const Tensor *result = push_tensor(L, larger_side->rows, larger_side->columns, single.dtype);
+    const Tensor *result = push_tensor(L, dims.rows, dims.columns, single.dtype);
     tensor_combine(kernels_for(L, result), operation, result, sides[0], sides[1]);
     return 1;
 }
@@ -45,7 +62,9 @@ static int combine(lua_State *L, Operator operation) {
 static int apply(lua_State *L, Function function) {
     const Tensor *tensor = check_tensor(L, 1);
     const Tensor *result = push_tensor(L, tensor->rows, tensor->columns, tensor->dtype);
-    kernels_for(L, tensor)->apply(function, result->data, tensor->data, tensor_count(tensor));
+    // One long row, whose padding falls into the slack.
+    kernels_for(L, tensor)->map[function](
+        &(Elements){{1, tensor_count(tensor)}, .a = tensor_view(tensor), .y = tensor_view(result)});
     return 1;
 }
 
@@ -53,21 +72,48 @@ static int apply(lua_State *L, Function function) {
     static int name(lua_State *L) {                                                                \
         return worker(L, argument);                                                                \
     }
-OPERATOR(t_add, combine, ADD)
-OPERATOR(t_sub, combine, SUBTRACT)
-OPERATOR(t_mul, combine, MULTIPLY)
-OPERATOR(t_div, combine, DIVIDE)
-OPERATOR(t_pow, combine, POWER)
-OPERATOR(t_unm, apply, FUNCTION_NEGATE)
+OPERATOR(t_add, combine, OPERATOR_add)
+OPERATOR(t_sub, combine, OPERATOR_subtract)
+OPERATOR(t_mul, combine, OPERATOR_multiply)
+OPERATOR(t_div, combine, OPERATOR_divide)
+OPERATOR(t_pow, combine, OPERATOR_power)
+OPERATOR(t_unm, apply, FUNCTION_negate)
 
-#define METHOD(name, function)                                                                     \
+#define METHOD(name)                                                                               \
     static int t_##name(lua_State *L) {                                                            \
         check_arguments(L, "tensor:" #name, 0);                                                    \
-        return apply(L, function);                                                                 \
+        return apply(L, FUNCTION_##name);                                                          \
     }
-METHOD(exp, FUNCTION_EXP)
-METHOD(log, FUNCTION_LOG)
-METHOD(abs, FUNCTION_ABS)
+METHOD(exp)
+METHOD(log)
+METHOD(abs)
+METHOD(sqrt)
+METHOD(sin)
+METHOD(cos)
+
+static int extreme(lua_State *L, Operator operation) {
+    check_arguments(L, operation == OPERATOR_maximum ? "nn.max" : "nn.min", 2);
+    lua_settop(L, 2);
+    if (lua_type(L, 1) != LUA_TNUMBER || lua_type(L, 2) != LUA_TNUMBER)
+        return combine(L, operation);
+    bool is_first = lua_compare(L, 1, 2, LUA_OPLT) != (operation == OPERATOR_maximum);
+    lua_pushvalue(L, isnan(lua_tonumber(L, 1)) || (is_first && !isnan(lua_tonumber(L, 2))) ? 1 : 2);
+    return 1;
+}
+
+OPERATOR(nn_max, extreme, OPERATOR_maximum)
+OPERATOR(nn_min, extreme, OPERATOR_minimum)
+
+static int t_clamp(lua_State *L) {
+    check_arguments(L, "tensor:clamp", 2);
+    check_tensor(L, 1);
+    double low = check_number(L, 2, "the low end"), high = check_number(L, 3, "the high end");
+    if (!(low <= high)) fail(L, "the low end, %g, is above the high end, %g", low, high);
+    combine(L, OPERATOR_maximum);
+    lua_replace(L, 1);
+    lua_remove(L, 2);
+    return combine(L, OPERATOR_minimum);
+}
 
 static int t_transpose(lua_State *L) {
     check_arguments(L, "tensor:transpose", 0);
@@ -79,6 +125,7 @@ static int t_transpose(lua_State *L) {
 
 static int t_matmul(lua_State *L) {
     check_arguments(L, "tensor:matmul", 1);
+    if (defer_to_value(L, "matmul")) return 1;
     const Tensor *a = check_tensor(L, 1), *b = check_tensor(L, 2);
     if (a->columns != b->rows)
         fail(L,
@@ -93,33 +140,7 @@ static int t_matmul(lua_State *L) {
     tensor_matmul(kernels_for(L, a), &team, result, a, b, &arena);
     arena = (Arena){push_storage(L, 0, arena.used, 0), 0};
     tensor_matmul(kernels_for(L, a), &team, result, a, b, &arena);
-    team.threads = engine_of(L)->team.threads;
-    engine_of(L)->team = team;
     lua_pop(L, 1);
-    return 1;
-}
-
-static double total(lua_State *L, const Tensor *tensor) {
-    return kernels_for(L, tensor)->sum(tensor->data, tensor_count(tensor));
-}
-
-static int t_sum(lua_State *L) {
-    check_arguments(L, "tensor:sum", 0);
-    lua_pushnumber(L, total(L, check_tensor(L, 1)));
-    return 1;
-}
-
-static int t_mean(lua_State *L) {
-    check_arguments(L, "tensor:mean", 0);
-    const Tensor *tensor = check_tensor(L, 1);
-    lua_pushnumber(L, total(L, tensor) / (double)tensor_count(tensor));
-    return 1;
-}
-
-static int t_argmax(lua_State *L) {
-    check_arguments(L, "tensor:argmax", 0);
-    const Tensor *tensor = check_tensor(L, 1);
-    lua_pushinteger(L, (lua_Integer)tensor_argmax(kernels_for(L, tensor), tensor) + 1);
     return 1;
 }
 
@@ -129,7 +150,9 @@ const luaL_Reg arithmetic_operators[] = {
 };
 
 const luaL_Reg arithmetic_methods[] = {
-    {"exp", t_exp},       {"log", t_log}, {"abs", t_abs},   {"transpose", t_transpose},
-    {"matmul", t_matmul}, {"sum", t_sum}, {"mean", t_mean}, {"argmax", t_argmax},
-    {NULL, NULL},
+    {"exp", t_exp},       {"log", t_log}, {"abs", t_abs},     {"sqrt", t_sqrt},
+    {"sin", t_sin},       {"cos", t_cos}, {"clamp", t_clamp}, {"transpose", t_transpose},
+    {"matmul", t_matmul}, {NULL, NULL},
 };
+
+const luaL_Reg arithmetic_functions[] = {{"max", nn_max}, {"min", nn_min}, {NULL, NULL}};

@@ -6,12 +6,13 @@ static Dtype dtype_of(const Rows *rows) {
     return rows->tensor ? rows->tensor->dtype : DTYPE_FLOAT64;
 }
 
-static int formula_id(lua_State *L) {
+static int row_id(lua_State *L) {
     return (int)lua_tointeger(L, lua_upvalueindex(2));
 }
 
 static int call_activation(lua_State *L) {
     check_arguments(L, "an activation", 1);
+    if (defer_to_value(L, activation_facts[row_id(L)].name)) return 1;
     Rows rows = rows_measure(L, 1, "the values");
     const Tensor *sums = rows_push_tensor(L, &rows, dtype_of(&rows));
     const Tensor *result =
@@ -19,9 +20,9 @@ static int call_activation(lua_State *L) {
     const Kernels *kernels = engine_of(L)->isa.kernels[sums->dtype];
     int result_index = lua_gettop(L);
     Arena arena = {0};
-    tensor_activate(kernels, formula_id(L), result, sums, &arena);
+    tensor_activate(kernels, row_id(L), result, sums, &arena);
     arena = (Arena){push_storage(L, 0, arena.used, 0), 0};
-    tensor_activate(kernels, formula_id(L), result, sums, &arena);
+    tensor_activate(kernels, row_id(L), result, sums, &arena);
     push_in_form(L, result_index, rows.form);
     return 1;
 }
@@ -37,7 +38,8 @@ static const Tensor *push_one_hot(lua_State *L, const Tensor *classes, size_t co
 
 static int call_loss(lua_State *L) {
     check_arguments(L, "a loss", 2);
-    LossId id = formula_id(L);
+    LossId id = row_id(L);
+    if (defer_to_value(L, loss_facts[id].name)) return 1;
     Rows p = rows_measure(L, 1, "the predictions"), y = rows_measure(L, 2, "the targets");
     Dtype dtype = dtype_of(&p) == dtype_of(&y) ? dtype_of(&p) : DTYPE_FLOAT64;
     const Tensor *predicted = rows_push_tensor(L, &p, dtype);

@@ -40,14 +40,28 @@ void check_probabilities(lua_State *L, const Tensor *tensor, const char *name, L
 }
 
 void check_class_numbers(lua_State *L, const Tensor *tensor, size_t classes) {
-    for (size_t row = 0; row < tensor->rows; row++) {
-        double value = tensor_get(tensor, row, 0);
-        if (value >= 1 && value <= (double)classes && value == (double)(int64_t)value) continue;
+    double lowest = tensor->columns > 1 ? 0 : 1;
+    for (size_t i = 0; i < tensor_count(tensor); i++) {
+        double value = number_get(tensor->data, tensor->dtype, i);
+        if (value >= lowest && value <= (double)classes && value == (double)(int64_t)value)
+            continue;
+        size_t row = i / tensor->columns + 1;
         if (isnan(value))
-            fail(L, "row %zu, column 1 of the targets is NaN, not a class from 1 to %zu", row + 1,
-                 classes);
+            fail(L, "row %zu, column %zu of the targets is NaN, not a class from 1 to %zu", row,
+                 i % tensor->columns + 1, classes);
         fail(L,
              "the target in row %zu is %.9g, but a class is a whole number in the range 1..%zu%s",
-             row + 1, value, classes, value == 0 ? ": classes count from 1" : "");
+             row, value, classes, value == 0 ? ": classes count from 1" : "");
+    }
+}
+
+void check_tokens(lua_State *L, const Tensor *tensor, size_t first_row, size_t kinds) {
+    for (size_t i = 0; i < tensor_count(tensor); i++) {
+        double value = number_get(tensor->data, tensor->dtype, i);
+        if (!(value >= 0 && value <= (double)kinds && value == (double)(int64_t)value))
+            fail(L,
+                 "row %zu, column %zu of the inputs is %.9g, but a token is a whole number from 1 "
+                 "to %zu, or 0 for padding",
+                 first_row + i / tensor->columns + 1, i % tensor->columns + 1, value, kinds);
     }
 }

@@ -1,4 +1,6 @@
 // The global generator, and what is drawn from it.
+#include <math.h>
+
 #include "binding/data/rows.h"
 
 static int nn_seed(lua_State *L) {
@@ -50,6 +52,44 @@ static int nn_randn(lua_State *L) {
     return 1;
 }
 
+static size_t sample_row(lua_State *L, const Tensor *tensor, size_t row) {
+    double total = 0;
+    for (size_t column = 0; column < tensor->columns; column++) {
+        double probability = tensor_get(tensor, row, column);
+        if (!(probability >= 0))
+            fail(L, "row %zu, column %zu is %g, not a probability", row + 1, column + 1,
+                 probability);
+        total += probability;
+    }
+    if (!(fabs(total - 1) <= 0.02))
+        fail(L,
+             "the probabilities in row %zu add up to %.9g, not 1: nn.activation.softmax makes them "
+             "of scores",
+             row + 1, total);
+    double left = random_uniform(&engine_of(L)->random) * total;
+    size_t chosen = 0;
+    for (size_t column = 0; column < tensor->columns && left >= 0; column++) {
+        if (tensor_get(tensor, row, column) > 0) chosen = column;
+        left -= tensor_get(tensor, row, column);
+    }
+    return chosen + 1;
+}
+
+static int nn_sample(lua_State *L) {
+    check_arguments(L, "nn.sample", 1);
+    Rows rows = rows_measure(L, 1, "the probabilities");
+    const Tensor *tensor =
+        rows_push_tensor(L, &rows, rows.tensor ? rows.tensor->dtype : DTYPE_FLOAT64);
+    if (rows.rows == 1 && rows.form != FORM_NESTED)
+        return lua_pushinteger(L, (lua_Integer)sample_row(L, tensor, 0)), 1;
+    lua_createtable(L, (int)smaller(rows.rows, INT_MAX), 0);
+    for (size_t row = 0; row < rows.rows; row++) {
+        lua_pushinteger(L, (lua_Integer)sample_row(L, tensor, row));
+        lua_rawseti(L, -2, (lua_Integer)row + 1);
+    }
+    return 1;
+}
+
 // perturb(tensor, sigma, rate) adds normal noise to a share of its numbers, and returns it.
 static int core_perturb(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1);
@@ -79,8 +119,7 @@ static int core_mix(lua_State *L) {
 }
 
 const luaL_Reg random_functions[] = {
-    {"seed", nn_seed},         {"generator", core_generator},
-    {"uniform", core_uniform}, {"rand", nn_rand},
-    {"randn", nn_randn},       {"perturb", core_perturb},
-    {"mix", core_mix},         {NULL, NULL},
+    {"seed", nn_seed}, {"generator", core_generator}, {"uniform", core_uniform},
+    {"rand", nn_rand}, {"randn", nn_randn},           {"perturb", core_perturb},
+    {"mix", core_mix}, {"sample", nn_sample},         {NULL, NULL},
 };

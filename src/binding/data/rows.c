@@ -35,13 +35,14 @@ Tensor *check_tensor(lua_State *L, int index) {
 }
 
 Rows rows_measure(lua_State *L, int index, const char *name) {
-    Rows rows = {index, name, FORM_NUMBER, 1, 1, NULL, 0};
+    Rows rows = {index, name, FORM_NUMBER, .rows = 1, .columns = 1};
     int type = lua_type(L, index);
     if (type == LUA_TTABLE) {
         rows.form = FORM_FLAT;
         rows.columns = lua_rawlen(L, index);
         if (lua_rawgeti(L, index, 1) == LUA_TTABLE)
-            rows = (Rows){index, name, FORM_NESTED, rows.columns, lua_rawlen(L, -1), NULL, 0};
+            rows = (Rows){index, name, FORM_NESTED, .rows = rows.columns,
+                          .columns = lua_rawlen(L, -1)};
         lua_pop(L, 1);
         if (rows.columns == 0)
             fail(L,
@@ -53,9 +54,26 @@ Rows rows_measure(lua_State *L, int index, const char *name) {
         if (!tensor)
             fail(L, "%s must be a list of numbers, a list of rows or a tensor, not %s", name,
                  describe(L, index));
-        rows = (Rows){index, name, FORM_TENSOR, tensor->rows, tensor->columns, tensor, 0};
+        rows = (Rows){index, name, FORM_TENSOR, tensor->rows, tensor->columns, .tensor = tensor};
     }
     return rows;
+}
+
+void rows_recognise_nesting(lua_State *L, Rows *rows, size_t depth, const size_t *sizes) {
+    enum { MOST_LEVELS = 8 };
+    size_t lengths[MOST_LEVELS], levels = 0, count = 1;
+    for (size_t level = 0; level < depth; level++) count *= sizes[level];
+    for (lua_pushvalue(L, rows->index); levels < MOST_LEVELS && lua_istable(L, -1);
+         lua_remove(L, -2)) {
+        lengths[levels++] = lua_rawlen(L, -1);
+        lua_rawgeti(L, -1, 1);
+    }
+    lua_pop(L, 1);
+    bool is_flat = levels == 2 && rows->columns == count;
+    if (is_flat || levels < depth || levels > depth + 1) return;
+    if (memcmp(lengths + (levels - depth), sizes, depth * sizeof *sizes) != 0) return;
+    if (levels == depth) rows->form = FORM_FLAT, rows->rows = 1;
+    rows->columns = count, rows->depth = depth, rows->sizes = sizes;
 }
 
 // Without a metatable the ordinary calls are raw too, and they have a quicker path for lists.
@@ -97,9 +115,36 @@ static void read_row(lua_State *L, const Rows *rows, int table, size_t row, char
     if (columns % PUSHED_AT_ONCE) lua_settop(L, top);
 }
 
+// Reads the table on top of the stack, which is at a level of a nested row.
+// NOLINTNEXTLINE(misc-no-recursion)
+static char *read_level(lua_State *L, const Rows *rows, size_t level, size_t row, char *to,
+                        Dtype dtype) {
+    size_t length = rows->sizes[level];
+    if (!lua_istable(L, -1) || lua_rawlen(L, -1) != length)
+        fail(L, "row %zu of %s is ragged: each list at depth %zu must have length %zu", row + 1,
+             rows->name, level + 1, length);
+    if (level + 1 == rows->depth) {
+        read_row(L, &(Rows){.name = rows->name, .columns = length}, lua_gettop(L), row, to, dtype);
+        return to ? to + length * dtype_size(dtype) : NULL;
+    }
+    for (size_t i = 1; i <= length; i++, lua_pop(L, 1)) {
+        lua_rawgeti(L, -1, (lua_Integer)i);
+        to = read_level(L, rows, level + 1, row, to, dtype);
+    }
+    return to;
+}
+
 void rows_read(lua_State *L, const Rows *rows, size_t first, size_t count, char *to, Dtype dtype) {
     luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
-    if (rows->form == FORM_FLAT) {
+    if (rows->depth) {
+        for (size_t row = first; row < first + count; row++, lua_pop(L, 1)) {
+            if (rows->form == FORM_FLAT)
+                lua_pushvalue(L, rows->index);
+            else
+                lua_rawgeti(L, rows->index, (lua_Integer)row + 1);
+            to = read_level(L, rows, 0, row, to, dtype);
+        }
+    } else if (rows->form == FORM_FLAT) {
         read_row(L, rows, rows->index, 0, to, dtype);
     } else if (rows->form == FORM_NESTED) {
         int slot = lua_gettop(L) + 1;
@@ -133,12 +178,12 @@ Tensor *rows_push_tensor(lua_State *L, const Rows *rows, Dtype dtype) {
     return tensor;
 }
 
-void push_empty_table(lua_State *L, Form form, Dims shape) {
-    if (larger(shape.rows, shape.columns) > INT_MAX)
+void push_empty_table(lua_State *L, Form form, Dims dims) {
+    if (larger(dims.rows, dims.columns) > INT_MAX)
         fail(L, "there are too many numbers for a table");
-    lua_createtable(L, (int)(form == FORM_NESTED ? shape.rows : shape.columns), 0);
-    for (size_t row = 1; form == FORM_NESTED && row <= shape.rows; row++) {
-        lua_createtable(L, (int)shape.columns, 0);
+    lua_createtable(L, (int)(form == FORM_NESTED ? dims.rows : dims.columns), 0);
+    for (size_t row = 1; form == FORM_NESTED && row <= dims.rows; row++) {
+        lua_createtable(L, (int)dims.columns, 0);
         lua_rawseti(L, -2, (lua_Integer)row);
     }
 }

@@ -23,11 +23,15 @@ typedef struct {
     Form form;
     size_t rows, columns;
     const Tensor *tensor;
-    int categories; // the stack index of a network's KEEP_CATEGORIES, or 0
+    int categories;      // the stack index of a network's KEEP_CATEGORIES, or 0
+    size_t depth;        // how deep each row is nested, if more than a list
+    const size_t *sizes; // of those levels
 } Rows;
 
 // Finds the form and, from the first row, the shape. Tables are read raw, so no user code runs.
 Rows rows_measure(lua_State *L, int index, const char *name);
+// For rows that may also be nested, in levels of these sizes.
+void rows_recognise_nesting(lua_State *L, Rows *, size_t depth, const size_t *sizes);
 // Nested tables may be read to NULL, which only checks them.
 void rows_read(lua_State *L, const Rows *, size_t first, size_t count, char *to, Dtype);
 // Pushes the rows as a tensor of the type: the same one if it already is that.

@@ -11,18 +11,37 @@ static const char *plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
-Rows measure_inputs(lua_State *L, const Network *network, int index) {
-    Rows rows = rows_measure(L, index, "the inputs");
+// As in "28 x 28 x 1", on the stack.
+static const char *shape_text(lua_State *L, const Shape *shape) {
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        lua_pushfstring(L, axis ? " x %I" : "%I", (lua_Integer)shape->sizes[axis]);
+    lua_concat(L, (int)shape->rank);
+    return lua_tostring(L, -1);
+}
+
+static inline Rows measure_rows(lua_State *L, int index, const char *name, const Shape *shape) {
+    Rows rows = rows_measure(L, index, name);
+    if (shape->rank > 1 && rows.form == FORM_NESTED)
+        rows_recognise_nesting(L, &rows, shape->rank, shape->sizes);
+    return rows;
+}
+
+Rows measure_inputs(lua_State *L, const Handle *handle, int index) {
+    const Program *program = &handle->network.program;
+    Rows rows = measure_rows(L, index, "the inputs", &handle->input_shape);
     if (rows.form == FORM_NUMBER)
         fail(L, "the inputs must be in a table, as in {%s}", describe(L, index));
-    size_t columns = network_columns(network);
-    if (network->scaling && lua_getiuservalue(L, 1, KEEP_CATEGORIES) == LUA_TTABLE)
+    size_t columns = program_columns(program);
+    if (program->scaling && lua_getiuservalue(L, 1, KEEP_CATEGORIES) == LUA_TTABLE)
         rows.categories = lua_gettop(L);
     if (rows.columns == columns) return rows;
-    bool is_column = columns == 1 && rows.rows == 1;
+    const char *hint =
+        columns == 1 && rows.rows == 1 ? " (several rows are written {{1}, {2}, {3}})" : "";
+    if (handle->input_shape.rank > 1)
+        hint = lua_pushfstring(L, " (a row is flat, or nested as %s)",
+                               shape_text(L, &handle->input_shape));
     fail(L, "the network takes %zu input%s, but %s has %zu%s", columns, plural(columns),
-         rows.rows == 1 ? "the row" : "row 1", rows.columns,
-         is_column ? " (several rows are written {{1}, {2}, {3}})" : "");
+         rows.rows == 1 ? "the row" : "row 1", rows.columns, hint);
 }
 
 static bool has_labels(lua_State *L) {
@@ -31,21 +50,41 @@ static bool has_labels(lua_State *L) {
     return has;
 }
 
-static bool is_softmax(const Network *network) {
-    return network_last_layer(network)->activation.id == ACTIVATION_softmax;
+static bool is_softmax(const Program *program) {
+    return program_output_activation(program) == ACTIVATION_softmax;
 }
 
-// `one_each` is whether the targets may be one class for each row, rather than rows of outputs.
-static Rows measure_targets(lua_State *L, const Network *network, size_t rows, const char *name,
-                            bool one_each) {
+// A recorded loss is recorded again for targets of another width.
+static void record_loss(lua_State *L, const Handle *handle, size_t width) {
+    const Program *program = &handle->network.program;
+    if (program->loss && program->targets == width) return;
+    lua_getiuservalue(L, 1, KEEP_FUNCTIONS);
+    lua_rawgeti(L, -1, OWN_LOSS);
+    lua_pushvalue(L, 1);
+    lua_pushinteger(L, (lua_Integer)width);
+    lua_call(L, 2, 0);
+    lua_pop(L, 1);
+}
+
+typedef enum { AS_OUTPUTS, AS_TARGETS, AS_LABELS } Expected;
+
+// Targets may also be one class for each row of a softmax, or one label.
+static Rows measure_targets(lua_State *L, const Handle *handle, size_t rows, const char *name,
+                            Expected expected) {
+    const Program *program = &handle->network.program;
+    bool takes_classes = expected == AS_LABELS || (expected == AS_TARGETS && is_softmax(program));
+    bool has_any_width = expected != AS_OUTPUTS && handle->records_loss;
     int type = lua_type(L, TARGETS);
-    bool is_label = one_each && (type == LUA_TSTRING || type == LUA_TBOOLEAN);
-    Rows y = is_label ? (Rows){TARGETS, name, FORM_NUMBER, 1, 1, NULL, 0}
-                      : rows_measure(L, TARGETS, name);
+    bool is_label = takes_classes && (type == LUA_TSTRING || type == LUA_TBOOLEAN);
+    Rows y = is_label ? (Rows){TARGETS, name, FORM_NUMBER, .rows = 1, .columns = 1}
+                      : measure_rows(L, TARGETS, name, &handle->output_shape);
     Dims given = {y.rows, y.columns};
-    if (y.form == FORM_FLAT && (rows > 1 || network->outputs == 1)) given = (Dims){y.columns, 1};
-    if (given.rows == rows &&
-        (given.columns == network->outputs || (given.columns == 1 && one_each)))
+    if (y.form == FORM_FLAT && !y.depth && (rows > 1 || (program->outputs == 1 && !has_any_width)))
+        given = (Dims){y.columns, 1};
+    bool are_classes = takes_classes && given.columns == program->output->positions;
+    if (given.rows == rows && has_any_width)
+        record_loss(L, handle, are_classes ? program->outputs : given.columns);
+    if (given.rows == rows && (given.columns == program->outputs || are_classes || has_any_width))
         return y;
 
     if (given.rows != rows)
@@ -54,8 +93,8 @@ static Rows measure_targets(lua_State *L, const Network *network, size_t rows, c
              y.tensor && y.rows == 1 && y.columns == rows
                  ? " (t:transpose() turns a row into a column)"
                  : "");
-    fail(L, "the network has %zu output%s, but each row of %s has %zu number%s%s", network->outputs,
-         plural(network->outputs), name, given.columns, plural(given.columns),
+    fail(L, "the network has %zu output%s, but each row of %s has %zu number%s%s", program->outputs,
+         plural(program->outputs), name, given.columns, plural(given.columns),
          given.columns == 1 ? " (only a softmax output takes class numbers)" : "");
 }
 
@@ -91,34 +130,38 @@ static void read_single_targets(lua_State *L, const Rows *y, const Tensor *to, i
 }
 
 static void read_targets(lua_State *L, const Rows *y, const Tensor *to, int labels) {
-    if (to->columns == 1 && (labels || !y->tensor))
+    if (to->columns == 1 && !y->depth && (labels || !y->tensor))
         read_single_targets(L, y, to, labels);
     else
         rows_read(L, y, 0, y->rows, to->data, to->dtype);
 }
 
-static void check_reachable(lua_State *L, const Network *network, const Tensor *y) {
-    const ActivationFacts *output = &activation_facts[network_last_layer(network)->activation.id];
+static void check_reachable(lua_State *L, const Program *program, const Tensor *targets) {
+    const ActivationFacts *output = &activation_facts[program_output_activation(program)];
     Cell cell;
-    if (find_outside(L, y, output->lowest, output->highest, false, &cell, NULL))
+    if (find_outside(L, targets, output->lowest, output->highest, false, &cell, NULL))
         fail(L,
              "the target in row %zu, column %zu is %.9g, but a %s output stays between %g and %g: "
              "scale the targets, or use output = \"linear\"",
              cell.row, cell.column, cell.value, output->name, output->lowest, output->highest);
-    for (size_t row = 0; is_softmax(network) && row < y->rows; row++) {
+    size_t steps = program->output->positions;
+    const Tensor *y =
+        &(Tensor){targets->rows * steps, program->output->channels, targets->dtype, targets->data};
+    for (size_t row = 0; is_softmax(program) && row < y->rows; row++) {
         double total = 0;
         for (size_t column = 0; column < y->columns; column++) total += tensor_get(y, row, column);
         if (fabs(total - 1) > 0.02) // shares such as 0.33 are usually rounded
             fail(L,
                  "the targets in row %zu add up to %.9g, but a softmax's outputs add up to 1: "
                  "for independent outputs use output = \"sigmoid\"",
-                 row + 1, total);
+                 row / steps + 1, total);
     }
 }
 
 // To a network that scales its inputs, NaN is a missing value, and their size is no concern.
-static double check_inputs(lua_State *L, const Network *network, const Tensor *x) {
-    if (!network->scaling) return check_finite(L, x, "the inputs", network->kernels->dtype);
+static double check_inputs(lua_State *L, const Program *program, const Tensor *x) {
+    if (program->tokens) return check_tokens(L, x, 0, program->tokens), 0;
+    if (!program->scaling) return check_finite(L, x, "the inputs", program->kernels->dtype);
     Cell cell;
     if (find_outside(L, x, -DBL_MAX, DBL_MAX, false, &cell, NULL))
         fail(L, "row %zu, column %zu of the inputs is infinite", cell.row, cell.column);
@@ -126,61 +169,87 @@ static double check_inputs(lua_State *L, const Network *network, const Tensor *x
 }
 
 // Returns the largest size among the numbers, if it has looked at them.
-static double check_values(lua_State *L, const Network *network, const Tensor *x, const Tensor *y,
+static double check_values(lua_State *L, const Program *program, const Tensor *x, const Tensor *y,
                            LossId loss, Strictness strictness) {
-    Dtype dtype = network->kernels->dtype;
-    double scale = strictness >= CHECK_FINITE ? check_inputs(L, network, x) : 0;
-    if (y->columns != network->outputs) {
-        check_class_numbers(L, y, network->outputs);
+    Dtype dtype = program->kernels->dtype;
+    double scale = strictness >= CHECK_FINITE || program->tokens ? check_inputs(L, program, x) : 0;
+    if (y->columns != program->targets) {
+        check_class_numbers(L, y, program->output->channels);
         return scale;
     }
-    if (scales_outputs(network->scaling)) {
+    if (scales_outputs(program->scaling)) {
         if (strictness >= CHECK_FINITE) check_finite(L, y, "the targets", DTYPE_FLOAT64);
         return scale;
     }
     if (strictness >= CHECK_FINITE) scale = fmax(scale, check_finite(L, y, "the targets", dtype));
-    if (strictness >= CHECK_REACHABLE && loss != LOSS_CUSTOM) check_reachable(L, network, y);
+    if (strictness >= CHECK_REACHABLE && loss != LOSS_CUSTOM && !program->loss)
+        check_reachable(L, program, y);
     if (loss_facts[loss].compares_probabilities) check_probabilities(L, y, "the targets", loss);
     return scale;
 }
 
-Examples read_batch(lua_State *L, Handle *handle, Goal goal, double *scale) {
-    const Network *network = &handle->network;
+static Rows measure_weights(lua_State *L, int index, size_t rows) {
+    Rows weights = rows_measure(L, index, "the weights");
+    if (weights.rows * weights.columns != rows || smaller(weights.rows, weights.columns) > 1)
+        fail(L, "weights needs one number for each of the %zu rows, not %zu x %zu", rows,
+             weights.rows, weights.columns);
+    return weights;
+}
+
+Batch read_batch(lua_State *L, Handle *handle, Goal goal, Needs needs, int weights_index) {
+    const Program *program = &handle->network.program;
     bool are_targets = goal == GOAL_DELTAS, labelled = are_targets && has_labels(L);
     const char *name = are_targets ? "the targets" : "the output gradients";
-    Rows x = measure_inputs(L, network, INPUTS);
-    Rows y =
-        measure_targets(L, network, x.rows, name, labelled || (are_targets && is_softmax(network)));
+    Rows x = measure_inputs(L, handle, INPUTS);
+    Rows y = measure_targets(L, handle, x.rows, name,
+                             labelled      ? AS_LABELS
+                             : are_targets ? AS_TARGETS
+                                           : AS_OUTPUTS);
+    Rows w = weights_index ? measure_weights(L, weights_index, x.rows) : (Rows){0};
     Tensor inputs =
-        x.tensor ? *x.tensor : (Tensor){x.rows, x.columns, network_row_dtype(network), NULL};
-    Tensor targets = shaped_like(&y, x.rows, NULL);
+        x.tensor ? *x.tensor : (Tensor){x.rows, x.columns, program_row_dtype(program), NULL};
+    Tensor targets = shaped_like(&y, x.rows, NULL), weights = {x.rows, 1, DTYPE_FLOAT64, NULL};
+    size_t edition = handle->edition;
     for (;;) {
-        handle_prepare(L, handle, x.rows, NEEDS_TRAINING);
-        if (x.rows <= network->workspace.capacity || targets.data) break;
+        handle_prepare(L, handle, x.rows, needs);
+        if (x.rows <= program->workspace.capacity || targets.data) break;
         if (!x.tensor) inputs.data = push_tensor(L, x.rows, x.columns, inputs.dtype)->data;
+        if (weights_index) weights.data = push_tensor(L, x.rows, 1, weights.dtype)->data;
         targets.data = push_tensor(L, x.rows, targets.columns, targets.dtype)->data;
     }
-    if (!inputs.data) inputs.data = network->workspace.given_inputs;
-    if (!targets.data) targets.data = network->workspace.given_targets;
+    if (handle->records_loss) check_edition(L, handle, edition);
+    if (!inputs.data) inputs.data = program->workspace.given_inputs;
+    if (!targets.data) targets.data = program->workspace.given_targets;
+    if (!weights.data && weights_index) weights.data = program->workspace.given_weights;
 
     if (!x.tensor) rows_read(L, &x, 0, x.rows, inputs.data, inputs.dtype);
     if (labelled) lua_getiuservalue(L, 1, KEEP_LABELS);
     read_targets(L, &y, &targets, labelled ? lua_gettop(L) : 0);
-    if (are_targets) {
-        *scale = check_values(L, network, &inputs, &targets, network->loss.id, CHECK_REACHABLE);
-    } else {
-        check_inputs(L, network, &inputs);
-        check_finite(L, &targets, name, network->kernels->dtype);
+    if (weights_index) {
+        rows_read(L, &w, 0, w.rows, weights.data, weights.dtype);
+        check_finite(L, &weights, w.name, program->kernels->dtype);
     }
-    return (Examples){tensor_source(&inputs), tensor_source(&targets), NULL, x.rows};
+    Batch batch = {
+        {tensor_source(&inputs), tensor_source(&targets), (const double *)weights.data, x.rows},
+        x.form,
+        0};
+    if (are_targets) {
+        batch.scale =
+            check_values(L, program, &inputs, &targets, handle->network.loss.id, CHECK_REACHABLE);
+    } else {
+        check_inputs(L, program, &inputs);
+        check_finite(L, &targets, name, program->kernels->dtype);
+    }
+    return batch;
 }
 
-Examples check_examples(lua_State *L, const Network *network) {
+Examples check_examples(lua_State *L, const Handle *handle) {
+    const Program *program = &handle->network.program;
     const Tensor *x = check_tensor(L, INPUTS), *y = check_tensor(L, TARGETS);
-    if (x->columns != network_columns(network) || x->rows != y->rows ||
-        (y->columns != 1 && y->columns != network->outputs))
+    Examples examples = {tensor_source(x), tensor_source(y), NULL, x->rows};
+    if (x->rows != y->rows || !examples_fit(&examples, program))
         fail(L, "the examples do not fit the network");
-    return (Examples){tensor_source(x), tensor_source(y), NULL, x->rows};
+    return examples;
 }
 
 // examples(net, x, y, loss, strictness, labels) -> x and y as tensors, and their largest size.
@@ -190,13 +259,13 @@ static int core_examples(lua_State *L) {
     enum { LOSS = 4, STRICTNESS, LABELS };
     lua_settop(L, LABELS);
     Handle *handle = check_handle(L);
-    const Network *network = &handle->network;
+    const Program *program = &handle->network.program;
     Loss loss = handle_read_loss(L, handle, LOSS, PASSING_LOSS);
-    Rows x = measure_inputs(L, network, INPUTS);
-    Rows y = measure_targets(L, network, x.rows, "the targets",
-                             lua_toboolean(L, LABELS) || is_softmax(network));
+    Rows x = measure_inputs(L, handle, INPUTS);
+    Rows y = measure_targets(L, handle, x.rows, "the targets",
+                             lua_toboolean(L, LABELS) ? AS_LABELS : AS_TARGETS);
     const Tensor *inputs =
-        rows_push_tensor(L, &x, x.tensor ? x.tensor->dtype : network_row_dtype(network));
+        rows_push_tensor(L, &x, x.tensor ? x.tensor->dtype : program_row_dtype(program));
 
     const Tensor *targets = y.tensor;
     size_t columns = shaped_like(&y, x.rows, NULL).columns;
@@ -207,16 +276,19 @@ static int core_examples(lua_State *L) {
         read_targets(L, &y, targets, lua_istable(L, LABELS) ? LABELS : 0);
     }
     Strictness strictness = luaL_checkoption(L, STRICTNESS, NULL, levels);
-    lua_pushnumber(L, check_values(L, network, inputs, targets, loss.id, strictness));
+    lua_pushnumber(L, check_values(L, program, inputs, targets, loss.id, strictness));
     return 3;
 }
 
-// inputs(net, x) -> x as a tensor
+// inputs(net, x) -> x as a tensor, and whether it was one row in a table
 static int core_inputs(lua_State *L) {
-    const Network *network = &check_handle(L)->network;
-    Rows x = measure_inputs(L, network, INPUTS);
-    rows_push_tensor(L, &x, network_row_dtype(network));
-    return 1;
+    const Handle *handle = check_handle(L);
+    const Program *program = &handle->network.program;
+    Rows x = measure_inputs(L, handle, INPUTS);
+    const Tensor *inputs = rows_push_tensor(L, &x, program_row_dtype(program));
+    if (program->tokens) check_tokens(L, inputs, 0, program->tokens);
+    lua_pushboolean(L, x.form == FORM_FLAT);
+    return 2;
 }
 
 static int core_set_labels(lua_State *L) {

@@ -8,14 +8,18 @@
 typedef enum { CHECK_SHAPES, CHECK_FINITE, CHECK_REACHABLE } Strictness;
 
 // It may leave a value on the stack, which the result needs.
-Rows measure_inputs(lua_State *L, const Network *, int index);
+Rows measure_inputs(lua_State *L, const Handle *, int index);
 
-// Reads arguments 2 and 3 as a user gives them, and prepares the network to train on them.
-// A small batch goes into the workspace, so nothing is allocated. With targets, `scale` gets the
-// largest size among the numbers.
-Examples read_batch(lua_State *L, Handle *, Goal, double *scale);
+// Reads arguments 2 and 3 as a user gives them, and prepares the network for them. A small batch
+// goes into the workspace, so nothing is allocated. `weights` is the index of a list, or 0.
+typedef struct {
+    Examples examples;
+    Form form;    // of the inputs
+    double scale; // with targets, the largest size among the numbers
+} Batch;
+Batch read_batch(lua_State *L, Handle *, Goal, Needs, int weights);
 
 // Takes arguments 2 and 3 as `core.examples` returns them.
-Examples check_examples(lua_State *L, const Network *);
+Examples check_examples(lua_State *L, const Handle *);
 
 #endif

@@ -1,4 +1,5 @@
 // net:forward, the call that games make every frame.
+#include "binding/data/checks.h"
 #include "binding/model/examples.h"
 
 enum { INPUTS = 2, OUT = 3, BRIEF_WORK = 2000 };
@@ -11,14 +12,14 @@ static void trim(lua_State *L, int table, size_t length) {
     }
 }
 
-static void shape_out_table(lua_State *L, Form form, Dims shape) {
+static void shape_out_table(lua_State *L, Form form, Dims dims) {
     if (lua_rawequal(L, INPUTS, OUT)) return; // its rows have yet to be read
-    trim(L, OUT, form == FORM_NESTED ? shape.rows : shape.columns);
-    for (size_t row = 1; form == FORM_NESTED && row <= shape.rows; row++) {
+    trim(L, OUT, form == FORM_NESTED ? dims.rows : dims.columns);
+    for (size_t row = 1; form == FORM_NESTED && row <= dims.rows; row++) {
         if (lua_rawgeti(L, OUT, (lua_Integer)row) == LUA_TTABLE) {
-            trim(L, lua_gettop(L), shape.columns);
+            trim(L, lua_gettop(L), dims.columns);
         } else {
-            lua_createtable(L, (int)shape.columns, 0);
+            lua_createtable(L, (int)dims.columns, 0);
             lua_rawseti(L, OUT, (lua_Integer)row);
         }
         lua_pop(L, 1);
@@ -26,87 +27,94 @@ static void shape_out_table(lua_State *L, Form form, Dims shape) {
 }
 
 // Outputs in the user's units keep float64, which a large offset needs.
-static Dtype result_dtype(const Network *network) {
-    return scales_outputs(network->scaling) ? DTYPE_FLOAT64 : network->kernels->dtype;
+static Dtype result_dtype(const Program *program) {
+    return scales_outputs(program->scaling) ? DTYPE_FLOAT64 : program->kernels->dtype;
 }
 
 // Leaves the result's container at OUT, and returns it if it is a tensor.
-static const Tensor *find_out(lua_State *L, const Network *network, const Rows *x, Form form) {
-    Dims shape = {x->rows, network->outputs};
-    Dtype dtype = result_dtype(network);
+static const Tensor *find_out(lua_State *L, const Program *program, const Rows *x, Form form) {
+    Dims dims = {x->rows, program->outputs};
+    Dtype dtype = result_dtype(program);
     int type = lua_type(L, OUT);
     if (type == LUA_TTABLE) {
-        if (x->columns != shape.columns && lua_rawequal(L, INPUTS, OUT))
+        if (x->columns != dims.columns && lua_rawequal(L, INPUTS, OUT))
             fail(L,
                  "out can be the inputs' own table only when there are as many outputs as inputs");
         return NULL;
     }
     if (type == LUA_TNIL) {
-        const Tensor *out = x->tensor ? push_tensor(L, shape.rows, shape.columns, dtype) : NULL;
-        if (!out) push_empty_table(L, form, shape);
+        const Tensor *out = x->tensor ? push_tensor(L, dims.rows, dims.columns, dtype) : NULL;
+        if (!out) push_empty_table(L, form, dims);
         lua_replace(L, OUT);
         return out;
     }
     const Tensor *out = test_tensor(L, OUT);
     if (!out) fail(L, "out must be a table or a tensor, not %s", describe(L, OUT));
-    if (out->rows != shape.rows || out->columns != shape.columns || out->dtype != dtype)
+    if (out->rows != dims.rows || out->columns != dims.columns || out->dtype != dtype)
         fail(L, "out must be a %s tensor of %zu x %zu, not a %s one of %zu x %zu",
-             dtype_names[dtype], shape.rows, shape.columns, dtype_names[out->dtype], out->rows,
+             dtype_names[dtype], dims.rows, dims.columns, dtype_names[out->dtype], out->rows,
              out->columns);
     return out;
 }
 
-// The block's outputs: where they lie, or else unscaled into `room`.
-static Source outputs_of(const Network *network, size_t rows, char *room) {
-    Source outputs = {network->workspace.stages[network->layer_count - 1].outputs, network->outputs,
-                      network->kernels->dtype};
-    if (!scales_outputs(network->scaling)) return outputs;
-    Tensor unscaled = {rows, network->outputs, DTYPE_FLOAT64, room};
+// The block's outputs: where they lie, or else in `room`.
+static Source outputs_of(const Program *program, size_t rows, char *room) {
+    Source outputs = {program->output->value, program->outputs, program->kernels->dtype};
+    if (program->output->positions > 1)
+        outputs.view = (View){room, program->outputs * program->kernels->size};
+    if (!scales_outputs(program->scaling)) return outputs;
+    Tensor unscaled = {rows, program->outputs, DTYPE_FLOAT64, room};
     for (size_t row = 0; row < rows; row++)
-        for (size_t i = 0; i < network->outputs; i++)
+        for (size_t i = 0; i < program->outputs; i++)
             tensor_set(&unscaled, row, i,
-                       scaling_unscale(network->scaling, i, source_get(&outputs, row, i)));
+                       scaling_unscale(program->scaling, i, source_get(&outputs, row, i)));
     return tensor_source(&unscaled);
 }
 
 static int net_forward(lua_State *L) {
     check_arguments(L, "net:forward", 2);
     Handle *handle = check_handle(L);
-    Network *network = &handle->network;
+    Program *program = &handle->network.program;
     lua_settop(L, OUT);
-    Rows x = measure_inputs(L, network, INPUTS);
+    Rows x = measure_inputs(L, handle, INPUTS);
     Form form = x.rows == 1 && x.form != FORM_NESTED ? FORM_FLAT : FORM_NESTED;
     bool reuses = !lua_isnil(L, OUT);
-    const Tensor *out = find_out(L, network, &x, form);
+    const Tensor *out = find_out(L, program, &x, form);
     // A bad row must be found before any of the caller's `out` is overwritten.
     if (reuses && x.form == FORM_NESTED) rows_read(L, &x, 0, x.rows, NULL, DTYPE_FLOAT64);
+    if (program->tokens && x.tensor) check_tokens(L, x.tensor, 0, program->tokens);
     if (reuses && !out && form == FORM_NESTED)
-        shape_out_table(L, form, (Dims){x.rows, network->outputs});
-    if (x.rows > network->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);
+        shape_out_table(L, form, (Dims){x.rows, program->outputs});
+    if (x.rows > program->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);
 
-    const Workspace *workspace = &network->workspace;
-    Dtype dtype = network_row_dtype(network);
+    const Workspace *workspace = &program->workspace;
+    Dtype dtype = program_row_dtype(program);
     Tensor given = {0, x.columns, dtype, workspace->given_inputs};
     Examples examples = {.inputs = tensor_source(x.tensor ? x.tensor : &given)};
 
-    bool is_brief = x.rows * network->work < BRIEF_WORK;
-    Pass pass = {.network = network, .examples = &examples};
+    bool is_brief = x.rows * program->work < BRIEF_WORK;
+    Pass pass = {.program = program, .examples = &examples};
     for (size_t row = 0; row < x.rows; row += pass.rows) {
         pass.rows = smaller(x.rows - row, workspace->capacity);
         if (x.tensor)
             pass.first = row;
         else
             rows_read(L, &x, row, pass.rows, given.data, dtype);
+        if (program->tokens && !x.tensor)
+            check_tokens(L, &(Tensor){pass.rows, x.columns, dtype, given.data}, row,
+                         program->tokens);
         View results =
-            out ? view_from_row(tensor_view(out), row) : (View){workspace->given_targets, 0};
-        if (out && !scales_outputs(network->scaling)) pass.results = results;
+            out ? view_from_row(tensor_view(out), row)
+                : (View){workspace->given_targets, program->outputs * program->kernels->size};
+        if (out ? !scales_outputs(program->scaling) : program->output->positions > 1)
+            pass.results = results;
         (is_brief ? handle_enter_briefly : handle_enter)(L, handle);
         pass_block(&pass, 0, NULL);
         handle_leave(L, handle);
-        Source outputs = outputs_of(network, pass.rows, results.data);
+        Source outputs = outputs_of(program, pass.rows, results.data);
         if (!out) table_fill(L, OUT, form, row, pass.rows, &outputs);
     }
-    if (reuses && !out && form == FORM_FLAT) trim(L, OUT, network->outputs);
+    if (reuses && !out && form == FORM_FLAT) trim(L, OUT, program->outputs);
     lua_settop(L, OUT);
     return 1;
 }

@@ -78,8 +78,8 @@ Handle *push_handle(lua_State *L) {
     Handle *handle = lua_newuserdatauv(L, sizeof *handle, KEEP_COUNT);
     *handle = (Handle){
         .caller = {.call = call_function, .poll = poll, .refuse_probability = refuse_probability}};
-    handle->network.caller = &handle->caller;
-    handle->network.team = &engine_of(L)->team;
+    handle->network.program.caller = &handle->caller;
+    handle->network.program.team = &engine_of(L)->team;
     return mark_object(L, &network_type);
 }
 
@@ -114,13 +114,12 @@ static char *push_block(lua_State *L, Handle *handle, size_t bytes) {
 }
 
 static void grow_workspace(lua_State *L, Handle *handle, Workspace workspace) {
-    Network *network = &handle->network;
+    Program *program = &handle->network.program;
     Arena arena = {0};
-    workspace_carve(&workspace, network->layers, network->layer_count, &arena);
+    program_carve_workspace(program, workspace, &arena);
     arena = (Arena){push_block(L, handle, arena.used), 0};
     if (!arena.base) return;
-    workspace_carve(&workspace, network->layers, network->layer_count, &arena);
-    network->workspace = workspace;
+    program_carve_workspace(program, workspace, &arena);
     lua_setiuservalue(L, 1, KEEP_WORKSPACE);
 }
 
@@ -135,18 +134,18 @@ static void add_gradient(lua_State *L, Handle *handle) {
 void handle_reserve_moments(lua_State *L, Handle *handle, size_t count) {
     Network *network = &handle->network;
     if (count <= network->moment_count) return;
-    char *moments = push_block(L, handle, count * network->bytes);
+    char *moments = push_block(L, handle, count * network->program.bytes);
     if (!moments) return;
-    size_t kept = smaller(network->moment_count, count) * network->bytes;
+    size_t kept = smaller(network->moment_count, count) * network->program.bytes;
     if (kept) memcpy(moments, network->moments, kept);
-    memset(moments + kept, 0, count * network->bytes - kept);
+    memset(moments + kept, 0, count * network->program.bytes - kept);
     network->moments = moments;
     network->moment_count = count;
     lua_setiuservalue(L, 1, KEEP_MOMENTS);
 }
 
 static size_t snapshot_bytes(const Network *network) {
-    return (1 + network->moment_count) * network->bytes;
+    return (1 + network->moment_count) * network->program.bytes;
 }
 
 static void add_snapshots(lua_State *L, Handle *handle) {
@@ -165,15 +164,17 @@ static void add_snapshots(lua_State *L, Handle *handle) {
 void handle_prepare(lua_State *L, Handle *handle, size_t rows, Needs needs) {
     const Network *network = &handle->network;
     for (;;) {
-        const Workspace *now = &network->workspace;
+        const Workspace *now = &network->program.workspace;
         size_t capacity = now->capacity;
         if (rows > capacity)
             capacity =
-                larger(smaller(larger(rows, 2 * capacity), network_block_rows(network)), capacity);
-        if (capacity > ROW_GRAIN) capacity = round_up(capacity, ROW_GRAIN);
-        bool keeps_sums = now->keeps_sums || needs & NEEDS_SUMS;
-        if (capacity > now->capacity || keeps_sums != now->keeps_sums)
-            grow_workspace(L, handle, (Workspace){.capacity = capacity, .keeps_sums = keeps_sums});
+                larger(smaller(larger(rows, 2 * capacity), program_block_size(&network->program)),
+                       capacity);
+        if (capacity > network->program.grain)
+            capacity = round_up(capacity, network->program.grain);
+        bool keeps_all = now->keeps_all || needs & NEEDS_ALL_VALUES;
+        if (capacity > now->capacity || keeps_all != now->keeps_all)
+            grow_workspace(L, handle, (Workspace){.capacity = capacity, .keeps_all = keeps_all});
         else if (needs & NEEDS_TRAINING && !network->gradient)
             add_gradient(L, handle);
         else if (needs & NEEDS_TRAINING &&
@@ -187,7 +188,7 @@ void handle_prepare(lua_State *L, Handle *handle, size_t rows, Needs needs) {
 }
 
 static void check_loss_suits_outputs(lua_State *L, const Network *network, LossId loss) {
-    ActivationId output = network_last_layer(network)->activation.id;
+    ActivationId output = program_output_activation(&network->program);
     if (!loss_facts[loss].compares_probabilities || output == ACTIVATION_softmax ||
         output == ACTIVATION_CUSTOM)
         return;

@@ -6,8 +6,8 @@
 #define NNLUA_BINDING_MODEL_HANDLE_H
 
 #include "binding/data/rows.h"
-#include "program/pass.h"
 #include "threads/float_mode.h"
+#include "train/network.h"
 
 // The user values of a handle.
 enum {
@@ -16,7 +16,8 @@ enum {
     KEEP_LABELS,     // label -> the number that stands for it as a target; or nil
     KEEP_CATEGORIES, // by column: name -> number; or nil
     KEEP_SCALING,
-    KEEP_LAYERS,
+    KEEP_PROGRAM,
+    KEEP_PARAMETERS,
     KEEP_WORKSPACE,
     KEEP_GRADIENT,
     KEEP_MOMENTS,
@@ -24,12 +25,11 @@ enum {
     KEEP_COUNT = KEEP_SNAPSHOTS,
 };
 
-// Each of these function numbers starts a pair: the value, then the derivative.
-enum { OWN_LOSS = 1, PASSING_LOSS = 3, FIRST_ACTIVATION = 5 };
-
 typedef struct {
     const Type *type;
     Network network;
+    Shape input_shape, output_shape;
+    bool records_loss;   // the function at OWN_LOSS then records it for targets of a given width
     bool gradient_waits; // from `backward`, for `update`
     size_t edition;      // changes with the network's structure
 
@@ -48,7 +48,7 @@ extern const Type network_type;
 Handle *check_handle(lua_State *L);
 Handle *push_handle(lua_State *L);
 
-typedef enum { NEEDS_NOTHING = 0, NEEDS_SUMS = 1, NEEDS_TRAINING = 2 } Needs;
+typedef enum { NEEDS_NOTHING = 0, NEEDS_ALL_VALUES = 1, NEEDS_TRAINING = 2 } Needs;
 // Makes sure of scratch memory for a batch of `rows`.
 void handle_prepare(lua_State *L, Handle *, size_t rows, Needs);
 void handle_reserve_moments(lua_State *L, Handle *, size_t count);

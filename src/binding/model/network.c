@@ -2,57 +2,83 @@
 #include <string.h>
 
 #include "binding/model/handle.h"
-#include "binding/model/layers.h"
+#include "binding/model/program.h"
 
-// Gives the network at index 1 the layers in the list at `list`, and room for their parameters.
-static void build(lua_State *L, Handle *handle, int list) {
-    Network network = handle->network;
-    network.layer_count = lua_rawlen(L, list);
-    if (network.layer_count < 1 || network.layer_count > MOST_LAYERS)
-        fail(L, "a network has from 1 to %zu layers, not %zu", MOST_LAYERS, network.layer_count);
-    network.layers = (Layer *)push_storage(L, 0, network.layer_count * sizeof(Layer), 2);
-    lua_pushvalue(L, list);
-    lua_setiuservalue(L, -2, 2);
-    for (size_t i = 0; i < network.layer_count; i++) {
-        lua_rawgeti(L, list, (lua_Integer)i + 1);
-        network.layers[i] = read_layer(L, lua_gettop(L));
-        lua_pop(L, 1);
+// Gives the network at index 1 the program at an index. Its parameters stay, if they are the same.
+static void adopt_program(lua_State *L, Handle *handle, int index) {
+    Program *own = &handle->network.program;
+    Program program = {.kernels = own->kernels, .team = own->team, .caller = own->caller};
+    push_program(L, index, &program);
+    char *block = own->block;
+    if (block) {
+        if (!program_is_twin(&program, own)) fail(L, "the network was edited during the call");
+    } else {
+        block = memset(push_storage(L, 0, program.bytes, 0), 0, program.bytes);
+        lua_setiuservalue(L, 1, KEEP_PARAMETERS);
     }
-    network_plan(&network);
-    if (network.count > MOST_PARAMETERS)
-        fail(L, "the network would have %zu parameters: the limit is %zu", network.count,
-             MOST_PARAMETERS);
-    network_attach(&network, push_storage(L, 0, network.bytes, 0));
-    memset(network.parameters, 0, network.bytes);
-    lua_setiuservalue(L, -2, 1);
-    lua_setiuservalue(L, 1, KEEP_LAYERS);
-    handle->network = network;
+    for (size_t i = 0; own->block && i < program.parameters.count; i++)
+        program.parameters.nodes[i]->is_frozen = own->parameters.nodes[i]->is_frozen;
+    if (program.gradient_bytes != own->gradient_bytes) handle->network.gradient = NULL;
+    program.scaling = own->scaling;
+    program.workspace.keeps_all = own->workspace.keeps_all;
+    *own = program;
+    program_find_dependence(own);
+    program_attach(own, block);
+    lua_setiuservalue(L, 1, KEEP_PROGRAM);
+    handle->input_shape = own->input->shape;
+    handle->output_shape = own->output->shape;
+    handle->edition++;
+    handle_prepare(L, handle, 1, NEEDS_NOTHING);
 }
 
-// network(state), where state has inputs, dtype, layers and functions. Its weights are zero.
+// network(state, program), where the state has a dtype, and the program its `pairs`. Its weights
+// are zero.
 static int core_network(lua_State *L) {
+    enum { STATE = 2, PROGRAM };
     luaL_checktype(L, 1, LUA_TTABLE);
-    lua_settop(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    lua_settop(L, 2);
     Handle *handle = push_handle(L);
     lua_insert(L, 1);
-    Network *network = &handle->network;
-    lua_getfield(L, 2, "inputs");
-    network->inputs = check_count(L, -1, "the number of inputs", 1, MOST_UNITS);
-    lua_getfield(L, 2, "dtype");
-    network->kernels = engine_of(L)->isa.kernels[check_dtype(L, -1, DTYPE_FLOAT32)];
-    lua_getfield(L, 2, "layers");
-    build(L, handle, lua_gettop(L));
+    lua_getfield(L, STATE, "dtype");
+    handle->network.program.kernels = engine_of(L)->isa.kernels[check_dtype(L, -1, DTYPE_FLOAT32)];
+    adopt_program(L, handle, PROGRAM);
 
-    lua_getfield(L, 2, "functions");
     lua_newtable(L);
-    for (lua_Integer i = 1; lua_rawgeti(L, -2, i) != LUA_TNIL; i++)
-        lua_rawseti(L, -2, FIRST_ACTIVATION - 1 + i);
-    lua_pop(L, 1);
+    int functions = lua_gettop(L);
+    lua_getfield(L, PROGRAM, "pairs");
+    for (int pair = 1; lua_rawgeti(L, functions + 1, pair) == LUA_TTABLE; pair++, lua_pop(L, 1))
+        for (int side = 0; side < 2; side++) {
+            lua_rawgeti(L, -1, side + 1);
+            lua_rawseti(L, functions, pair_function(pair) + side);
+        }
+    lua_settop(L, functions);
     lua_setiuservalue(L, 1, KEEP_FUNCTIONS);
-    lua_settop(L, 2);
+    lua_settop(L, STATE);
     lua_setiuservalue(L, 1, KEEP_STATE);
-    handle_prepare(L, handle, 1, NEEDS_NOTHING);
     return 1;
+}
+
+// set_program(net, program): the same model with another objective
+static int core_set_program(lua_State *L) {
+    luaL_checktype(L, 2, LUA_TTABLE);
+    Handle *handle = check_handle(L);
+    adopt_program(L, handle, 2);
+    guard_reset(&handle->network.guard);
+    return 0;
+}
+
+// set_frozen(net, set of the places of parameters)
+static int core_set_frozen(lua_State *L) {
+    Handle *handle = check_handle(L);
+    Program *program = &handle->network.program;
+    luaL_checktype(L, 2, LUA_TTABLE);
+    if (handle->gradient_waits) fail_for_waiting_gradient(L, "freeze or unfreeze");
+    for (size_t i = 0; i < program->parameters.count; i++, lua_pop(L, 1))
+        program->parameters.nodes[i]->is_frozen = lua_rawgeti(L, 2, (lua_Integer)i + 1) != LUA_TNIL;
+    program_find_dependence(program);
+    guard_restart(&handle->network.guard); // or going back could change what is frozen
+    return 0;
 }
 
 // initialise(net [, seed]): fresh weights. Without a seed, the global generator gives one.
@@ -72,25 +98,29 @@ static int core_copy_learning(lua_State *L) {
     Network *to = &handle->network;
     const Network *from = &((const Handle *)check_object(L, 2, &network_type))->network;
     handle_reserve_moments(L, handle, from->moment_count);
-    luaL_argcheck(L, to->bytes == from->bytes && to->moment_count == from->moment_count, 2,
-                  "not a twin");
-    memcpy(to->parameters, from->parameters, to->bytes);
-    if (to->moment_count) memcpy(to->moments, from->moments, to->moment_count * to->bytes);
+    luaL_argcheck(
+        L, program_is_twin(&to->program, &from->program) && to->moment_count == from->moment_count,
+        2, "not a twin");
+    memcpy(to->program.block, from->program.block, to->program.bytes);
+    if (to->moment_count) memcpy(to->moments, from->moments, to->moment_count * to->program.bytes);
     to->optimizer = from->optimizer;
     to->seed = from->seed;
     to->epochs = from->epochs;
+    to->epoch_rows = from->epoch_rows;
     return 0;
 }
 
-// become(net, twin): takes the twin's layers and weights, keeps its own seed and count of epochs,
+// replace(net, twin): takes the twin's program and weights, keeps its own seed and count of epochs,
 // and starts its optimizer afresh. The twin must not be used again.
-static int core_become(lua_State *L) {
+static int core_replace(lua_State *L) {
     Handle *handle = check_handle(L);
-    Network network = ((const Handle *)check_object(L, 2, &network_type))->network;
-    network.caller = &handle->caller;
+    const Handle *twin = check_object(L, 2, &network_type);
+    Network network = twin->network;
+    network.program.caller = &handle->caller;
     network.seed = handle->network.seed;
     network.epochs = handle->network.epochs;
     handle->network = network;
+    handle->input_shape = twin->input_shape, handle->output_shape = twin->output_shape;
     handle->edition++;
     for (int value = 1; value <= KEEP_COUNT; value++) {
         lua_getiuservalue(L, 2, value);
@@ -110,30 +140,51 @@ static int core_is_network(lua_State *L) {
     return 1;
 }
 
-// counts(net) -> epochs, steps, seed, whether a gradient waits
-static int core_counts(lua_State *L) {
-    const Handle *handle = check_object(L, 1, &network_type);
-    lua_pushinteger(L, (lua_Integer)handle->network.epochs);
-    lua_pushinteger(L, (lua_Integer)handle->network.optimizer.steps);
-    lua_pushinteger(L, (lua_Integer)handle->network.seed);
-    lua_pushboolean(L, handle->gradient_waits);
-    return 4;
+static void set_integer(lua_State *L, const char *name, uint64_t value) {
+    lua_pushinteger(L, (lua_Integer)value);
+    lua_setfield(L, -2, name);
 }
 
-// set_counts(net, epochs, steps, seed)
-static int core_set_counts(lua_State *L) {
+// counters(net) -> {epochs, epoch_rows, steps, seed, gradient_waits}
+static int core_counters(lua_State *L) {
+    const Handle *handle = check_object(L, 1, &network_type);
+    lua_createtable(L, 0, 5);
+    set_integer(L, "epochs", handle->network.epochs);
+    set_integer(L, "epoch_rows", handle->network.epoch_rows);
+    set_integer(L, "steps", handle->network.optimizer.steps);
+    set_integer(L, "seed", handle->network.seed);
+    lua_pushboolean(L, handle->gradient_waits);
+    lua_setfield(L, -2, "gradient_waits");
+    return 1;
+}
+
+static uint64_t integer_field(lua_State *L, const char *name) {
+    lua_getfield(L, 2, name);
+    return (uint64_t)lua_tointeger(L, -1);
+}
+
+// set_counters(net, counters), in which those that are absent are zero
+static int core_set_counters(lua_State *L) {
     Network *network = &check_handle(L)->network;
-    network->epochs = (uint64_t)luaL_checkinteger(L, 2);
-    optimizer_set_steps(&network->optimizer, (uint64_t)luaL_checkinteger(L, 3));
-    network->seed = (uint64_t)luaL_checkinteger(L, 4);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    network->epochs = integer_field(L, "epochs");
+    network->epoch_rows = integer_field(L, "epoch_rows");
+    network->seed = integer_field(L, "seed");
+    optimizer_set_steps(&network->optimizer, integer_field(L, "steps"));
     return 0;
 }
 
+// set_loss(net, loss) takes what handle_read_loss does, or the function that records a loss.
 static int core_set_loss(lua_State *L) {
     Handle *handle = check_handle(L);
-    Loss loss = handle_read_loss(L, handle, 2, OWN_LOSS);
+    bool is_recorded = lua_isfunction(L, 2);
+    Loss loss = is_recorded ? (Loss){LOSS_mse, 0} : handle_read_loss(L, handle, 2, OWN_LOSS);
     if (loss.id != handle->network.loss.id) guard_reset(&handle->network.guard);
     handle->network.loss = loss;
+    handle->records_loss = is_recorded;
+    lua_getiuservalue(L, 1, KEEP_FUNCTIONS);
+    lua_pushvalue(L, 2);
+    if (is_recorded) lua_rawseti(L, -2, OWN_LOSS);
     return 0;
 }
 
@@ -164,13 +215,15 @@ static int core_set_optimizer(lua_State *L) {
 
 const luaL_Reg network_functions[] = {
     {"network", core_network},
+    {"set_program", core_set_program},
+    {"set_frozen", core_set_frozen},
     {"initialise", core_initialise},
     {"copy_learning", core_copy_learning},
-    {"become", core_become},
+    {"replace", core_replace},
     {"state", core_state},
     {"is_network", core_is_network},
-    {"counts", core_counts},
-    {"set_counts", core_set_counts},
+    {"counters", core_counters},
+    {"set_counters", core_set_counters},
     {"set_loss", core_set_loss},
     {"set_optimizer", core_set_optimizer},
     {NULL, NULL},

@@ -15,21 +15,24 @@ static const double *keep_numbers(lua_State *L, const char *name, size_t count) 
 // `lookups` has, for each column of categories, a table from names to numbers.
 static int core_set_scaling(lua_State *L) {
     Handle *handle = check_handle(L);
-    Network *network = &handle->network;
+    Program *program = &handle->network.program;
+    if (program->input->positions > 1 || program->tokens) fail(L, "only a flat row can be scaled");
     luaL_checktype(L, 2, LUA_TTABLE);
     Scaling *scaling = (Scaling *)push_storage(L, 0, sizeof *scaling, 1);
     lua_getfield(L, 2, "columns");
     *scaling =
-        (Scaling){.columns = check_count(L, -1, "the number of columns", 1, network->inputs)};
+        (Scaling){.columns = check_count(L, -1, "the number of columns", 1, program->inputs)};
     lua_pop(L, 1);
     lua_newtable(L);
     scaling->categories = keep_numbers(L, "categories", scaling->columns);
-    scaling->offsets = keep_numbers(L, "offsets", network->inputs);
-    scaling->factors = keep_numbers(L, "factors", network->inputs);
-    scaling->fills = keep_numbers(L, "fills", network->inputs);
+    scaling->offsets = keep_numbers(L, "offsets", program->inputs);
+    scaling->factors = keep_numbers(L, "factors", program->inputs);
+    scaling->fills = keep_numbers(L, "fills", program->inputs);
     if (flag_field(L, 2, "centers")) {
-        scaling->centers = keep_numbers(L, "centers", network->outputs);
-        scaling->spreads = keep_numbers(L, "spreads", network->outputs);
+        if (program->output->positions > 1 || program->targets != program->outputs)
+            fail(L, "scaled targets must be a flat row, as wide as the outputs");
+        scaling->centers = keep_numbers(L, "centers", program->outputs);
+        scaling->spreads = keep_numbers(L, "spreads", program->outputs);
     }
     double inputs = 0;
     scaling->leaves_pixels = true;
@@ -39,13 +42,13 @@ static int core_set_scaling(lua_State *L) {
         scaling->leaves_pixels &=
             count == 0 && scaling->offsets[i] == 0 && scaling->factors[i] == 1;
     }
-    if (inputs != (double)network->inputs)
+    if (inputs != (double)program->inputs)
         fail(L, "the scaling's categories do not fit the network");
     lua_setiuservalue(L, -2, 1);
     lua_setiuservalue(L, 1, KEEP_SCALING);
     lua_getfield(L, 2, "lookups");
     lua_setiuservalue(L, 1, KEEP_CATEGORIES);
-    network->scaling = scaling;
+    program->scaling = scaling;
     return 0;
 }
 

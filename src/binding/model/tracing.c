@@ -1,69 +1,83 @@
 // A pass that keeps every number on the way.
 #include "binding/model/examples.h"
-#include "ops/graph.h"
+#include "ops/wiring.h"
 
-enum { PARTS = 3 }; // sums, outputs and deltas, in the order of NodePart
+enum { WANTED = 4, RESULTS };
 
-// A graph shows its nodes before its outputs.
-static size_t inner_columns(const Layer *layer) {
-    return layer->kind == &graph_layer ? ((const Graph *)layer->shape)->nodes : 0;
+// A graph also shows its nodes, in the order of NodePart.
+static const char *const PARTS[] = {"node_sums", "node_values", "node_deltas", "value", "delta"};
+enum { VALUE = 3, DELTA };
+
+static bool has_part(const Node *node, int part, bool has_targets) {
+    bool is_delta = part == DELTA || part == NODE_DELTAS;
+    return (has_targets || !is_delta) && (part >= VALUE || node->operation == &wiring_operation);
 }
 
-static void copy_stage(const Layer *layer, const Stage *stage, NodePart part, const Tensor *to,
-                       size_t done, size_t rows) {
-    View views[PARTS] = {stage->sums, stage->outputs, stage->deltas};
-    View target = view_from_row(tensor_view(to), done);
-    size_t inner = inner_columns(layer);
-    for (size_t row = 0; row < rows; row++)
-        for (size_t node = 0; node < inner; node++)
-            tensor_set(to, done + row, node, graph_read(layer, stage, part, row, node));
-    target.data += inner * layer->kernels->size;
-    layer->kernels->unpad(target, views[part], (Dims){rows, layer->outputs});
+static const Node *wanted_node(lua_State *L, const Program *program, lua_Integer place) {
+    lua_rawgeti(L, WANTED, place);
+    const Node *node =
+        &program->nodes[check_count(L, -1, "an operation", 1, program->recorded) - 1];
+    lua_pop(L, 1);
+    luaL_argcheck(L, node->is_watched || node == program->input, WANTED, "watched nodes");
+    return node;
 }
 
-// trace(net, x [, y]) -> for each layer its sums, outputs and perhaps deltas, in one list that also
-// has the `inputs` as the first layer got them; the loss
+static void copy_part(const Node *node, int part, const Tensor *to, size_t done, size_t examples) {
+    if ((part == DELTA || part == NODE_DELTAS) && !node->depends) return;
+    if (part >= VALUE)
+        node_unpad(node, view_row(tensor_view(to), done), part == VALUE ? node->value : node->delta,
+                   examples);
+    for (size_t row = 0; part < VALUE && row < examples; row++)
+        for (size_t unit = 0; unit < to->columns; unit++)
+            tensor_set(to, done + row, unit, graph_read(node, part, row, unit));
+}
+
+static void add_results(lua_State *L, const Handle *handle, lua_Integer place, size_t rows,
+                        bool has_targets) {
+    const Node node = *wanted_node(L, &handle->network.program, place);
+    size_t units = node.operation == &wiring_operation ? ((const Graph *)node.graph)->nodes : 0;
+    lua_newtable(L);
+    for (int part = 0; part <= DELTA; part++) {
+        if (!has_part(&node, part, has_targets)) continue;
+        push_zeros(L, rows, part < VALUE ? units : shape_count(&node.shape), node.kernels->dtype);
+        lua_setfield(L, -2, PARTS[part]);
+    }
+    lua_rawseti(L, RESULTS, place);
+}
+
+// trace(net, x, y, operations) -> a table of PARTS for each of those; with y, also the loss
 static int core_trace(lua_State *L) {
-    enum { RESULTS = 4 };
-    lua_settop(L, 3);
+    lua_settop(L, WANTED);
     Handle *handle = check_handle(L);
-    Network *network = &handle->network;
+    const Program *program = &handle->network.program;
     bool has_targets = !lua_isnil(L, 3);
     const Tensor *x = check_tensor(L, 2);
-    measure_inputs(L, network, 2);
-    lua_settop(L, 3);
-    Examples examples =
-        has_targets ? check_examples(L, network) : (Examples){.inputs = tensor_source(x)};
-    size_t parts = has_targets ? PARTS : PARTS - 1, edition = handle->edition;
+    luaL_checktype(L, WANTED, LUA_TTABLE);
+    measure_inputs(L, handle, 2);
+    lua_settop(L, WANTED);
+    Examples examples = has_targets ? check_examples(L, handle)
+                                    : (Examples){.inputs = tensor_source(x), .rows = x->rows};
+    size_t edition = handle->edition;
+    lua_Integer count = (lua_Integer)lua_rawlen(L, WANTED);
     lua_newtable(L);
-    for (size_t i = 0; i < network->layer_count * parts; i++) {
-        const Layer *layer = &network->layers[i / parts];
-        push_tensor(L, x->rows, inner_columns(layer) + layer->outputs, network->kernels->dtype);
-        lua_rawseti(L, RESULTS, (lua_Integer)i + 1);
-    }
-    const Tensor *inputs = push_tensor(L, x->rows, network->inputs, network->kernels->dtype);
-    lua_setfield(L, RESULTS, "inputs");
-    handle_prepare(L, handle, x->rows, NEEDS_SUMS);
+    for (lua_Integer place = 1; place <= count; place++)
+        add_results(L, handle, place, x->rows, has_targets);
+    handle_prepare(L, handle, x->rows, NEEDS_ALL_VALUES);
     check_edition(L, handle, edition);
 
-    Pass pass = {.network = network,
-                 .examples = &examples,
-                 .rows = x->rows,
-                 .loss = network->loss,
-                 .goal = has_targets ? GOAL_DELTAS : GOAL_OUTPUTS,
-                 .is_traced = true};
+    Pass pass = network_pass(&handle->network, &examples, has_targets ? GOAL_DELTAS : GOAL_OUTPUTS);
+    pass.is_traced = pass.by_inputs = true;
     double total = 0;
     for (size_t done = 0, rows = 0; done < pass.rows; done += rows) {
         handle_enter(L, handle);
         rows = pass_block(&pass, done, &total);
         handle_leave(L, handle);
-        network->kernels->unpad(view_from_row(tensor_view(inputs), done),
-                                network->workspace.stages->inputs, (Dims){rows, network->inputs});
-        for (size_t i = 0; i < network->layer_count * parts; i++) {
-            lua_rawgeti(L, RESULTS, (lua_Integer)i + 1);
-            copy_stage(&network->layers[i / parts], &network->workspace.stages[i / parts],
-                       i % parts, check_tensor(L, -1), done, rows);
-            lua_pop(L, 1);
+        for (lua_Integer place = 1; place <= count; place++, lua_pop(L, 1)) {
+            const Node *node = wanted_node(L, program, place);
+            lua_rawgeti(L, RESULTS, place);
+            for (int part = 0; part <= DELTA; part++, lua_pop(L, 1))
+                if (lua_getfield(L, -1, PARTS[part]) != LUA_TNIL)
+                    copy_part(node, part, check_tensor(L, -1), done, rows);
         }
     }
     if (has_targets) lua_pushnumber(L, pass_mean(&pass, total));

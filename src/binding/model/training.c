@@ -12,16 +12,17 @@ typedef struct {
 
 enum { KEEP_OWNER = 1, KEEP_INPUTS, KEEP_TARGETS, KEEP_WEIGHTS };
 
-// trainer(net, x, y, {batch, shuffle, clip, scale, weights})
+// trainer(net, x, y, {batch, shuffle, clip, scale, weights, last_step})
 static int core_trainer(lua_State *L) {
     enum { OPTIONS = 4 };
     const Handle *handle = check_handle(L);
-    Training training = {.examples = check_examples(L, &handle->network)};
+    Training training = {.examples = check_examples(L, handle)};
     luaL_checktype(L, OPTIONS, LUA_TTABLE);
     size_t rows = training.examples.rows;
     training.scale = number_field(L, OPTIONS, "scale");
     training.clip = number_field(L, OPTIONS, "clip");
     training.batch = (size_t)fmax(fmin(number_field(L, OPTIONS, "batch"), (double)rows), 1);
+    training.last_step = (uint64_t)number_field(L, OPTIONS, "last_step");
     bool shuffles = flag_field(L, OPTIONS, "shuffle");
 
     lua_settop(L, OPTIONS);
@@ -42,7 +43,8 @@ static int core_trainer(lua_State *L) {
     return 1;
 }
 
-// run_epochs(net, trainer, losses, count, lr, target_loss, on_poll) appends to `losses`.
+// run_epochs(net, trainer, losses, count, lr, target_loss, on_poll) appends to `losses`. The rate
+// may be a row with one for each step.
 // It stops early at the target, or after some tens of milliseconds. If training diverges, it
 // returns the number of that batch and its loss.
 static int core_run_epochs(lua_State *L) {
@@ -53,12 +55,19 @@ static int core_run_epochs(lua_State *L) {
     luaL_argcheck(L, trainer->owner == handle, TRAINER, "another network's trainer");
     luaL_checktype(L, LOSSES, LUA_TTABLE);
     lua_Integer done = (lua_Integer)lua_rawlen(L, LOSSES), count = luaL_checkinteger(L, COUNT);
-    double rate = luaL_checknumber(L, RATE), target = luaL_optnumber(L, TARGET, -INFINITY);
+    const Tensor *rates = test_tensor(L, RATE);
+    luaL_argcheck(L, !rates || rates->dtype == DTYPE_FLOAT64, RATE, "float64");
+    trainer->training.rates = rates ? (const double *)rates->data : NULL;
+    trainer->training.rate_count = rates ? tensor_count(rates) : 0;
+    double rate = rates ? 0 : luaL_checknumber(L, RATE),
+           target = luaL_optnumber(L, TARGET, -INFINITY);
     int on_poll = lua_isfunction(L, ON_POLL) ? ON_POLL : 0;
     handle_prepare(L, handle, trainer->training.batch, NEEDS_TRAINING);
     if (handle->gradient_waits) fail_for_waiting_gradient(L, "fit");
+    if (!examples_fit(&trainer->training.examples, &network->program))
+        fail(L, "the loss was recorded for other targets during the call");
 
-    size_t epoch_work = trainer->training.examples.rows * network->work + 1000;
+    size_t epoch_work = trainer->training.examples.rows * network->program.work + 1000;
     for (size_t work = 0; count > 0 && work < WORK_IN_A_CALL; count--, work += epoch_work) {
         network->optimizer.update.lr = rate;
         handle->on_poll = on_poll;
@@ -70,7 +79,8 @@ static int core_run_epochs(lua_State *L) {
         lua_pushnumber(L, result.loss);
         if (!result.finished) return 2;
         lua_rawseti(L, LOSSES, ++done);
-        if (result.loss <= target) break;
+        uint64_t last_step = trainer->training.last_step;
+        if (result.loss <= target || (last_step && network->optimizer.steps >= last_step)) break;
     }
     return 0;
 }

@@ -2,6 +2,7 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
+local tables = require "nnlua.support.tables"
 
 local decimal = {}
 
@@ -25,7 +26,7 @@ function decimal.of_sample(rows, places)
       local with_comma = cell:find("[.,]") and core.parse_number(cell, ",")
       if with_point and with_comma then
         local kind = cell:find(",") and "comma" or "point"
-        doubts[kind], has_doubt = doubts[kind] or check.merged(row, { place = place }), true
+        doubts[kind], has_doubt = doubts[kind] or tables.merged(row, { place = place }), true
       elseif with_comma or (with_point and cell:find("[.,]")) then
         votes = votes + (with_point and 1 or -1)
       else

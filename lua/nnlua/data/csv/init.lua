@@ -10,6 +10,7 @@ local layout = require "nnlua.data.layout"
 local missing = require "nnlua.data.missing"
 local refuse_other_formats = require "nnlua.data.csv.formats"
 local sample = require "nnlua.data.csv.sample"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 local totals = require "nnlua.data.csv.totals"
 
@@ -17,7 +18,7 @@ local csv = {}
 
 local SAMPLE_CELLS = 4000
 
-local RULES = check.merged(layout.RULES, {
+local RULES = tables.merged(layout.RULES, {
   separator = check.rule(
     "one character, other than a quote or a line end",
     function(value) return type(value) == "string" and value:find('^[^"\r\n\0\128-\255]$') end

@@ -137,7 +137,12 @@ end
 ---@param options table
 ---@return nn.Explanation
 return function(net, x, y, options)
-  local state, topology = core.state(net), structure.of(net)
+  local state, topology = core.state(net), structure.of(net, "explain")
+  if y ~= nil and require("nnlua.model.catalog").is_recorded(state.loss) then
+    core.fail(
+      "explain cannot spell out a loss that is a function on values: leave out the target, or see net:trace"
+    )
+  end
   local numbers, loss, set = trace.by_node(net, x, y)
   local explanation = setmetatable(
     { state = state, topology = topology, all = topology:list(), numbers = numbers, loss = loss },

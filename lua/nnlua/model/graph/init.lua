@@ -3,24 +3,21 @@
 local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local layers = require "nnlua.layers"
+local functions = require "nnlua.model.functions"
+local initialisers = require "nnlua.model.initialisers"
 local network = require "nnlua.model.network"
 local optimizers = require "nnlua.train.optimizers"
-local plan = require "nnlua.model.graph.plan"
+local recordings = require "nnlua.model.recording"
+local states = require "nnlua.model.state"
 local structure = require "nnlua.inspect.structure"
+local tables = require "nnlua.support.tables"
+local values = require "nnlua.model.value"
 
 local graphs = {}
 
 local check_index = check.whole(0, 1 << 53)
 
----@type nn.Rule
-local function check_indexes(list, name)
-  local indexes = {}
-  for i, index in ipairs(check.list(list, name)) do
-    indexes[i] = check_index(index, "a node in " .. name)
-  end
-  return indexes
-end
+local check_indexes = check.list_of(check_index)
 
 ---@param rule nn.Rule
 ---@return nn.Rule
@@ -34,14 +31,14 @@ local function by_node(rule)
   end
 end
 
-local RULES = check.merged(network.RULES, {
+local RULES = tables.merged(network.RULES, {
   inputs = check_indexes,
   bias = check_indexes,
   outputs = check_indexes,
   hidden = check_indexes,
   connections = check.list,
   activations = by_node(catalog.activation),
-  inits = by_node(layers.check_init),
+  inits = by_node(initialisers.check),
 })
 
 local CONNECTION_RULES = { from = check_index, to = check_index, weight = check.finite }
@@ -73,6 +70,19 @@ local function read_connection(connection, number)
   return checked.from, checked.to, checked.weight
 end
 
+---@param graph nn.Graph
+---@return nn.Recording
+function graphs.record(graph)
+  local recording = recordings.new()
+  local _ <close> = recordings.enter(recording)
+  local output = recording:compile(graph).output
+  local x = values.emit { op = "input", shape = { #graph.inputs } }
+  local weights = values.at(recording:parameter { shape = { #graph.from }, graph = graph })
+  local sums = values.emit { op = "wiring", x, weights, graph = graph }
+  recording:end_layer(values.index(functions.activate(sums, output)))
+  return recording
+end
+
 ---Sets the weights that are given, and keeps the drawn ones for the rest.
 ---@param net nn.Network
 ---@param weights table<integer, number>
@@ -92,20 +102,19 @@ function graphs.graph(spec)
     spec,
     "nn.graph",
     RULES,
-    check.merged(network.DEFAULTS, { bias = {}, hidden = {}, activations = {}, inits = {} })
+    tables.merged(network.DEFAULTS, { bias = {}, hidden = {}, activations = {}, inits = {} })
   )
   for _, name in ipairs { "inputs", "outputs", "connections" } do
     if not (options[name] and options[name][1]) then
       check.fail("nn.graph needs a list of %s", name)
     end
   end
-  local graph, weights = check.merged(options, { from = {}, to = {} }), {}
+  local graph, weights = tables.merged(options, { from = {}, to = {} }), {}
   graph.connections = nil
   for c = 1, #options.connections do
     graph.from[c], graph.to[c], weights[c] = read_connection(options.connections[c], c)
   end
-  local net = network.build(check.merged(plan(graph), { dtype = options.dtype }), options)
-  override(network.reset(net, options.seed), weights)
+  local net = override(network.of(graphs.record(graph), options), weights)
   optimizers.seal(spec.optimizer)
   return net
 end
@@ -116,10 +125,10 @@ end
 ---@return table? init
 ---@return table<integer, table> inits
 local function inits_of(state, topology)
-  local first, is_common, inits = assert(state.weighted[1].init), true, {}
-  for level, layer in ipairs(state.weighted) do
-    local key = layers.init_key(layer.init)
-    is_common = is_common and key == layers.init_key(first)
+  local first, is_common, inits = assert(state.chain[1].init), true, {}
+  for level, layer in ipairs(state.chain) do
+    local key = initialisers.key(layer.init)
+    is_common = is_common and key == initialisers.key(first)
     for _, node in ipairs(key ~= layer.activation.init and topology.levels[level].units or {}) do
       inits[node.index] = layer.init
     end
@@ -131,12 +140,14 @@ end
 ---@param net nn.Network
 ---@return nn.Network
 function graphs.tograph(net)
-  local state, topology = core.state(net), structure.of(net)
+  local state, topology = core.state(net), structure.of(net, "tograph")
   if state.graph then return net:clone() end
+  if next(state.frozen) then
+    check.fail("a graph cannot be frozen in part: call unfreeze before tograph")
+  end
   local graph = { inputs = {}, bias = {}, outputs = {}, hidden = {}, activations = {} }
   graph.init, graph.inits = inits_of(state, topology)
-  graph.activation, graph.output =
-    state.weighted[1].activation, state.weighted[#state.weighted].activation
+  graph.activation, graph.output = state.chain[1].activation, state.chain[#state.chain].activation
   graph.from, graph.to = topology:ends()
   for _, node in ipairs(topology:list()) do
     table.insert(graph[node.role], node.index)
@@ -145,8 +156,8 @@ function graphs.tograph(net)
   if graph.activation == catalog.rows.activation.softmax then
     graph.activation = network.DEFAULTS.activation
   end
-  local twin = network.twin(net, plan(graph))
-  core.set_counts(twin, 0, 0, (select(3, core.counts(net))))
+  local twin = states.twin(net, nil, graphs.record(graph))
+  core.set_counters(twin, { seed = core.counters(net).seed })
   return twin:set_parameters(net:parameters())
 end
 
@@ -160,13 +171,13 @@ local function draft(net, method)
   if not graph then
     check.fail("%s edits a graph: net:tograph() gives this network as one", method)
   end
-  if select(4, core.counts(net)) then
+  if core.counters(net).gradient_waits then
     check.fail("%s cannot run while gradients from backward wait: call net:update() first", method)
   end
   ---@cast graph nn.Graph
-  local copy = check.merged(graph, { hidden = {} })
+  local copy = tables.merged(graph, { hidden = {} })
   for _, name in ipairs { "from", "to", "activations" } do
-    copy[name] = check.merged(graph[name])
+    copy[name] = tables.merged(graph[name])
   end
   for _, node in ipairs(structure.of(net):list()) do
     copy.hidden[#copy.hidden + 1] = node.role == "hidden" and node.index or nil
@@ -179,9 +190,11 @@ end
 ---@param weights table<integer, number> a connection that has none draws one
 ---@return nn.Network
 local function commit(net, graph, weights)
-  local twin = network.twin(net, plan(graph))
+  local twin = states.twin(net, nil, graphs.record(graph))
+  local frozen = core.state(net).frozen
   if not weights[#graph.from] then core.initialise(twin) end
-  core.become(net, override(twin, weights))
+  states.set_frozen(twin, frozen)
+  core.replace(net, override(twin, weights))
   return net
 end
 

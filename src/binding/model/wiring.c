@@ -1,22 +1,20 @@
-#include "binding/model/layers.h"
+// A graph as the core takes it, and initialisers.
+#include "binding/model/wiring.h"
 
-#include <string.h>
-
-#include "binding/model/handle.h"
-#include "ops/graph.h"
-
-static const Type graph_type = {"graph shape"};
+static const Type graph_type = {"wiring"};
 
 typedef struct {
     const Type *type;
     Graph graph;
 } GraphObject;
 
-static Init read_init(lua_State *L, int table) {
-    static const char *const kinds[] = {"he",      "glorot", "lecun", "zeros",
-                                        "uniform", "normal", NULL};
-    lua_getfield(L, table, "init");
-    luaL_checktype(L, -1, LUA_TTABLE);
+Init read_init(lua_State *L, int table) {
+    static const char *const kinds[] = {"none",  "he",      "glorot", "lecun",
+                                        "zeros", "uniform", "normal", NULL};
+    if (lua_getfield(L, table, "init") != LUA_TTABLE) {
+        lua_pop(L, 1);
+        return (Init){INIT_NONE, 0, 0};
+    }
     for (int i = 1; i <= 3; i++) lua_rawgeti(L, -i, i);
     Init init = {luaL_checkoption(L, -3, NULL, kinds), lua_tonumber(L, -2), lua_tonumber(L, -1)};
     lua_pop(L, 4);
@@ -28,26 +26,12 @@ static Activation read_activation(lua_State *L, int table) {
     int code = (int)number_field(L, table, "code");
     if (code >= 0)
         return (Activation){(ActivationId)smaller((size_t)code, ACTIVATION_CUSTOM - 1), 0};
-    return (Activation){ACTIVATION_CUSTOM, FIRST_ACTIVATION + 2 * (-code - 1)};
+    return (Activation){ACTIVATION_CUSTOM, pair_function(-code)};
 }
 
-Layer read_layer(lua_State *L, int index) {
-    static const LayerKind *const kinds[] = {&dense_layer, &dropout_layer, &graph_layer};
-    Layer layer = {.bias = flag_field(L, index, "bias"),
-                   .rate = number_field(L, index, "rate"),
-                   .activation = read_activation(L, index),
-                   .init = read_init(L, index)};
-    lua_getfield(L, index, "kind");
-    for (size_t i = 0; i < sizeof kinds / sizeof(void *); i++)
-        if (strcmp(luaL_checkstring(L, -1), kinds[i]->name) == 0) layer.kind = kinds[i];
-    if (!layer.kind) fail(L, "there is no kind of layer called %s", describe(L, -1));
-    lua_getfield(L, index, "units");
-    layer.outputs = check_count(L, -1, "a layer's width", 1, MOST_UNITS);
-    lua_getfield(L, index, "shape");
-    if (layer.kind == &graph_layer)
-        layer.shape = &((GraphObject *)check_object(L, -1, &graph_type))->graph;
-    lua_pop(L, 3);
-    return layer;
+const Graph *test_graph(lua_State *L, int index) {
+    const GraphObject *object = test_object(L, index, &graph_type);
+    return object ? &object->graph : NULL;
 }
 
 static void read_nodes(lua_State *L, int list, const Graph *graph, uint32_t *nodes, size_t count) {
@@ -58,9 +42,9 @@ static void read_nodes(lua_State *L, int list, const Graph *graph, uint32_t *nod
     }
 }
 
-// graph_shape(inputs, biases, nodes, runs, from, to, outputs, gives_sums), with nodes counted from
+// wiring(inputs, biases, nodes, runs, from, to, outputs, gives_sums), with nodes counted from
 // 1 in the order of computing. A run is {first, last, code, init}.
-static int core_graph_shape(lua_State *L) {
+static int core_wiring(lua_State *L) {
     enum { INPUTS = 1, BIASES, NODES, RUNS, FROM, TO, OUTPUTS, GIVES_SUMS };
     for (int list = RUNS; list <= OUTPUTS; list++) luaL_checktype(L, list, LUA_TTABLE);
     Graph graph = {.nodes = check_count(L, NODES, "the number of nodes", 2, MOST_UNITS),
@@ -94,4 +78,4 @@ static int core_graph_shape(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg layer_functions[] = {{"graph_shape", core_graph_shape}, {NULL, NULL}};
+const luaL_Reg wiring_functions[] = {{"wiring", core_wiring}, {NULL, NULL}};

@@ -2,7 +2,18 @@
 -- # Activations and losses
 --
 -- Each takes numbers, tables or tensors; numbers and tables are computed in float64. A NaN that
--- goes in comes out. Wherever a name is taken, so is your own pair of functions on single numbers:
+-- goes in comes out. They also take [values](#functions-as-layers). Wherever a name is taken, so is a
+-- function on values, which runs in C, and is saved and exported:
+--
+-- ```lua
+-- local net = nn.network{1, 8, 1,
+--   activation = function(z) return z * nn.activation.tanh(z) end,
+--   loss = function(p, y) return ((p - y) ^ 4):mean() end}
+-- ```
+--
+-- Such a loss gives one number for one example. Its `y` is as wide as the targets are, and with a
+-- softmax, a class comes as a row with a 1 in its place. For what values cannot express, give a pair
+-- of functions on single numbers. Lua calls them for each number, and they are not saved:
 --
 -- ```lua
 -- local sine = {forward = math.sin, derivative = math.cos}
@@ -13,12 +24,12 @@
 -- print(nn.network{1, 8, 1, activation = sine, loss = quartic}:gradcheck({0.5}, {1}))
 -- ```
 --
--- Your own loss is averaged over all outputs of all rows. Either table may have a `name` to print.
+-- This loss is averaged over all outputs of all rows. Either table may have a `name` to print.
 
----@alias nn.Activation string|{forward: (fun(z: number): number), derivative: (fun(z: number): number)}
----@alias nn.Loss string|{value: (fun(p: number, y: number): number), derivative: (fun(p: number, y: number): number)}
----@alias nn.ActivationFunction fun(z: number|nn.Rows): any
----@alias nn.LossFunction fun(predicted: number|nn.Rows, target: number|nn.Rows): number
+---@alias nn.Activation string|function|{forward: (fun(z: number): number), derivative: (fun(z: number): number)}
+---@alias nn.Loss string|function|{value: (fun(p: number, y: number): number), derivative: (fun(p: number, y: number): number)}
+---@alias nn.ActivationFunction fun(z: number|nn.Rows|nn.Value): any
+---@alias nn.LossFunction fun(predicted: number|nn.Rows|nn.Value, target: number|nn.Rows|nn.Value): any
 
 ---@class nn.Activations
 ---@field sigmoid nn.ActivationFunction 1 / (1 + e^-z)

@@ -1,0 +1,306 @@
+-- Each operation as a plain loop, for one example, in the notation of notation.lua.
+-- A loop reads the arrays a, b, c, ... and fills y. All are flat, and count from 0.
+
+local shapes = require "nnlua.model.shapes"
+local tables = require "nnlua.support.tables"
+
+---Gives a loop's text, the numbers for its $names, and any more arrays that it reads.
+---@alias nn.Loop fun(operation: nn.Operation, a: nn.Shape, ...: nn.Shape): string, table?, table?
+
+---@type table<string, nn.Loop>
+local loops = {}
+
+---Those whose value is their input's numbers, outside training.
+local SAME = { linear = true, reshape = true, detach = true, dropout = true }
+
+---Number by number, of x and perhaps z.
+local FORMULAS = {
+  sigmoid = "1 / (1 + exp(-x))",
+  tanh = "tanh(x)",
+  relu = "x < 0 ? 0 : x",
+  leaky_relu = "x < 0 ? x / 100 : x",
+  elu = "x < 0 ? expm1(x) : x",
+  gelu = "x * erfc(x * real(-0.7071067811865476)) / 2",
+  silu = "x / (1 + exp(-x))",
+  softplus = "max(x, 0) + log1p(exp(-abs(x)))",
+  exp = "exp(x)",
+  log = "log(x)",
+  sqrt = "sqrt(x)",
+  abs = "abs(x)",
+  sin = "sin(x)",
+  cos = "cos(x)",
+  negate = "-x",
+  square = "x * x",
+  add = "x + z",
+  subtract = "x - z",
+  multiply = "x * z",
+  divide = "x / z",
+  power = "pow(x, z)",
+  maximum = "x > z or x ~= x ? x : z",
+  minimum = "x < z or x ~= x ? x : z",
+}
+
+for op, formula in pairs(FORMULAS) do
+  loops[op] = function(_, _, b)
+    return ("for i < $count do\n real x = a[i]\n%s y[i] = %s\nend"):format(
+      b and " real z = b[i]\n" or "",
+      formula
+    )
+  end
+end
+
+function loops.noise() return "for i < $count do\n y[i] = 0\nend" end
+
+function loops.product(_, _, weights, bias)
+  return [[
+    for p < $positions do
+      whole row = p * $channels
+      for j < $channels do
+        y[row + j] = $start
+      end
+      for i < $inputs do
+        real x = a[p * $inputs + i]
+        whole weights = i * $channels
+        if x ~= 0 then
+          for j < $channels do
+            y[row + j] = y[row + j] + x * b[weights + j]
+          end
+        end
+      end
+    end]],
+    { inputs = weights[1], start = bias and "c[j]" or 0 }
+end
+
+function loops.matmul(operation, a)
+  local rows = a[#a - 1]
+  return [[
+    for m < $matrices do
+      for r < $rows do
+        for j < $channels do
+          real sum = 0
+          for i < $inner do
+            sum = sum + a[(m * $rows + r) * $inner + i] * b[(m * $inner + i) * $channels + j]
+          end
+          y[(m * $rows + r) * $channels + j] = sum
+        end
+      end
+    end]],
+    {
+      matrices = shapes.count(operation.shape) // rows // operation.shape[#a],
+      rows = rows,
+      inner = a[#a],
+    }
+end
+
+for op, result in pairs {
+  softmax = "exp(a[row + j] - highest) / total",
+  log_softmax = "a[row + j] - highest - log(total)",
+} do
+  loops[op] = function()
+    return [[
+      for p < $positions do
+        whole row = p * $channels
+        real highest = a[row]
+        real total = 0
+        for j < $channels do
+          highest = max(highest, a[row + j])
+        end
+        for j < $channels do
+          total = total + exp(a[row + j] - highest)
+        end
+        for j < $channels do
+          y[row + j] = $result
+        end
+      end]],
+      { result = result }
+  end
+end
+
+---How many numbers lie before an axis, along it, and after it.
+---@param shape nn.Shape
+---@param axis integer
+---@return table
+local function around(shape, axis)
+  local before = shapes.count(table.move(shape, 1, axis - 1, 1, {}))
+  return {
+    before = before,
+    length = shape[axis],
+    after = shapes.count(shape) // before // shape[axis],
+  }
+end
+
+for op, step in pairs {
+  sum = "total + x",
+  mean = "total + x",
+  max = "x > total or x ~= x ? x : total",
+} do
+  loops[op] = function(operation, a)
+    return [[
+      for i < $before do
+        for j < $after do
+          real total = a[i * $length * $after + j]
+          for k = 1 < $length do
+            real x = a[(i * $length + k) * $after + j]
+            total = $step
+          end
+          y[i * $after + j] = total$share
+        end
+      end]],
+      tables.merged(
+        around(a, operation.axis),
+        { step = step, share = op == "mean" and " / " .. a[operation.axis] or "" }
+      )
+  end
+end
+
+function loops.slice(operation, a)
+  local sizes = around(a, operation.axis)
+  return [[
+    for i < $before do
+      for j < $run do
+        y[i * $run + j] = a[i * $length * $after + $start + j]
+      end
+    end]],
+    tables.merged(sizes, {
+      run = operation.shape[operation.axis] * sizes.after,
+      start = (operation.first - 1) * sizes.after,
+    })
+end
+
+function loops.concat(operation, ...)
+  local sizes, lines, start = around(operation.shape, operation.axis), { "for i < $before do" }, 0
+  for place, shape in ipairs { ... } do
+    local run, array = shape[operation.axis] * sizes.after, string.char(("a"):byte() + place - 1)
+    lines[place + 1] = ("for j < %d do\n y[i * $length * $after + %d + j] = %s[i * %d + j]\nend"):format(
+      run,
+      start,
+      array,
+      run
+    )
+    start = start + run
+  end
+  return table.concat(lines, "\n") .. "\nend", sizes
+end
+
+---Walks the result's axes, and steps through the input by a stride for each.
+---@param shape nn.Shape
+---@param strides integer[]
+---@return string
+local function strided(shape, strides)
+  local lines, terms = { "whole k = 0" }, {}
+  for axis, size in ipairs(shape) do
+    lines[axis + 1] = ("for i%d < %d do"):format(axis, size)
+    terms[axis] = ("i%d * %d"):format(axis, strides[axis])
+  end
+  return ("%s\ny[k] = a[%s]\nk = k + 1%s"):format(
+    table.concat(lines, "\n"),
+    table.concat(terms, " + "),
+    ("\nend"):rep(#shape)
+  )
+end
+
+---@param shape nn.Shape
+---@return integer[] with 0 for an axis of size 1
+local function strides_of(shape)
+  local strides = {}
+  for axis, size in ipairs(shape) do
+    strides[axis] = size > 1 and around(shape, axis).after or 0
+  end
+  return strides
+end
+
+function loops.broadcast(operation, a) return strided(operation.shape, strides_of(a)) end
+
+function loops.transpose(operation, a)
+  local strides, first, second = strides_of(a), operation.first, operation.second
+  strides[first], strides[second] = strides[second], strides[first]
+  return strided(operation.shape, strides)
+end
+
+function loops.one_hot()
+  return [[
+    for p < $positions do
+      for j < $channels do
+        y[p * $channels + j] = a[p] == real(j + 1) ? 1 : 0
+      end
+    end]]
+end
+
+function loops.wiring(operation)
+  local graph, cases = operation.nodes, {}
+  for kind, activation in ipairs(graph.activations) do
+    cases[kind] = FORMULAS[activation]
+        and ("if kinds[n] == %d then\n nodes[%d + n] = %s\nend"):format(
+          kind,
+          graph.inputs,
+          FORMULAS[activation]
+        )
+      or ""
+  end
+  local arrays = {
+    nodes = graph.inputs + #graph.ends,
+    sources = graph.sources,
+    weights = graph.weights,
+    biases = graph.biases,
+    ends = graph.ends,
+    kinds = table.concat(cases) ~= "" and graph.kinds or nil,
+    outputs = graph.outputs,
+  }
+  return [=[
+    whole link = 0
+    for i < $inputs do
+      nodes[i] = a[i]
+    end
+    for n < $units do
+      real x = biases[n]
+      for k = link < ends[n] do
+        x = x + nodes[sources[k]] * weights[k]
+      end
+      link = ends[n]
+      nodes[$inputs + n] = x
+      $cases
+    end
+    for j < $channels do
+      y[j] = nodes[outputs[j]]
+    end]=],
+    { cases = table.concat(cases, "\n"), inputs = graph.inputs, units = #graph.ends },
+    arrays
+end
+
+---From the user's columns: standardised numbers, and an input for each category.
+function loops.encode(operation)
+  local scaling = operation.scaling
+  return [[
+    whole place = 0
+    for column < $columns do
+      wide x = a[column]
+      whole count = counts[column]
+      whole hot = x >= 1 and x <= wide(count) and floor(x) >= x ? whole(x) : 0
+      if count == 0 then
+        wide scaled = x ~= x ? fills[place] : (x - offsets[place]) * factors[place]
+        y[place] = real(scaled)
+        place = place + 1
+      end
+      for category < count do
+        real known = category + 1 == hot ? 1 : 0
+        y[place] = hot > 0 ? known : real(fills[place])
+        place = place + 1
+      end
+    end]],
+    { columns = scaling.columns },
+    {
+      counts = tables.map(scaling.inputs, function(input) return #(input.categories or {}) end),
+      offsets = scaling.offsets,
+      factors = scaling.factors,
+      fills = scaling.fills,
+    }
+end
+
+---Back to the target's units.
+function loops.decode(operation)
+  return "for i < $count do\n y[i] = wide(a[i]) * spreads[i] + centers[i]\nend",
+    nil,
+    { spreads = operation.scaling.spreads, centers = operation.scaling.centers }
+end
+
+return { of = loops, SAME = SAME, FORMULAS = FORMULAS }

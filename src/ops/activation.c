@@ -1,0 +1,48 @@
+// The activations of the catalog, and "custom", a user's pair of functions on numbers. "linear"
+// also serves to give each example its own copy of a shared value.
+#include "ops/operations.h"
+
+static const char *infer_custom(Node *node) {
+    node->calls_back = true;
+    return setting_up_to(node, 0, 1 << 20) ? infer_same_shape(node) : "it needs a pair's number";
+}
+
+static void plan(Node *node, Node *weights) {
+    (void)weights;
+    node->work *= 8;
+}
+
+static void forward(const Node *node, const Slice *slice) {
+    node->kernels->activate[node->operation->variant](
+        value_of(node, slice), value_of(node->inputs[0], slice), dims_of(node, slice));
+}
+
+static void forward_custom(const Node *node, const Slice *slice) {
+    activate(node->kernels, slice->caller, node_activation(node), value_of(node, slice),
+             value_of(node->inputs[0], slice), dims_of(node, slice));
+}
+
+static void backward(const Node *node, const Slice *slice) {
+    const Node *sums = node->inputs[0];
+    View deltas = delta_of(sums, slice);
+    copy_rows(node->kernels, deltas, delta_of(node, slice), dims_of(node, slice));
+    differentiate(node->kernels, slice->caller, node_activation(node), deltas,
+                  value_of(sums, slice), value_of(node, slice), dims_of(node, slice));
+}
+
+#define ROW(name, ...)                                                                             \
+    {#name,                                                                                        \
+     ACTIVATION_##name,                                                                            \
+     1,                                                                                            \
+     1,                                                                                            \
+     REUSES_DELTA | (ACTIVATION_##name == ACTIVATION_linear ? PER_EXAMPLE : 0),                    \
+     .infer = infer_same_shape,                                                                    \
+     .plan = plan,                                                                                 \
+     .forward = forward,                                                                           \
+     .backward = backward},
+
+const Operation activation_operations[] = {
+    [ACTIVATION_CUSTOM] = {"custom", ACTIVATION_CUSTOM, 1, 1, REUSES_DELTA, .settings = {"pair"},
+                           .infer = infer_custom, .plan = plan, .forward = forward_custom,
+                           .backward = backward},
+    [0] = ACTIVATIONS(ROW)};

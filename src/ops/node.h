@@ -1,0 +1,164 @@
+// A node is an operation in its place in a program, with the value that it gives. This is all that
+// an operation knows of the rest.
+//
+// A value is rows of padded channels: its last axis, at each position along the others, for each
+// example. A *shared* value, such as a parameter, is the same for all examples and stored once.
+// Its *delta* is the gradient of the loss by it.
+#ifndef NNLUA_OPS_NODE_H
+#define NNLUA_OPS_NODE_H
+
+#include <string.h>
+
+#include "ops/functions.h"
+#include "ops/init.h"
+#include "ops/sink.h"
+#include "tensor/numbers.h"
+#include "tensor/tensor.h"
+
+enum { MOST_AXES = 6, MOST_INPUTS = 6, MOST_SETTINGS = 3 };
+#define MOST_IN_A_VALUE ((size_t)1 << 30)
+
+// Of one example. The last axis varies fastest.
+typedef struct {
+    size_t rank, sizes[MOST_AXES];
+} Shape;
+
+// Why a delta may be wanted: the value depends on learned parameters, or on the inputs.
+typedef enum { BY_PARAMETERS = 1, BY_INPUTS = 2 } Dependence;
+
+// How a shared value is stored. Only a parameter, or a packed copy, has other than rows.
+typedef enum { LAYOUT_ROWS, LAYOUT_PANELS, LAYOUT_PANELS_BY_OUTPUT, LAYOUT_WIRED } Layout;
+
+typedef struct Operation Operation;
+typedef struct Node Node;
+
+struct Node {
+    const Operation *operation;
+    const Kernels *kernels;
+    View value, delta, memo;
+    size_t positions, channels;
+    size_t work; // vector operations for one example
+    Node *inputs[MOST_INPUTS];
+    size_t input_count;
+    unsigned depends; // a set of Dependence; empty if no gradient reaches the node
+    bool is_shared, calls_back;
+    bool runs; // false if it has nothing to do going forward
+
+    // From the recording.
+    Shape shape;
+    double settings[MOST_SETTINGS];
+    const Tensor *numbers; // of a constant, or a parameter's first values
+    const void *graph;
+    Init init;
+    bool is_frozen, is_watched; // `trace` shows a watched value, so it is never fused away
+
+    size_t memo_columns; // scratch numbers for each example, kept from forward to gradient
+
+    // Of a shared value.
+    Layout layout;
+    const uint32_t *places; // of its numbers, if it is wired
+    size_t offset, bytes;   // of its delta in a gradient, and of a parameter in its block
+    size_t first;           // the number of a parameter's first number
+    bool is_constant;
+    bool has_one_user; // that sums its delta, which may then be spent piece by piece
+
+    // For the planner.
+    size_t uses;
+    bool is_reached, has_writer, has_sum, needs_clearing, is_objective;
+    const Node *same_value, *same_delta; // whose memory it uses
+};
+
+// The examples that a thread has.
+typedef struct {
+    size_t first, examples;       // in the workspace
+    size_t place, batch_examples; // where they start in the batch, and its size
+    unsigned wanted;              // a set of Dependence
+    bool training, only_outputs, holds_detached;
+    uint32_t random_key;
+    Team *team; // NULL when the threads are already at work
+    Caller *caller;
+} Slice;
+
+typedef enum {
+    TAKES_SHAPE = 1,     // the recording gives it
+    PER_EXAMPLE = 2,     // even if its inputs are shared, or it has none
+    NO_GRADIENT = 4,     // goes back through it
+    IS_RANDOM = 8,       // in training
+    REUSES_DELTA = 16,   // its delta may be its input's memory
+    SPARES_VALUE = 32,   // going back does not need its value
+    TAKES_UNPADDED = 64, // it can read a user's rows where they lie
+} Trait;
+
+struct Operation {
+    const char *name;
+    int variant; // for those that share their functions
+    size_t fewest_inputs, most_inputs;
+    unsigned traits;
+    unsigned weight_inputs; // a bit for each input that must be shared, and is read as such
+    const char *settings[MOST_SETTINGS];
+
+    // Checks the inputs' shapes and the settings, and sets the shape. Gives what would fit, or
+    // NULL.
+    const char *(*infer)(Node *);
+    // Optional. Sets `work` and `memo_columns`, and the layout that input 1 needs.
+    void (*plan)(Node *, Node *weights);
+    // Fills the value, and keeps its padding zero.
+    void (*forward)(const Node *, const Slice *);
+    // Fills the deltas of those inputs that `wants_delta`. It never adds: see the planner's forks.
+    void (*backward)(const Node *, const Slice *);
+    // Sums the deltas of the weight inputs over some examples.
+    void (*gradient)(const Node *, size_t examples, Sink *);
+};
+
+static inline size_t shape_count(const Shape *shape) {
+    size_t count = 1;
+    for (size_t axis = 0; axis < shape->rank; axis++) count *= shape->sizes[axis];
+    return count;
+}
+
+static inline bool shapes_equal(const Shape *a, const Shape *b) {
+    return a->rank == b->rank && memcmp(a->sizes, b->sizes, a->rank * sizeof *a->sizes) == 0;
+}
+
+// A setting that is a whole number from 1 to `highest`; otherwise 0.
+static inline size_t setting_up_to(const Node *node, size_t setting, size_t highest) {
+    double value = node->settings[setting];
+    return value >= 1 && value <= (double)highest && value == floor(value) ? (size_t)value : 0;
+}
+
+static inline const char *infer_same_shape(Node *node) {
+    node->shape = node->inputs[0]->shape;
+    return NULL;
+}
+
+static inline View value_of(const Node *node, const Slice *slice) {
+    return view_from_row(node->value, slice->first * node->positions);
+}
+
+static inline View delta_of(const Node *node, const Slice *slice) {
+    return view_from_row(node->delta, slice->first * node->positions);
+}
+
+static inline Dims dims_of(const Node *node, const Slice *slice) {
+    return (Dims){slice->examples * node->positions, node->channels};
+}
+
+static inline bool wants_delta(const Node *node, const Slice *slice) {
+    return node->depends & slice->wanted;
+}
+
+static inline void copy_rows(const Kernels *k, View to, View from, Dims dims) {
+    if (to.data != from.data) k->activate[ACTIVATION_linear](to, from, dims);
+}
+
+// Copies some examples' rows to plain numbers.
+static inline void node_unpad(const Node *node, char *to, View from, size_t examples) {
+    node->kernels->unpad((View){to, node->channels * node->kernels->size}, from,
+                         (Dims){examples * node->positions, node->channels});
+}
+
+static inline void clear_rows(View rows, size_t count) {
+    memset(rows.data, 0, count * rows.stride);
+}
+
+#endif

@@ -1,0 +1,36 @@
+// Every operation, and the check of a node that takes one.
+#ifndef NNLUA_OPS_OPERATIONS_H
+#define NNLUA_OPS_OPERATIONS_H
+
+#include "ops/node.h"
+
+extern const Operation input_operation, target_operation, parameter_operation, constant_operation,
+    product_operation, matmul_operation, wiring_operation, log_softmax_operation, dropout_operation,
+    noise_operation, one_hot_operation, detach_operation, reshape_operation, transpose_operation,
+    slice_operation, broadcast_operation, concat_operation;
+extern const Operation activation_operations[ACTIVATION_CUSTOM + 1],
+    function_operations[FUNCTION_COUNT], operator_operations[OPERATOR_COUNT];
+enum { REDUCTIONS = 3 };
+extern const Operation reduction_operations[REDUCTIONS];
+
+// Only the planner adds these.
+extern const Operation repeat_operation, fork_operation, pack_operation;
+
+// Those that a recording may name, one by one; NULL after the last.
+const Operation *operation_at(size_t index);
+
+// Works out the shape and the size of a node whose operation, inputs and settings are set. Gives
+// what is wrong with it, or NULL.
+const char *node_infer(Node *);
+
+// The activation that a node applies; linear if it is something else.
+static inline Activation node_activation(const Node *node) {
+    const Operation *operation = node->operation;
+    bool is_one = operation->variant <= ACTIVATION_CUSTOM &&
+                  operation == &activation_operations[operation->variant];
+    if (!is_one) return (Activation){ACTIVATION_linear, 0};
+    bool is_custom = operation->variant == ACTIVATION_CUSTOM;
+    return (Activation){operation->variant, is_custom ? pair_function((int)node->settings[0]) : 0};
+}
+
+#endif

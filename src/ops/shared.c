@@ -1,0 +1,74 @@
+#include "ops/shared.h"
+
+size_t shared_bytes(const Node *node) {
+    Panels m = panels_of(node);
+    return m.rows * padded_bytes(node->kernels, m.columns);
+}
+
+Run shared_locate(const Node *node, size_t number) {
+    size_t size = node->kernels->size, width = panel_width(node->kernels), stride = 0;
+    if (node->layout == LAYOUT_WIRED) return (Run){node->places[number] * size, 0, 1};
+    size_t row = number / node->channels, column = number % node->channels;
+    size_t rest = node->channels - column;
+    if (node->layout == LAYOUT_ROWS)
+        return (Run){row * padded_bytes(node->kernels, node->channels) + column * size, size, rest};
+    Panels m = panels_of(node);
+    if (node->layout == LAYOUT_PANELS)
+        return (Run){panels_offset(&m, row, column, &stride), size,
+                     smaller(rest, width - column % width)};
+    size_t offset = panels_offset(&m, column, row, &stride);
+    return (Run){offset, stride, rest};
+}
+
+void shared_read(const Node *node, const char *stored, size_t first, size_t count, char *numbers,
+                 Dtype dtype) {
+    const Kernels *k = node->kernels;
+    for (size_t done = 0; done < count;) {
+        Run run = shared_locate(node, first + done);
+        size_t length = smaller(run.count, count - done);
+        if (run.step == k->size && dtype == k->dtype)
+            memcpy(numbers + done * k->size, stored + run.offset, length * k->size);
+        else
+            for (size_t i = 0; i < length; i++)
+                number_set(numbers, dtype, done + i,
+                           number_get(stored + run.offset + i * run.step, k->dtype, 0));
+        done += length;
+    }
+}
+
+void shared_write(const Node *node, char *stored, size_t first, size_t count, const char *numbers,
+                  Dtype dtype) {
+    const Kernels *k = node->kernels;
+    for (size_t done = 0; done < count;) {
+        Run run = shared_locate(node, first + done);
+        size_t length = smaller(run.count, count - done);
+        if (run.step == k->size)
+            k->convert(stored + run.offset, numbers + done * dtype_size(dtype), dtype, length);
+        else
+            for (size_t i = 0; i < length; i++)
+                number_set(stored + run.offset + i * run.step, k->dtype, 0,
+                           number_get(numbers, dtype, done + i));
+        done += length;
+    }
+}
+
+// A product with a row of ones adds in order, so the bits do not depend on the blocks.
+void shared_sum_rows(const Node *shared, size_t row, View rows, size_t count, Sink *sink) {
+    const Kernels *k = shared->kernels;
+    size_t start = shared->offset + row * padded_bytes(k, shared->channels);
+    bool adds = sink->adds || !shared->has_one_user;
+    for (size_t column = 0; column < shared->channels; column += panel_width(k)) {
+        size_t columns = smaller(shared->channels - column, panel_width(k));
+        size_t offset = start + column * k->size, bytes = padded_bytes(k, columns);
+        char *to = sink_open(sink, offset, bytes);
+        if (!to) continue;
+        k->multiply(&(Product){.rows = 1,
+                               .columns = columns,
+                               .depth = count,
+                               .a = {(char *)k->one, 0},
+                               .b = {rows.data + column * k->size, rows.stride},
+                               .c = {to, bytes},
+                               .start = {adds ? to : NULL, bytes}});
+        sink_close(sink, offset, bytes);
+    }
+}

@@ -1,0 +1,42 @@
+// Where values come from. The pass fills the inputs and the targets.
+#include "ops/operations.h"
+#include "ops/shared.h"
+#include "ops/wiring.h"
+
+static const char *infer_numbers(Node *node) {
+    bool fits = !node->numbers || tensor_count(node->numbers) == shape_count(&node->shape);
+    return fits ? NULL : "its numbers must fill its shape";
+}
+
+// Without a tensor, its one number is a setting.
+static void forward_constant(const Node *node, const Slice *slice) {
+    (void)slice;
+    Tensor one = {1, 1, DTYPE_FLOAT64, (char *)node->settings};
+    const Tensor *numbers = node->numbers ? node->numbers : &one;
+    memset(node->value.data, 0, node->bytes);
+    shared_write(node, node->value.data, 0, tensor_count(numbers), numbers->data, numbers->dtype);
+}
+
+static const char *infer_constant(Node *node) {
+    if (node->numbers) return infer_numbers(node);
+    return shape_count(&node->shape) == 1 && !isnan(node->settings[0]) ? NULL : "it needs numbers";
+}
+
+static const char *infer_parameter(Node *node) {
+    const Graph *graph = node->graph;
+    if (graph && shape_count(&node->shape) != graph->connections) return "it must fit its graph";
+    return infer_numbers(node);
+}
+
+static const char *infer_input(Node *node) {
+    bool fits = isnan(node->settings[0]) || setting_up_to(node, 0, 1 << 24);
+    return fits ? NULL : "there may be from 1 to 2^24 kinds of token";
+}
+
+const Operation input_operation = {"input", .traits = TAKES_SHAPE | PER_EXAMPLE,
+                                   .settings = {"tokens"}, .infer = infer_input};
+const Operation target_operation = {"target", .traits = TAKES_SHAPE | PER_EXAMPLE};
+const Operation parameter_operation = {"parameter", .traits = TAKES_SHAPE,
+                                       .infer = infer_parameter};
+const Operation constant_operation = {"constant", .traits = TAKES_SHAPE, .settings = {"value"},
+                                      .infer = infer_constant, .forward = forward_constant};

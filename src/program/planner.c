@@ -1,0 +1,275 @@
+// From the recorded nodes to those that run. The planner drops what nothing needs, fuses a bias
+// into its product, lays out the weights, and links values to their users: see ops/links.c.
+#include "ops/shared.h"
+#include "program/program.h"
+
+enum { ROOTS = 3, EXAMPLE_GRAIN = 16 }; // a whole number of any vector's lanes
+
+// Each input may get a repeat or a pack, and a fork.
+static size_t room_for(size_t recorded, size_t edges) {
+    return recorded + 2 * edges;
+}
+
+void program_carve(Program *program, size_t edges, Arena *arena) {
+    size_t room = room_for(program->recorded, edges);
+    program->nodes = arena_take(arena, room * sizeof(Node));
+    program->node_count = program->recorded;
+    program->shared.nodes = arena_take(arena, room * sizeof(Node *));
+    program->parameters.nodes = arena_take(arena, program->recorded * sizeof(Node *));
+}
+
+static bool is_parameter(const Node *node) {
+    return node->operation == &parameter_operation;
+}
+
+static bool is_weight(const Node *node, size_t input) {
+    return node->operation->weight_inputs >> input & 1;
+}
+
+// A node with no uses is dead. What the outputs do not need belongs to the objective.
+static void count_uses(Program *program) {
+    for (Node *node = program->nodes; node < program->nodes + program->recorded; node++) {
+        bool is_root = node == program->output || node == program->penalty || node == program->loss;
+        node->uses = is_root;
+        node->is_objective = node != program->output && node != program->input && !node->is_watched;
+    }
+    for (Node *node = program->nodes + program->recorded; node-- > program->nodes;) {
+        if (!node->uses && !node->is_objective) node->uses = 1;
+        for (size_t i = 0; node->uses && i < node->input_count; i++) {
+            node->inputs[i]->uses++;
+            node->inputs[i]->is_objective &= node->is_objective;
+        }
+    }
+}
+
+// The one row that a shared value is copies of, or else the value itself.
+static Node *row_behind(Node *node) {
+    for (Node *source = node;; source = source->inputs[0]) {
+        if (source->channels != node->channels) return node;
+        bool copies =
+            source->operation == &broadcast_operation || source->operation == &reshape_operation;
+        if (source->positions == 1 && !(copies && source->inputs[0]->channels == node->channels))
+            return source;
+        if (!copies) return node;
+    }
+}
+
+static void fuse_bias(Node *sum) {
+    for (size_t side = 0; side < 2 && sum->operation == &operator_operations[OPERATOR_add];
+         side++) {
+        Node *product = sum->inputs[side], *bias = sum->inputs[1 - side];
+        if (product->operation != &product_operation || product->input_count > 2 ||
+            product->uses > 1 || product->is_watched || !bias->is_shared ||
+            row_behind(bias)->positions > 1)
+            continue;
+        sum->operation = &product_operation;
+        sum->input_count = 3;
+        sum->inputs[0] = product->inputs[0];
+        sum->inputs[1] = product->inputs[1];
+        sum->inputs[2] = row_behind(bias);
+    }
+}
+
+static Node *add_link(Program *program, const Operation *operation, Node *source) {
+    Node *link = &program->nodes[program->node_count++];
+    *link = (Node){.operation = operation,
+                   .kernels = source->kernels,
+                   .positions = source->positions,
+                   .channels = source->channels,
+                   .inputs = {source},
+                   .input_count = 1,
+                   .is_shared = source->is_shared,
+                   .shape = source->shape,
+                   .uses = 1};
+    return link;
+}
+
+// A parameter takes the layout that all its users want. Otherwise each gets a packed copy.
+static void plan_node(Program *program, Node *node, Stretch *order) {
+    if (node->operation->forward)
+        node->work = node->positions * divide_up(node->channels, node->kernels->lanes);
+    if (!node->operation->plan) return;
+    Node *weights = is_weight(node, 1) ? node->inputs[1] : NULL;
+    if (weights && !(is_parameter(weights) && weights->has_one_user)) {
+        weights = node->inputs[1] = add_link(program, &pack_operation, weights);
+        order->nodes[order->count++] = weights;
+    }
+    node->operation->plan(node, weights);
+}
+
+// For now, `has_one_user` says that its users agree on its layout.
+static void find_agreement(const Program *program) {
+    for (size_t i = 0; i < program->parameters.count; i++)
+        program->parameters.nodes[i]->has_one_user = true;
+    for (Node *node = program->nodes; node < program->nodes + program->recorded; node++)
+        for (size_t i = 0; node->uses && i < node->input_count; i++)
+            if (node->inputs[i]->uses > 1 && !(i == 1 && node->operation == &product_operation))
+                node->inputs[i]->has_one_user = false;
+}
+
+static Node *for_each_example(Program *program, Node *node, bool is_objective, Stretch *order) {
+    if (!node->is_shared) return node;
+    Node *repeat = add_link(program, &repeat_operation, node);
+    if (program->is_fused) repeat->inputs[0] = row_behind(node);
+    repeat->is_shared = false;
+    repeat->is_objective = is_objective;
+    return order->nodes[order->count++] = repeat;
+}
+
+static void add_examples_nodes(Program *program, bool of_objective, Stretch *order) {
+    for (Node *node = program->nodes; node < program->nodes + program->recorded; node++) {
+        if (!node->uses || node->is_shared || node->is_objective != of_objective) continue;
+        for (size_t i = 0; i < node->input_count; i++)
+            if (!is_weight(node, i))
+                node->inputs[i] = for_each_example(program, node->inputs[i], of_objective, order);
+        order->nodes[order->count++] = node;
+    }
+}
+
+static Stretch order_nodes(Program *program) {
+    Stretch order = {program->shared.nodes, 0};
+    Node *end = program->nodes + program->recorded;
+    for (Node *node = program->nodes; node < end; node++)
+        if (node->is_shared && (node->uses || is_parameter(node)))
+            order.nodes[order.count++] = node;
+    find_agreement(program);
+    for (Node *node = program->nodes; node < end; node++)
+        if (node->uses) plan_node(program, node, &order);
+    add_examples_nodes(program, false, &order);
+    add_examples_nodes(program, true, &order);
+    return order;
+}
+
+// Going back, the first user of a value writes its delta, and the others add to that by forks. The
+// objective does not always run, so it always adds.
+static Node *link_delta(Program *program, const Node *user, Node *input) {
+    bool leaves_objective = user->is_objective && !input->is_objective;
+    bool is_first = !input->has_writer;
+    bool is_sum = input->is_shared && !user->is_shared;
+    program->has_joint_sums |= is_sum && input->has_sum;
+    input->has_sum |= is_sum;
+    input->has_one_user = is_first && is_sum;
+    input->needs_clearing |= is_first && leaves_objective && !input->is_shared;
+    input->is_reached = input->has_writer = true;
+    if (input->is_shared ? !user->is_shared : is_first && !leaves_objective) return NULL;
+    Node *fork = add_link(program, &fork_operation, input);
+    fork->is_reached = true;
+    fork->is_objective = user->is_objective;
+    return fork;
+}
+
+// Moves the nodes to the end of the list's room, with each fork just before its user.
+static Stretch add_forks(Program *program, Stretch order, size_t room) {
+    Node *roots[ROOTS] = {program->output, program->penalty, program->loss};
+    for (size_t i = 0; i < ROOTS; i++)
+        if (roots[i]) roots[i]->is_reached = roots[i]->has_writer = true;
+    Node **next = order.nodes + room;
+    for (size_t place = order.count; place-- > 0;) {
+        Node *node = *--next = order.nodes[place];
+        bool passes_back = node->is_reached && !(node->operation->traits & NO_GRADIENT);
+        for (size_t i = 0; passes_back && i < node->input_count; i++) {
+            Node *fork = link_delta(program, node, node->inputs[i]);
+            if (fork) *--next = node->inputs[i] = fork;
+        }
+    }
+    return (Stretch){next, (size_t)(order.nodes + room - next)};
+}
+
+static void cut_into_stretches(Program *program, Stretch order) {
+    size_t shared = 0, model = 0;
+    for (size_t i = 0; i < order.count; i++) {
+        shared += order.nodes[i]->is_shared;
+        model += !order.nodes[i]->is_shared && !order.nodes[i]->is_objective;
+    }
+    program->shared = (Stretch){order.nodes, shared};
+    program->model = (Stretch){order.nodes + shared, model};
+    program->objective = (Stretch){order.nodes + shared + model, order.count - shared - model};
+}
+
+// The gradient is laid out like the parameters, and the other shared deltas follow it.
+static void place_shared_values(Program *program) {
+    for (size_t i = 0; i < program->parameters.count; i++) {
+        Node *parameter = program->parameters.nodes[i];
+        parameter->first = program->count, parameter->offset = program->bytes;
+        parameter->bytes = shared_bytes(parameter);
+        program->count += shape_count(&parameter->shape);
+        program->bytes += parameter->bytes;
+    }
+    program->gradient_bytes = program->bytes;
+    for (size_t i = 0; i < program->shared.count; i++) {
+        Node *node = program->shared.nodes[i];
+        if (is_parameter(node)) continue;
+        node->bytes = shared_bytes(node);
+        node->is_constant = node->operation != &detach_operation;
+        for (size_t input = 0; input < node->input_count; input++)
+            node->is_constant &= node->inputs[input]->is_constant;
+        node->offset = program->gradient_bytes;
+        if (!node->is_constant) program->gradient_bytes += node->bytes;
+        program->derived_bytes += node->bytes;
+        program->has_derived |= !node->is_constant;
+    }
+}
+
+static void add_up(Program *program, Stretch order) {
+    enum { WORK_OF_LEAVING = 8 }; // for each vector of the outputs
+    bool has_memo = false, has_positions = false;
+    for (size_t i = 0; i < order.count; i++) {
+        const Node *node = order.nodes[i];
+        program->calls_back |= node->calls_back;
+        program->is_random |= node->operation->traits & IS_RANDOM;
+        program->has_detach |= node->operation == &detach_operation;
+        program->needs_clearing |= node->needs_clearing;
+        if (node->is_shared) continue;
+        program->work += node->work;
+        program->numbers +=
+            node->positions * round_up(node->channels, node->kernels->lanes) + node->memo_columns;
+        if (node->operation->traits & TAKES_UNPADDED && node->inputs[0] == program->input)
+            program->takes_unpadded =
+                program->input->uses == 1 && node->inputs[1]->layout != LAYOUT_PANELS_BY_OUTPUT;
+        has_memo |= node->memo_columns > 0;
+        has_positions |= node->positions >= EXAMPLE_GRAIN;
+    }
+    program->work += WORK_OF_LEAVING * program->output->positions *
+                     divide_up(program->output->channels, program->kernels->lanes);
+    program->grain = has_positions && !has_memo ? 1 : EXAMPLE_GRAIN;
+    program->inputs = shape_count(&program->input->shape);
+    program->outputs = shape_count(&program->output->shape);
+    program->targets = program->target ? shape_count(&program->target->shape) : program->outputs;
+    program->tokens = setting_up_to(program->input, 0, SIZE_MAX / 2);
+}
+
+void program_plan(Program *program) {
+    size_t edges = 0;
+    for (Node *node = program->nodes; node < program->nodes + program->recorded; node++) {
+        edges += node->input_count;
+        if (is_parameter(node)) program->parameters.nodes[program->parameters.count++] = node;
+    }
+    count_uses(program);
+    for (size_t i = 0; program->is_fused && i < program->recorded; i++)
+        if (program->nodes[i].uses && !program->nodes[i].is_shared) fuse_bias(&program->nodes[i]);
+    count_uses(program);
+    Stretch order = add_forks(program, order_nodes(program), room_for(program->recorded, edges));
+    cut_into_stretches(program, order);
+    place_shared_values(program);
+    add_up(program, order);
+    program_find_dependence(program);
+}
+
+void program_find_dependence(Program *program) {
+    program->has_frozen = false;
+    program->updates_by_piece = true;
+    Node **end = program->objective.nodes + program->objective.count;
+    for (Node **place = program->shared.nodes; place < end; place++) {
+        Node *node = *place;
+        node->depends = node == program->input ? BY_INPUTS : 0;
+        if (is_parameter(node)) {
+            node->depends = node->is_frozen ? 0 : BY_PARAMETERS;
+            program->has_frozen |= node->is_frozen;
+            program->updates_by_piece &=
+                node->is_frozen || (node->is_reached && node->has_one_user);
+        }
+        for (size_t i = 0; !(node->operation->traits & NO_GRADIENT) && i < node->input_count; i++)
+            node->depends |= node->inputs[i]->depends;
+        if (!node->is_reached) node->depends = 0;
+    }
+}

@@ -1,0 +1,102 @@
+// A list of nodes in the order of running, with their parameters in one block. A program owns no
+// memory: whoever builds it supplies each block.
+#ifndef NNLUA_PROGRAM_PROGRAM_H
+#define NNLUA_PROGRAM_PROGRAM_H
+
+#include "ops/operations.h"
+#include "program/scaling.h"
+#include "threads/pace.h"
+
+// Scratch memory for one block of examples. The nodes' own views lie in it too.
+typedef struct {
+    size_t capacity; // examples
+    bool keeps_all;  // otherwise a node overwrites what nothing needs any more
+    bool has_constants;
+    View targets;
+    double *losses; // for each row of the outputs
+    double terms;   // that the loss of the batch is the mean of
+    char *given_inputs, *given_targets,
+        *given_weights; // room for what the caller has yet to unpack
+} Workspace;
+
+typedef struct {
+    Node **nodes;
+    size_t count;
+} Stretch;
+
+typedef struct {
+    const Kernels *kernels;
+    Node *nodes; // as recorded, and then the planner's own
+    size_t recorded, node_count;
+    Node *input, *output;
+    Node *penalty;       // one number for each example, or NULL
+    Node *target, *loss; // of a recorded loss, or NULL
+
+    // What runs once for a batch, what gives the outputs, and what only the loss needs.
+    Stretch shared, model, objective;
+    Stretch parameters;
+    bool is_fused; // false only to test the planner
+
+    size_t inputs, outputs, targets; // numbers for each example
+    size_t count, bytes;             // parameters as the user sees them, and as stored with padding
+    size_t gradient_bytes;           // with the deltas of the other shared values
+    size_t derived_bytes;            // of those values, constants too
+    size_t work, numbers;            // for each example: vector operations, and numbers stored
+    size_t grain;                    // threads divide the examples at multiples of this
+    size_t tokens;                   // how many kinds the inputs are; 0 for numbers
+    bool calls_back, is_random, has_frozen, has_detach, needs_clearing;
+    bool has_joint_sums;   // deltas to which several nodes add, in turns, block by block
+    bool has_derived;      // shared values that follow from parameters
+    bool takes_unpadded;   // whether the user's rows can be read where they lie
+    bool updates_by_piece; // whether each parameter's gradient comes from one sum
+
+    const Scaling *scaling; // or NULL
+    char *block;            // of the parameters
+    Workspace workspace;
+    Team *team;
+    Pace pace;
+    Caller *caller;
+} Program;
+
+// Lays out the lists of a program with `recorded` nodes, which have `edges` inputs in all.
+void program_carve(Program *, size_t edges, Arena *);
+// Plans a program whose recorded nodes have been inferred, and whose roots are set. Those, and
+// the watched nodes, must not be shared.
+void program_plan(Program *);
+// Finds which deltas depend on what. It must follow any change to a parameter's `is_frozen`.
+void program_find_dependence(Program *);
+
+// How many examples are worth taking through the nodes together.
+size_t program_block_size(const Program *);
+// Lays out a workspace whose `capacity` and `keeps_all` are set, and with memory, adopts it.
+void program_carve_workspace(Program *, Workspace, Arena *);
+// Points the nodes at a block of parameters, or the shared nodes' deltas at a gradient.
+void program_attach(Program *, char *block);
+void program_attach_gradient(const Program *, char *gradient);
+
+// Draws the parameters that are not frozen.
+void program_initialise(const Program *, Random *);
+// Copy parameters `first` to `first + count`, in the user's order, between plain numbers and a
+// block that is laid out like them.
+void program_read(const Program *, const char *block, size_t first, size_t count, char *numbers,
+                  Dtype);
+void program_write(const Program *, char *block, size_t first, size_t count, const char *numbers,
+                   Dtype);
+// Whether two programs store the same parameters in the same way.
+bool program_is_twin(const Program *, const Program *);
+
+// How many numbers a row from the user has.
+static inline size_t program_columns(const Program *program) {
+    return program->scaling ? program->scaling->columns : program->inputs;
+}
+
+// The type in which to read the user's rows.
+static inline Dtype program_row_dtype(const Program *program) {
+    return program->scaling ? DTYPE_FLOAT64 : program->kernels->dtype;
+}
+
+static inline ActivationId program_output_activation(const Program *program) {
+    return node_activation(program->output).id;
+}
+
+#endif
