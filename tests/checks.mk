@@ -125,4 +125,4 @@ fuzz: $(FUZZ_TARGETS)
 $(FUZZ_TARGETS): fuzz-%: fuzzer
 	mkdir -p $(FUZZED)/$*
 	$(IN_TREE) NNLUA_READER=$* NNLUA_CORPUS=$(FUZZED)/$* NNLUA_THREADS=1 $(FUZZED)/fuzzer $(FUZZED)/$* \
-		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 -detect_leaks=0 -artifact_prefix=$(FUZZED)/$*-
+		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -detect_leaks=0 -artifact_prefix=$(FUZZED)/$*-

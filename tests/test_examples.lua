@@ -117,4 +117,17 @@ function TestExamples.test_ranking()
   lu.assertTrue(tonumber(run("ranking"):match("round 5000: ([%d.]+)")) > 93)
 end
 
+function TestExamples.test_autoencoder()
+  lu.skipIf(shell.sanitized, "too slow under the sanitizers")
+  local output = run("autoencoder")
+  lu.assertTrue(tonumber(output:match("mean miss of (%d%.%d+)")) < 0.05)
+  lu.assertStrContains(output, "Points made of noise")
+end
+
+function TestExamples.test_own_layer()
+  local slip, plain, own = run("own_layer"):match("right to (%S+)%.\n.*RMSE: (%S+) plain, (%S+)")
+  lu.assertTrue(tonumber(slip) < 1e-5)
+  lu.assertTrue(tonumber(own) < tonumber(plain) / 10)
+end
+
 return { TestExamples = TestExamples }

@@ -44,22 +44,23 @@ function TestFiles.test_any_instruction_set_and_locale_gives_the_same_bytes()
 end
 
 function TestFiles.test_released_models_still_open()
-  local expected = dofile("tests/fixtures/format1/outputs.lua")
-  for name, animal in pairs(zoo.all()) do
-    local net = nn.load("tests/fixtures/format1/" .. name .. ".safetensors")
-    local offset = name == "regression" and 1e6 or 0
-    expect.near(
-      nn.tensor(net:forward(animal.rows[1])) - offset,
-      nn.tensor(expected[name][1]) - offset,
-      1e-5,
-      name
-    )
-    expect.near(
-      nn.tensor(zoo.train(animal, net):forward(animal.rows[1])) - offset,
-      nn.tensor(expected[name][2]) - offset,
-      1e-4,
-      name
-    )
+  local animals = zoo.all()
+  for version = 1, require("nnlua.files.format").VERSION do
+    local folder = ("tests/fixtures/format%d/"):format(version)
+    for name, expected in pairs(dofile(folder .. "outputs.lua")) do
+      local net, animal = nn.load(folder .. name .. ".safetensors"), animals[name]
+      local offset = name == "regression" and 1e6 or 0
+      for stage, tolerance in ipairs { 1e-5, 1e-4 } do
+        local outputs = nn.tensor(net:forward(animal.rows[1]))
+        expect.near(
+          outputs - offset,
+          nn.tensor(expected[stage]) - offset,
+          tolerance,
+          folder .. name
+        )
+        zoo.train(animal, net)
+      end
+    end
   end
 end
 

@@ -28,13 +28,14 @@
 #define FUNCTIONS(X) X(exp) X(log) X(sqrt) X(abs) X(sin) X(cos) X(negate) X(square)
 #define OPERATORS(X) X(add) X(subtract) X(multiply) X(divide) X(power) X(maximum) X(minimum)
 
-#define OPTIMIZERS(X) X(sgd) X(rmsprop) X(adam) X(adamw)
+// name, fewest moments, most moments
+#define OPTIMIZERS(X) X(sgd, 0, 1) X(rmsprop, 1, 3) X(adam, 2, 3) X(adamw, 2, 3)
 
 #define ACTIVATION_ID(name, ...) ACTIVATION_##name,
 #define LOSS_ID(name, ...) LOSS_##name,
 #define FUNCTION_ID(name) FUNCTION_##name,
 #define OPERATOR_ID(name) OPERATOR_##name,
-#define OPTIMIZER_ID(name) OPTIMIZER_##name,
+#define OPTIMIZER_ID(name, ...) OPTIMIZER_##name,
 
 // CUSTOM follows the built-in ids, so it also counts them.
 typedef enum { ACTIVATIONS(ACTIVATION_ID) ACTIVATION_CUSTOM } ActivationId;

@@ -65,6 +65,13 @@ typedef struct {
     char *parameters, *moments[MOST_MOMENTS];
 } Update;
 
+static inline size_t update_moments(OptimizerId id, const Update *u) {
+    if (u->centered || u->amsgrad) return 3;
+    size_t velocity = u->momentum != 0;
+    if (id == OPTIMIZER_sgd) return velocity;
+    return id == OPTIMIZER_rmsprop ? 1 + velocity : 2;
+}
+
 // y = f(a) or f(a, b), and the deltas of those three. A delta with no data is not wanted.
 typedef struct {
     Dims dims;
@@ -98,13 +105,15 @@ typedef struct {
     const char *isa;
     Dtype dtype;
     size_t size, lanes; // bytes in a number, numbers in a vector
-    const void *one;
 
-    // `a` need not be padded. Either its rows or its columns are contiguous, or it is one number.
+    // `a` need not be padded. Either its rows or its columns are contiguous.
     void (*multiply)(const Product *);
     // The same with b given as columns × depth. Any width; `a` is padded and has contiguous rows.
     void (*multiply_transposed)(const Product *);
     void (*transpose)(View to, View from, Dims of_from);
+    // Adds up rows in order, so that the bits do not depend on how they are cut into blocks. They
+    // are at most PANEL_VECTORS wide.
+    void (*sum_columns)(char *to, View from, Dims, bool adds);
 
     // Each node of a graph has a vector of rows, or for `sum_single_nodes` one number.
     void (*sum_nodes)(const Wiring *, char *sums, const char *values, Range nodes);

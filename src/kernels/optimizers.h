@@ -4,80 +4,101 @@
 
 #include "kernels/vector.h"
 
-// A rule gives the new weights for weights w and gradient g, and updates the moments at `at`.
-typedef Vector Rule(const Update *u, size_t at, Vector w, Vector g);
+// A rule gives the new weights for weights w and gradient g, and updates the moments. Their count
+// is a constant that says which form of the optimizer it is: see `update_moments`.
+typedef Vector Rule(const Update *u, Vector *moments, int count, Vector w, Vector g);
 
 INLINE Vector scaled_sum(double factor, Vector a, Vector b) {
     return multiply_add(splat((Real)factor), a, b);
 }
 
 // moment = decay × moment + share × news
-INLINE Vector blend(char *moment, double decay, double share, Vector news) {
-    Vector blended = scaled_sum(decay, load(moment), (Real)share * news);
-    store(moment, blended);
-    return blended;
+INLINE Vector blend(Vector *moment, double decay, double share, Vector news) {
+    return *moment = scaled_sum(decay, *moment, (Real)share * news);
 }
 
-INLINE Vector sgd_rule(const Update *u, size_t at, Vector w, Vector g) {
+INLINE Vector sgd_rule(const Update *u, Vector *moments, int count, Vector w, Vector g) {
     g = scaled_sum(u->weight_decay, w, g);
-    if (u->momentum != 0) {
+    if (count > 0) {
         double share = u->first_step ? 1 : 1 - u->dampening;
-        Vector velocity = blend(u->moments[0] + at, u->momentum, share, g);
+        Vector velocity = blend(&moments[0], u->momentum, share, g);
         g = u->nesterov ? scaled_sum(u->momentum, velocity, g) : velocity;
     }
     return scaled_sum(-u->lr, g, w);
 }
 
-INLINE Vector rmsprop_rule(const Update *u, size_t at, Vector w, Vector g) {
+INLINE Vector rmsprop_rule(const Update *u, Vector *moments, int count, Vector w, Vector g) {
     g = scaled_sum(u->weight_decay, w, g);
-    Vector square = blend(u->moments[0] + at, u->alpha, 1 - u->alpha, g * g);
-    if (u->centered) {
-        Vector mean = blend(u->moments[2] + at, u->alpha, 1 - u->alpha, g);
+    Vector square = blend(&moments[0], u->alpha, 1 - u->alpha, g * g);
+    if (count > 2) {
+        Vector mean = blend(&moments[2], u->alpha, 1 - u->alpha, g);
         square = at_least(square - mean * mean, splat(0));
     }
     Vector step = quick_quotient(g, square_root(square) + (Real)u->eps);
-    if (u->momentum != 0) step = blend(u->moments[1] + at, u->momentum, 1, step);
+    if (count > 1 && u->momentum != 0) step = blend(&moments[1], u->momentum, 1, step);
     return scaled_sum(-u->lr, step, w);
 }
 
-INLINE Vector adam_step(const Update *u, size_t at, Vector w, Vector g) {
-    Vector mean = blend(u->moments[0] + at, u->beta1, 1 - u->beta1, g);
-    Vector square = blend(u->moments[1] + at, u->beta2, 1 - u->beta2, g * g);
-    if (u->amsgrad) {
-        square = at_least(square, load(u->moments[2] + at));
-        store(u->moments[2] + at, square);
-    }
+INLINE Vector adam_step(const Update *u, Vector *moments, int count, Vector w, Vector g) {
+    Vector mean = blend(&moments[0], u->beta1, 1 - u->beta1, g);
+    Vector square = blend(&moments[1], u->beta2, 1 - u->beta2, g * g);
+    if (count > 2) square = moments[2] = at_least(square, moments[2]);
     double correction = sqrt(1 - u->beta2_power);
     Vector step = quick_quotient(mean, square_root(square) + (Real)(u->eps * correction));
     return scaled_sum(-u->lr * correction / (1 - u->beta1_power), step, w);
 }
 
-INLINE Vector adam_rule(const Update *u, size_t at, Vector w, Vector g) {
-    return adam_step(u, at, w, scaled_sum(u->weight_decay, w, g));
+INLINE Vector adam_rule(const Update *u, Vector *moments, int count, Vector w, Vector g) {
+    return adam_step(u, moments, count, w, scaled_sum(u->weight_decay, w, g));
 }
 
-INLINE Vector adamw_rule(const Update *u, size_t at, Vector w, Vector g) {
-    return adam_step(u, at, w * (Real)(1 - u->lr * u->weight_decay), g);
+INLINE Vector adamw_rule(const Update *u, Vector *moments, int count, Vector w, Vector g) {
+    return adam_step(u, moments, count, w * (Real)(1 - u->lr * u->weight_decay), g);
 }
 
-INLINE bool follow_rule(const Update *update, const char *gradient, size_t offset, size_t bytes,
-                        Rule *rule) {
-    const Update u = *update; // a copy cannot alias the weights, so its arithmetic leaves the loop
+enum { UPDATED_TOGETHER = REGISTERS / 8 };
+
+// A step is a long chain, so several are loaded before any is stored, to be interleaved.
+INLINE Mask follow_rule(const Update *u, const char *gradient, size_t at, Rule *rule, int count,
+                        int vectors) {
+    Vector w[UPDATED_TOGETHER], next[UPDATED_TOGETHER], moments[UPDATED_TOGETHER][MOST_MOMENTS];
     Mask all_finite = ~(Mask){0};
-    for (size_t done = 0; done < bytes; done += VECTOR_BYTES) {
-        Vector w = load(u.parameters + offset + done);
-        Vector next = rule(&u, offset + done, w, load(gradient + done) * (Real)u.gradient_scale);
-        Mask finite = absolute(next) < (Real)INFINITY;
-        store(u.parameters + offset + done, choose(finite, next, w));
+    UNROLLED(v, vectors) {
+        size_t place = (size_t)v * VECTOR_BYTES;
+        UNROLLED(m, count) moments[v][m] = load(u->moments[m] + at + place);
+        w[v] = load(u->parameters + at + place);
+        next[v] =
+            rule(u, moments[v], count, w[v], load(gradient + place) * (Real)u->gradient_scale);
+    }
+    UNROLLED(v, vectors) {
+        size_t place = (size_t)v * VECTOR_BYTES;
+        Mask finite = absolute(next[v]) < (Real)INFINITY;
+        UNROLLED(m, count) store(u->moments[m] + at + place, moments[v][m]);
+        store(u->parameters + at + place, choose(finite, next[v], w[v]));
         all_finite &= finite;
     }
-    return !any_lane(~all_finite);
+    return all_finite;
 }
 
-#define UPDATE(name)                                                                               \
-    static bool update_##name(const Update *u, const char *gradient, size_t offset,                \
+INLINE bool update_range(const Update *restrict u, const char *gradient, size_t offset,
+                         size_t bytes, Rule *rule, int count) {
+    enum { GROUP_BYTES = UPDATED_TOGETHER * VECTOR_BYTES };
+    Mask finite = ~(Mask){0};
+    size_t done = 0;
+    for (; done + GROUP_BYTES <= bytes; done += GROUP_BYTES)
+        finite &= follow_rule(u, gradient + done, offset + done, rule, count, UPDATED_TOGETHER);
+    for (; done < bytes; done += VECTOR_BYTES)
+        finite &= follow_rule(u, gradient + done, offset + done, rule, count, 1);
+    return !any_lane(~finite);
+}
+
+#define UPDATE(name, fewest_moments, most_moments)                                                 \
+    static bool update_##name(const Update *restrict u, const char *gradient, size_t offset,       \
                               size_t bytes) {                                                      \
-        return follow_rule(u, gradient, offset, bytes, name##_rule);                               \
+        UNROLLED(count, most_moments)                                                              \
+            if (count >= (fewest_moments) && update_moments(OPTIMIZER_##name, u) == (size_t)count) \
+                return update_range(u, gradient, offset, bytes, name##_rule, count);               \
+        return update_range(u, gradient, offset, bytes, name##_rule, most_moments);                \
     }
 OPTIMIZERS(UPDATE)
 

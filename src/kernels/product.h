@@ -64,7 +64,7 @@ static __attribute__((noinline)) void multiply_large(const Product *p) {
 }
 
 static void multiply(const Product *p) {
-    if (p->depth >= DEPTH_BLOCK / 2 && p->columns > PANEL_WIDTH / 2 && p->a_step != 0)
+    if (p->depth >= DEPTH_BLOCK / 2 && p->columns > PANEL_WIDTH / 2)
         multiply_large(p);
     else
         multiply_dense(p);

@@ -44,7 +44,7 @@ INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vect
 
 // Covers all rows but an odd last one, for one strip of columns.
 INLINE void strip(const Product *p, size_t vector, int vectors) {
-    int tallest = vectors * 2 <= TILE_VECTORS ? MOST_TILE_ROWS : 6;
+    int tallest = vectors * MOST_TILE_ROWS <= TILE_VECTORS * 6 ? MOST_TILE_ROWS : 6;
     size_t row = 0, even_rows = p->rows & ~(size_t)1;
     // Two more tiles of 4 keep more sums in flight than a 6 and a 2.
     for (; row + tallest <= even_rows && row + tallest + 2 != even_rows; row += tallest)
@@ -62,15 +62,32 @@ INLINE void strip(const Product *p, size_t vector, int vectors) {
 
 static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
     size_t total = vectors_for(p->columns);
-    for (size_t vector = 0; vector < total; vector += TILE_VECTORS)
-        WITH_CONSTANT_VECTORS(smaller(total - vector, TILE_VECTORS), TILE_VECTORS,
-                              strip(p, vector, vectors))
+    for (size_t vector = 0, width = 0; vector < total; vector += width) {
+        // A strip of one vector would wait for its loads, so the one before it gives way.
+        bool gives_way = TILE_VECTORS > 2 && total - vector == TILE_VECTORS + 1;
+        width = smaller(total - vector, TILE_VECTORS) - gives_way;
+        WITH_CONSTANT_VECTORS(width, TILE_VECTORS, strip(p, vector, vectors))
+    }
 }
 
 // A single row takes the whole width at once, to have enough sums in flight.
-static __attribute__((noinline)) void multiply_last_row(const Product *p){
+static __attribute__((noinline)) void multiply_last_row(const Product *p) {
     WITH_CONSTANT_VECTORS(vectors_for(p->columns), PANEL_VECTORS,
-                          tile(p, p->rows - 1, 0, 1, vectors))}
+                          tile(p, p->rows - 1, 0, 1, vectors));
+}
+
+INLINE void sum_vectors(char *to, View from, size_t rows, bool adds, int vectors) {
+    Vector sums[PANEL_VECTORS];
+    UNROLLED(v, vectors) sums[v] = adds ? load(to + (size_t)v * VECTOR_BYTES) : splat(0);
+    for (size_t row = 0; row < rows; row++)
+        UNROLLED(v, vectors) sums[v] += load(vector_at(from, row, v));
+    UNROLLED(v, vectors) store(to + (size_t)v * VECTOR_BYTES, sums[v]);
+}
+
+static void sum_columns(char *to, View from, Dims dims, bool adds) {
+    WITH_CONSTANT_VECTORS(vectors_for(dims.columns), PANEL_VECTORS,
+                          sum_vectors(to, from, dims.rows, adds, vectors));
+}
 
 INLINE void multiply_dense(const Product *p) {
     if (p->rows > 1) multiply_row_pairs(p);

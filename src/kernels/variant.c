@@ -16,19 +16,17 @@
 #define PAIR_ENTRY(name) pair_##name,
 #define PAIR_BACK_ENTRY(name) pair_back_##name,
 #define COMPARE_ENTRY(name, ...) compare_##name,
-#define UPDATE_ENTRY(name) update_##name,
-
-static const Real one = 1;
+#define UPDATE_ENTRY(name, ...) update_##name,
 
 const Kernels PASTE(PASTE(kernels_, ISA), PASTE(_, FLOAT_BITS)) = {
     .isa = QUOTE(ISA),
     .dtype = BY_TYPE(DTYPE_FLOAT32, DTYPE_FLOAT64),
     .size = sizeof(Real),
     .lanes = LANES,
-    .one = &one,
     .multiply = multiply,
     .multiply_transposed = multiply_transposed,
     .transpose = transpose,
+    .sum_columns = sum_columns,
     .sum_nodes = sum_nodes,
     .sum_single_nodes = sum_single_nodes,
     .pass_deltas_back = pass_deltas_back,

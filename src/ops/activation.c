@@ -25,6 +25,15 @@ static void forward_custom(const Node *node, const Slice *slice) {
 static void backward(const Node *node, const Slice *slice) {
     const Node *sums = node->inputs[0];
     View deltas = delta_of(sums, slice);
+    Dims dims = dims_of(node, slice);
+    copy_rows(node->kernels, deltas, delta_of(node, slice), dims);
+    node->kernels->differentiate[node->operation->variant](deltas, value_of(sums, slice),
+                                                           value_of(node, slice), &dims);
+}
+
+static void backward_custom(const Node *node, const Slice *slice) {
+    const Node *sums = node->inputs[0];
+    View deltas = delta_of(sums, slice);
     copy_rows(node->kernels, deltas, delta_of(node, slice), dims_of(node, slice));
     differentiate(node->kernels, slice->caller, node_activation(node), deltas,
                   value_of(sums, slice), value_of(node, slice), dims_of(node, slice));
@@ -44,5 +53,5 @@ static void backward(const Node *node, const Slice *slice) {
 const Operation activation_operations[] = {
     [ACTIVATION_CUSTOM] = {"custom", ACTIVATION_CUSTOM, 1, 1, REUSES_DELTA, .settings = {"pair"},
                            .infer = infer_custom, .plan = plan, .forward = forward_custom,
-                           .backward = backward},
+                           .backward = backward_custom},
     [0] = ACTIVATIONS(ROW)};

@@ -48,7 +48,11 @@ static void forward(const Node *node, const Slice *slice) {
     PanelProduct product = {panels_of(node->inputs[WEIGHTS]), value_of(node->inputs[X], slice),
                             value_of(node, slice), slice->examples * node->positions,
                             bias ? bias->value.data : NULL};
-    run(node, slice, is_by_output(node) ? panels_dot : panels_multiply, &product, node->channels);
+    if (!is_by_output(node) && node->channels <= panel_width(node->kernels))
+        panel_multiply(&product, 0);
+    else
+        run(node, slice, is_by_output(node) ? panels_dot : panels_multiply, &product,
+            node->channels);
 }
 
 static void backward(const Node *node, const Slice *slice) {

@@ -51,24 +51,3 @@ void shared_write(const Node *node, char *stored, size_t first, size_t count, co
         done += length;
     }
 }
-
-// A product with a row of ones adds in order, so the bits do not depend on the blocks.
-void shared_sum_rows(const Node *shared, size_t row, View rows, size_t count, Sink *sink) {
-    const Kernels *k = shared->kernels;
-    size_t start = shared->offset + row * padded_bytes(k, shared->channels);
-    bool adds = sink->adds || !shared->has_one_user;
-    for (size_t column = 0; column < shared->channels; column += panel_width(k)) {
-        size_t columns = smaller(shared->channels - column, panel_width(k));
-        size_t offset = start + column * k->size, bytes = padded_bytes(k, columns);
-        char *to = sink_open(sink, offset, bytes);
-        if (!to) continue;
-        k->multiply(&(Product){.rows = 1,
-                               .columns = columns,
-                               .depth = count,
-                               .a = {(char *)k->one, 0},
-                               .b = {rows.data + column * k->size, rows.stride},
-                               .c = {to, bytes},
-                               .start = {adds ? to : NULL, bytes}});
-        sink_close(sink, offset, bytes);
-    }
-}

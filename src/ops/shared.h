@@ -27,6 +27,19 @@ void shared_write(const Node *, char *stored, size_t first, size_t count, const 
                   Dtype);
 
 // Sends the sum of some rows to the sink, as the delta of a shared value's row.
-void shared_sum_rows(const Node *shared, size_t row, View rows, size_t count, Sink *);
+static inline void shared_sum_rows(const Node *shared, size_t row, View rows, size_t count,
+                                   Sink *sink) {
+    const Kernels *k = shared->kernels;
+    size_t start = shared->offset + row * padded_bytes(k, shared->channels);
+    for (size_t column = 0; column < shared->channels; column += panel_width(k)) {
+        size_t columns = smaller(shared->channels - column, panel_width(k));
+        size_t offset = start + column * k->size, bytes = padded_bytes(k, columns);
+        char *to = sink_open(sink, offset, bytes);
+        if (!to) continue;
+        k->sum_columns(to, from_column(k, rows, column), (Dims){count, columns},
+                       sink->adds || !shared->has_one_user);
+        sink_close(sink, offset, bytes);
+    }
+}
 
 #endif

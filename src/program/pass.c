@@ -188,8 +188,9 @@ void pass_sum_deltas(const Program *program, Goal goal, size_t examples, Sink *s
 
 // A sum that is its value's only one writes; all others add.
 void pass_begin_gradient(const Pass *pass, char *gradient, bool adds) {
-    const Program *program = pass->program;
-    program_attach_gradient(program, gradient);
+    Program *program = pass->program;
+    if (program->gradient != gradient) program_attach_gradient(program, gradient);
+    if (program->updates_by_piece && pass->goal == GOAL_DELTAS && !program->has_frozen) return;
     for (size_t i = 0; i < program->shared.count; i++) {
         const Node *node = program->shared.nodes[i];
         bool is_written = node->depends && node->has_one_user &&
@@ -201,6 +202,7 @@ void pass_begin_gradient(const Pass *pass, char *gradient, bool adds) {
 }
 
 void pass_end_gradient(const Pass *pass) {
+    if (!pass->program->has_derived) return;
     Slice slice = slice_of(pass, 0, 1);
-    if (pass->program->has_derived) go_back(pass->program->shared, &slice, NULL);
+    go_back(pass->program->shared, &slice, NULL);
 }

@@ -51,7 +51,7 @@ typedef struct {
     bool updates_by_piece; // whether each parameter's gradient comes from one sum
 
     const Scaling *scaling; // or NULL
-    char *block;            // of the parameters
+    char *block, *gradient; // where the parameters and the shared values' deltas lie
     Workspace workspace;
     Team *team;
     Pace pace;
@@ -72,7 +72,7 @@ size_t program_block_size(const Program *);
 void program_carve_workspace(Program *, Workspace, Arena *);
 // Points the nodes at a block of parameters, or the shared nodes' deltas at a gradient.
 void program_attach(Program *, char *block);
-void program_attach_gradient(const Program *, char *gradient);
+void program_attach_gradient(Program *, char *gradient);
 
 // Draws the parameters that are not frozen.
 void program_initialise(const Program *, Random *);

@@ -84,7 +84,8 @@ void program_attach(Program *program, char *block) {
     }
 }
 
-void program_attach_gradient(const Program *program, char *gradient) {
+void program_attach_gradient(Program *program, char *gradient) {
+    program->gradient = gradient;
     for (size_t i = 0; i < program->shared.count; i++) {
         Node *node = program->shared.nodes[i];
         node->delta = (View){gradient + node->offset, padded_bytes(node->kernels, node->channels)};

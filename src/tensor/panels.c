@@ -2,14 +2,6 @@
 
 #include <stdalign.h>
 
-static View from_column(const Kernels *kernels, View view, size_t column) {
-    return (View){view.data + column * kernels->size, view.stride};
-}
-
-static View bias_from(const PanelProduct *job, size_t column) {
-    return (View){job->bias ? job->bias + column * job->matrix.kernels->size : NULL, 0};
-}
-
 // The columns of c that fall to one part, in whole panels.
 static size_t first_column(const Kernels *kernels, size_t columns, size_t part, size_t parts) {
     size_t panel = part_start(panel_count(kernels, columns), part, parts);
@@ -23,14 +15,7 @@ void panels_multiply(const void *product, size_t part, size_t parts) {
     size_t end = first_column(k, m->columns, part + 1, parts);
     for (size_t first = first_column(k, m->columns, part, parts); first < end;
          first += panel_width(k))
-        k->multiply(&(Product){.rows = job->rows,
-                               .columns = panel_columns(m, first),
-                               .depth = m->rows,
-                               .a = job->a,
-                               .a_step = k->size,
-                               .b = panels_at(m, 0, first),
-                               .c = from_column(k, job->c, first),
-                               .start = bias_from(job, first)});
+        panel_multiply(job, first);
 }
 
 void panels_dot(const void *product, size_t part, size_t parts) {

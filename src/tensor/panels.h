@@ -46,6 +46,28 @@ static inline View panels_at(const Panels *m, size_t row, size_t column) {
     return view;
 }
 
+static inline View from_column(const Kernels *kernels, View view, size_t column) {
+    return (View){view.data + column * kernels->size, view.stride};
+}
+
+static inline View bias_from(const PanelProduct *job, size_t column) {
+    return (View){job->bias ? job->bias + column * job->matrix.kernels->size : NULL, 0};
+}
+
+// The product with the one panel that starts at column `first`.
+static inline void panel_multiply(const PanelProduct *job, size_t first) {
+    const Panels *m = &job->matrix;
+    const Kernels *k = m->kernels;
+    k->multiply(&(Product){.rows = job->rows,
+                           .columns = panel_columns(m, first),
+                           .depth = m->rows,
+                           .a = job->a,
+                           .a_step = k->size,
+                           .b = panels_at(m, 0, first),
+                           .c = from_column(k, job->c, first),
+                           .start = bias_from(job, first)});
+}
+
 // Each of these is a Task on a PanelProduct, shared out by columns of c.
 void panels_multiply(const void *product, size_t part, size_t parts);
 // By the transpose, through dot products: the way for few rows, or for a matrix of few rows.

@@ -22,7 +22,8 @@ double random_normal(Random *random) {
 void random_order(Random *random, uint32_t *order, size_t count) {
     for (size_t i = 0; i < count; i++) {
         size_t other = random_below(random, i + 1);
-        if (other != i) order[i] = order[other];
+        order[i] = (uint32_t)i;
+        order[i] = order[other];
         order[other] = (uint32_t)i;
     }
 }

@@ -23,29 +23,32 @@ void guard_expect(Guard *guard, size_t rows, double scale) {
 }
 
 void guard_begin(Network *network) {
-    char *numbers = network->guard.latest.numbers;
+    Snapshot *snapshot = network->guard.latest;
+    char *numbers = snapshot->numbers;
     memcpy(numbers, network->program.block, network->program.bytes);
     if (network->moment_count)
         memcpy(numbers + network->program.bytes, network->moments,
                network->moment_count * network->program.bytes);
-    network->guard.latest =
-        (Snapshot){numbers, true, network->optimizer, network->epochs, network->epoch_rows};
+    snapshot->optimizer = network->optimizer;
+    snapshot->epochs = network->epochs;
+    snapshot->epoch_rows = network->epoch_rows;
 }
 
 void guard_end(Guard *guard, double mean_loss, double opening_loss) {
     // The rows of a stream may get harder, so there any fall in the loss is a fresh start.
     bool has_fallen = guard->data_rows == 0 && mean_loss < guard->previous_loss &&
                       mean_loss <= guard->plausible_loss;
-    if (!guard->good.is_taken || has_fallen || mean_loss < guard->lowest_loss)
+    if (!guard->has_good || has_fallen || mean_loss < guard->lowest_loss)
         guard->lowest_loss = mean_loss;
     guard->previous_loss = mean_loss;
     if (!is_near(fmin(mean_loss, opening_loss), guard->lowest_loss)) return;
-    Snapshot spare = {.numbers = guard->good.numbers};
+    Snapshot *spare = guard->good;
     guard->good = guard->latest;
     guard->latest = spare;
+    guard->has_good = true;
 }
 
-static double loss_with(const Pass *pass, const Snapshot *snapshot) {
+static double loss_with(const Pass *pass, Snapshot *snapshot) {
     Pass scoring = *pass;
     scoring.goal = GOAL_LOSS;
     char *parameters = pass->program->block;
@@ -60,8 +63,8 @@ bool guard_step(Network *network, const Pass *pass, double clip, double *loss) {
     double limit = guard->has_seen_loss ? guard->plausible_loss * RUNAWAY_FACTOR : INFINITY;
     bool stepped = step_train(network, pass, clip, limit, loss);
     // If the good weights do as badly, these rows are to blame, and not the training.
-    if (fabs(*loss) >= limit && guard->good.is_taken && !pass->program->caller->failed &&
-        is_near(fabs(*loss) / 1000, fabs(loss_with(pass, &guard->good))))
+    if (fabs(*loss) >= limit && guard->has_good && !pass->program->caller->failed &&
+        is_near(fabs(*loss) / 1000, fabs(loss_with(pass, guard->good))))
         stepped = step_train(network, pass, clip, INFINITY, loss);
     if (stepped && !guard->has_seen_loss) {
         guard->plausible_loss = fmax(guard->plausible_loss, fabs(*loss));
@@ -72,9 +75,9 @@ bool guard_step(Network *network, const Pass *pass, double clip, double *loss) {
 
 void guard_recover(Network *network, const Pass *pass) {
     Guard *guard = &network->guard;
-    const Snapshot *snapshot = &guard->latest;
-    if (guard->good.is_taken && !is_near(loss_with(pass, snapshot), loss_with(pass, &guard->good)))
-        snapshot = &guard->good;
+    Snapshot *snapshot = guard->latest;
+    if (guard->has_good && !is_near(loss_with(pass, snapshot), loss_with(pass, guard->good)))
+        snapshot = guard->good;
     memcpy(network->program.block, snapshot->numbers, network->program.bytes);
     if (network->moment_count)
         memcpy(network->moments, snapshot->numbers + network->program.bytes,

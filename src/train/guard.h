@@ -5,23 +5,24 @@
 #ifndef NNLUA_TRAIN_GUARD_H
 #define NNLUA_TRAIN_GUARD_H
 
+#include <stdalign.h>
+
 #include "program/pass.h"
 #include "train/optimizer.h"
 
 typedef struct Network Network;
 
 typedef struct {
-    char *numbers; // the parameters, and then the moments
-    bool is_taken;
     Optimizer optimizer;
     uint64_t epochs;
     size_t epoch_rows;
+    alignas(WIDEST_VECTOR) char numbers[]; // the parameters, and then the moments
 } Snapshot;
 
 typedef struct {
-    Snapshot latest, good; // from the start of this stretch, and of the last good one
+    Snapshot *latest, *good; // from the start of this stretch, and of the last good one
     size_t snapshot_bytes;
-    bool has_seen_loss;
+    bool has_good, has_seen_loss;
     double plausible_loss; // for this data and the first weights
     double lowest_loss, previous_loss;
     // Of the data that those two were measured on. The rows are zero for `step`.
@@ -34,7 +35,7 @@ typedef struct {
 
 // For when the snapshots no longer suit the optimizer, or the losses no longer compare.
 static inline void guard_restart(Guard *guard) {
-    guard->latest.is_taken = guard->good.is_taken = false;
+    guard->has_good = false;
     guard->steps = 0;
 }
 

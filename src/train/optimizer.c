@@ -2,16 +2,8 @@
 
 #include <math.h>
 
-#define NAME(name) #name,
+#define NAME(name, ...) #name,
 const char *const optimizer_names[] = {OPTIMIZERS(NAME)};
-
-size_t optimizer_moments(const Optimizer *optimizer) {
-    const Update *u = &optimizer->update;
-    if (u->centered || u->amsgrad) return 3;
-    size_t velocity = u->momentum != 0;
-    if (optimizer->id == OPTIMIZER_sgd) return velocity;
-    return optimizer->id == OPTIMIZER_rmsprop ? 1 + velocity : 2;
-}
 
 void optimizer_set_steps(Optimizer *optimizer, uint64_t steps) {
     optimizer->steps = steps;

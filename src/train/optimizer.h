@@ -14,7 +14,10 @@ typedef struct {
 extern const char *const optimizer_names[OPTIMIZER_COUNT];
 
 // How many blocks the size of the parameters it needs.
-size_t optimizer_moments(const Optimizer *);
+static inline size_t optimizer_moments(const Optimizer *optimizer) {
+    return update_moments(optimizer->id, &optimizer->update);
+}
+
 // Takes new settings, and keeps the counts unless the kind changes.
 void optimizer_configure(Optimizer *, OptimizerId, const Update *settings);
 void optimizer_set_steps(Optimizer *, uint64_t steps);

@@ -137,10 +137,13 @@ def arrays_for(case):
     return x.astype(case.dtype, copy=False), y, weights
 
 
+def write_idx(path, matrix):
+    path.write_bytes(np.array([0xD02, *matrix.shape], ">u4").tobytes() + matrix.astype(">f4").tobytes())
+
+
 def write_files(case, folder):
     x, y, weights = arrays_for(case)
     parameters = np.concatenate([array.ravel() for array in weights])[None]
     y = y[:, None] + 1 if y.ndim == 1 else y
     for name, matrix in ("x", x), ("y", y), ("parameters", parameters):
-        header = np.array([0xD02, *matrix.shape], ">u4").tobytes()
-        (folder / name).write_bytes(header + matrix.astype(">f4").tobytes())
+        write_idx(folder / name, matrix)

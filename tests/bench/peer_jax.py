@@ -32,19 +32,25 @@ def predictor(case, weights, x):
 
 def trainer(case, weights, x, y):
     jax.config.update("jax_enable_x64", case.dtype == "float64")
-    x, y = jax.device_put((x, y))
 
-    def loss_of(weights, x, y):
+    def loss_of(weights, x, y, _):
         sums = last_sums(case, weights, x)
         if case.output == "softmax":
             return -jnp.mean(jnp.sum(jax.nn.log_softmax(sums) * jax.nn.one_hot(y, sums.shape[1]), 1))
         return jnp.mean((sums - y) ** 2)
 
+    return scanning_trainer(loss_of, weights, x, y, case.batch)
+
+
+def scanning_trainer(loss_of, weights, x, y, batch):
+    """Adam. The loss also gets a random key, which costs nothing if it is not used."""
+    x, y = jax.device_put((x, y))
+
     @functools.partial(jax.jit, donate_argnums=0)
     def run(state, x, y, order):
         def step(state, rows):
             weights, means, squares, power1, power2 = state
-            gradients = jax.grad(loss_of)(weights, x[rows], y[rows])
+            gradients = jax.grad(loss_of)(weights, x[rows], y[rows], jax.random.key(rows[0], impl="rbg"))
             power1, power2 = power1 * 0.9, power2 * 0.999
             means = [0.9 * m + 0.1 * g for m, g in zip(means, gradients)]
             squares = [0.999 * v + 0.001 * g * g for v, g in zip(squares, gradients)]
@@ -53,13 +59,13 @@ def trainer(case, weights, x, y):
             weights = [w - rate * m / (jnp.sqrt(v) + eps) for w, m, v in zip(weights, means, squares)]
             return (weights, means, squares, power1, power2), None
 
-        whole = len(order) // case.batch * case.batch
-        state, _ = jax.lax.scan(step, state, order[:whole].reshape(-1, case.batch))
+        whole = len(order) // batch * batch
+        state, _ = jax.lax.scan(step, state, order[:whole].reshape(-1, batch))
         return step(state, order[whole:])[0] if whole < len(order) else state
 
     def start():
         copies = [[jnp.array(array * keep) for array in weights] for keep in (1, 0, 0)]
-        state = (*copies, jnp.ones((), case.dtype), jnp.ones((), case.dtype))
+        state = (*copies, jnp.ones((), weights[0].dtype), jnp.ones((), weights[0].dtype))
 
         def epoch(order):
             nonlocal state

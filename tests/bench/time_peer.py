@@ -4,27 +4,11 @@ import dataclasses
 import importlib
 import json
 import sys
-import time
 
 import numpy as np
 
 import cases
-
-BUDGET, SAMPLE = 0.2, 0.01  # seconds; timing.lua uses the same
-
-
-def best_time(prepare):
-    """`prepare` gives the function to time. The first call, which may compile, does not count."""
-    prepare()()
-    repeats, times, end = 1, [], time.perf_counter() + BUDGET
-    while len(times) < 3 or time.perf_counter() < end:
-        run, start = prepare(), time.perf_counter()
-        for _ in range(repeats):
-            run()
-        elapsed = time.perf_counter() - start
-        times.append(elapsed / repeats)
-        repeats *= 2 if elapsed < SAMPLE else 1
-    return min(times)
+from timing import best_time
 
 
 def unpacking(case, x):

@@ -1,4 +1,4 @@
--- Times a function as time_peer.py does.
+-- Times a function as timing.py does.
 local clock = require("nnlua.core").clock
 
 local BUDGET, SAMPLE = 0.2, 0.01 -- seconds

@@ -76,6 +76,11 @@ local READERS = {
       for _, name in ipairs { "graph", "classifier", "regression", "binary" } do
         list[#list + 1] = contents("tests/fixtures/format1/" .. name .. ".safetensors")
       end
+      list[#list + 1] = contents("tests/fixtures/format2/program.safetensors")
+      for seed = 1, 60 do
+        local bytes = require "support.programs"(seed):dump { training = false }
+        list[#list + 1] = #bytes < 8192 and bytes or nil
+      end
       return list
     end,
   },

@@ -83,6 +83,20 @@ static void check_transpose(size_t rows, size_t columns) {
     release_matrices();
 }
 
+static void check_sum_columns(size_t rows, size_t columns, bool adds) {
+    Matrix from = random_matrix(rows + 1, columns, 0, true),
+           to = random_matrix(1, columns, 0, true);
+    for (size_t column = 0; column < columns; column++) put(to, 0, column, at(from, rows, column));
+    under_test->sum_columns(to.view.data, from.view, (Dims){rows, columns}, adds);
+    for (size_t column = 0; column < columns; column++) {
+        double sum = 0;
+        for (size_t row = 0; row < rows + adds; row++) sum += at(from, row, column);
+        expect_near("column sum", at(to, 0, column), sum, 32 * epsilon());
+    }
+    expect_padding("column sums' padding", to);
+    release_matrices();
+}
+
 void check_products(void) {
     size_t lanes = under_test->lanes, widest = lanes * PANEL_VECTORS;
     for (size_t columns = 1; columns <= widest; columns++)
@@ -103,5 +117,7 @@ void check_products(void) {
             check_case(&(Case){2, columns, depth, 0, false, true, (int)(depth % 3), 0});
             check_transpose(columns, depth);
         }
+    for (size_t columns = 1; columns <= widest; columns++)
+        check_sum_columns(1 + columns % 5, columns, columns % 2);
     check_skipping_changes_nothing();
 }

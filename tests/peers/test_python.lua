@@ -1,4 +1,5 @@
 local check_exported = require "support.exported"
+local expect = require "support.expect"
 local lu = require "luaunit"
 local nn = require "nnlua"
 local shell = require "support.shell"
@@ -38,6 +39,58 @@ for batch in x[:1], x[1:]:
     )
     check_exported(printed, animal.net, animal.tensor, name)
   end
+end
+
+-- ONNX Runtime lacks some operators in float64, which then go through float32.
+function TestPython.test_onnx_agrees_on_random_programs()
+  local folder, expected = shell.folder(), {}
+  for seed = 1, tonumber(os.getenv("NNLUA_SEEDS")) or 300 do
+    local net, examples = require "support.programs"(seed)
+    local x = examples(3)
+    net:export(("%s/%d.onnx"):format(folder, seed))
+    shell.write(("%s/%d.rows"):format(folder, seed), require("nnlua.core").to_bytes(x))
+    expected[seed] = net:forward(x):reshape(1, 3 * select(2, net:forward(x):shape())):totable()[1]
+  end
+  local printed = python(
+    [[
+import sys, numpy, onnx, onnxruntime
+for seed in range(1, int(sys.argv[2]) + 1):
+    path = f"{sys.argv[1]}/{seed}"
+    onnx.checker.check_model(path + ".onnx", full_check=True)
+    rows = numpy.fromfile(path + ".rows").reshape(3, -1)
+    print(*map(float, onnxruntime.InferenceSession(path + ".onnx").run(None, {"input": rows})[0].ravel()))
+]],
+    folder,
+    #expected
+  )
+  local next_line = printed:gmatch("[^\n]+")
+  for seed, numbers in ipairs(expected) do
+    local actual = {}
+    for word in next_line():gmatch("%S+") do
+      actual[#actual + 1] = tonumber(word)
+    end
+    expect.near(actual, numbers, 1e-5, "seed " .. seed)
+  end
+end
+
+function TestPython.test_onnx_has_the_labels_and_the_columns()
+  local data = nn.data.rows({
+    { size = 1, colour = "red", kind = 'a, "b"' },
+    { size = 2, colour = "grün", kind = "c" },
+  }, { target = "kind" })
+  local path = shell.path("m.onnx")
+  nn.network_for(data):export(path)
+  lu.assertEquals(
+    python(
+      [[
+import json, sys, onnxruntime
+facts = onnxruntime.InferenceSession(sys.argv[1]).get_modelmeta().custom_metadata_map
+print(*(json.loads(facts[key]) for key in ("labels", "columns", "categories", "targets")))
+]],
+      path
+    ),
+    "['a, \"b\"', 'c'] ['colour', 'size'] [['grün', 'red'], []] ['kind']\n"
+  )
 end
 
 function TestPython.test_safetensors_opens_every_kind()

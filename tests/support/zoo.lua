@@ -73,7 +73,27 @@ local function graph(output, activations)
   }
 end
 
+local function program()
+  local twice = nn.shared(nn.dense(3, "tanh"))
+  local function middle(x)
+    local pairs = nn.concat({ twice(x), twice(x * { 1, 2, 3 }) }):reshape(2, 3):transpose()
+    nn.penalty((pairs ^ 2):mean() / 10)
+    local mixed = pairs:matmul(nn.parameter({ 2, 2 }, { name = "mix" })):max(2)
+    return mixed:sin() + 0.1 * nn.noise { 3 }
+  end
+  local net = nn.network {
+    3,
+    3,
+    nn.layer(middle, { name = "middle" }),
+    graph("tanh", { [8] = "elu" }),
+    loss = function(p, y) return ((p - y) ^ 4):sum() end,
+    seed = 1,
+  }
+  return on_numbers(net:freeze(1), plain.rows(8, 2, 0.5, 0.5))
+end
+
 local MAKERS = {
+  program = program,
   dense = function() return every_activation("float32") end,
   dense64 = function() return every_activation("float64") end,
   graph = function() return on_numbers(graph("softmax", { [5] = "gelu", [20] = "sigmoid" })) end,

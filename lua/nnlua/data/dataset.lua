@@ -189,7 +189,7 @@ function dataset.with_targets(data, targets)
   return numbers and take(data, numbers, 1, count) or data
 end
 
-local SPLIT_RULES = { shuffle = check.boolean, seed = check.seed }
+local SPLIT_RULES = { shuffle = check.boolean, seed = check.integer }
 
 ---The order depends on the seed and not on how far the generator has got, so every call agrees.
 ---@param data nn.Dataset

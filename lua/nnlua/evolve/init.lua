@@ -179,7 +179,7 @@ local SEARCH_RULES = tables.merged(MUTATION_RULES, {
   population = check.whole(2, 1000000),
   elite = check.whole(0),
   crossover = check.probability,
-  seed = check.seed,
+  seed = check.integer,
 })
 
 ---@param net nn.Network

@@ -32,7 +32,6 @@ for op, operator in pairs {
   power = "Pow",
   maximum = "Max",
   minimum = "Min",
-  matmul = "MatMul",
 } do
   forms[op] = function(graph, _, ...) return graph:op(operator, { ... }) end
 end
@@ -78,10 +77,22 @@ function forms.noise(graph, operation)
   return graph:op("Expand", { graph:number(0), graph:integers(after(1, operation.shape)) })
 end
 
+---ONNX Runtime fuses a MatMul with its neighbours, into an operator that it has only in float32.
+---@param graph nn.OnnxGraph
+---@param inputs string[]
+---@param equation string
+---@return string
+local function multiply(graph, inputs, equation)
+  if graph.dtype == "float32" then return graph:op("MatMul", inputs) end
+  return graph:op("Einsum", inputs, { equation = equation })
+end
+
+function forms.matmul(graph, _, a, b) return multiply(graph, { a, b }, "...ij,...jk->...ik") end
+
 function forms.product(graph, operation, x, weights, bias)
   weights = graph:op("Squeeze", { weights, graph:integers { 0 } })
   if #operation.shape == 1 then return graph:op("Gemm", { x, weights, bias }) end
-  local sums = graph:op("MatMul", { x, weights })
+  local sums = multiply(graph, { x, weights }, "...j,jk->...k")
   return bias and graph:op("Add", { sums, bias }) or sums
 end
 
@@ -106,6 +117,7 @@ function forms.broadcast(graph, operation, x)
 end
 
 function forms.transpose(graph, operation, x)
+  if operation.first == operation.second then return x end -- which ONNX Runtime gets wrong
   local order = {}
   for axis = 0, #operation.shape do
     order[axis + 1] = axis == operation.first and operation.second

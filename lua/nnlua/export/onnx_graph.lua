@@ -4,7 +4,15 @@ local core = require "nnlua.core"
 local tables = require "nnlua.support.tables"
 
 local TYPES = { float32 = 1, int64 = 7, float64 = 11 }
-local INT, INTS = 2, 7 -- kinds of attribute
+
+---@param name string
+---@param value integer|integer[]|string
+---@return table
+local function attribute(name, value)
+  if type(value) == "table" then return { name = name, ints = value, type = 7 } end
+  if type(value) == "string" then return { name = name, s = value, type = 3 } end
+  return { name = name, i = value, type = 2 }
+end
 
 ---@class nn.OnnxGraph
 ---@field dtype nn.Dtype of the numbers that `number` makes
@@ -15,16 +23,15 @@ Graph.__index = Graph
 
 ---@param operator string
 ---@param inputs string[]
----@param attributes? table<string, integer|integer[]>
+---@param attributes? table<string, integer|integer[]|string>
 ---@param output? string
 ---@return string output
 function Graph:op(operator, inputs, attributes, output)
   output = output or operator:lower() .. #self.node
-  local list = tables.map(tables.names(attributes or {}), function(name)
-    local value = assert(attributes)[name]
-    return type(value) == "table" and { name = name, ints = value, type = INTS }
-      or { name = name, i = value, type = INT }
-  end)
+  local list = tables.map(
+    tables.names(attributes or {}),
+    function(name) return attribute(name, assert(attributes)[name]) end
+  )
   table.insert(
     self.node,
     { op_type = operator, input = inputs, output = { output }, attribute = list }

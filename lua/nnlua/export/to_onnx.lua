@@ -59,7 +59,7 @@ local function add_operations(graph, operations)
     for _, input in ipairs(operation) do
       varies[index] = varies[index] or varies[input]
     end
-    local needs_whole = operation.op == "concat" and varies[index]
+    local needs_whole = (operation.op == "concat" or operation.op == "matmul") and varies[index]
     local inputs =
       tables.map(operation, needs_whole and whole or function(input) return names[input] end)
     names[index] = form(graph, operation, table.unpack(inputs))

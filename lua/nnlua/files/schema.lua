@@ -127,7 +127,7 @@ local OPTIONAL = {
     named = check.boolean,
   }, { decimal = check.one_of { "," } }),
   training = record(
-    { optimizer = check.string, epochs = count, steps = count, seed = check.seed },
+    { optimizer = check.string, epochs = count, steps = count, seed = check.integer },
     {
       epoch_rows = count,
       nesterov = check.boolean,

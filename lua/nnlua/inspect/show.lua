@@ -75,7 +75,8 @@ local UNSAID =
 ---@param layer nn.PlacedLayer
 ---@return string
 local function kind_of(state, layer)
-  local operations, words, seen = state.program.operations, { layer.kind }, {}
+  local operations, seen = state.program.operations, {}
+  local words = { layer.kind } ---@type string[]
   if layer.kind == "dropout" then
     return "dropout " .. text.number(operations[layer.output].rate)
   end
@@ -86,7 +87,8 @@ local function kind_of(state, layer)
     end
   end
   if seen[1] then
-    words[1] = ("function (%s)"):format(text.shorten(table.concat(seen, ", "), 24))
+    local first_few = table.concat(seen, ", ", 1, math.min(#seen, 3))
+    words[1] = ("function (%s%s)"):format(first_few, seen[4] and ", ..." or "")
   end
   local count, frozen = 0, 0
   for _, parameter in ipairs(layer.parameters) do

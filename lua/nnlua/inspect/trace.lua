@@ -55,7 +55,8 @@ end
 ---@return nn.Tensor inputs
 ---@return nn.Examples? examples
 function trace.run(net, x, y)
-  local state, wanted, levels = core.state(net), { 1 }, {}
+  local state, wanted = core.state(net), { 1 }
+  local levels = {} ---@type table
   local set = y ~= nil and examples.read(net, x, y, { strictness = "shapes" }) or nil
   for number, layer in ipairs(state.program.numbered) do
     wanted[2 * number], wanted[2 * number + 1] = layer.sums, layer.output

@@ -22,7 +22,7 @@ network.RULES = {
   bias = check.boolean,
   init = initialisers.check,
   dtype = check.one_of { "float32", "float64" },
-  seed = check.seed,
+  seed = check.integer,
   loss = catalog.loss,
   optimizer = optimizers.check,
 }
@@ -164,7 +164,7 @@ end
 ---@param last? nn.Network
 function network.inherit(net, first, last)
   local scaling = first and core.state(first).scaling
-  if scaling then
+  if first and scaling then
     scaling = tables.merged(scaling)
     if first ~= last or #core.state(first).program.layers < #core.state(net).program.layers then
       scaling.centers, scaling.spreads = nil, nil
@@ -197,7 +197,7 @@ end
 ---@param seed? integer
 ---@return nn.Network
 function network.reset(net, seed)
-  core.initialise(net, seed ~= nil and check.seed(seed, "the seed") or nil)
+  core.initialise(net, seed ~= nil and check.integer(seed, "the seed") or nil)
   return net
 end
 

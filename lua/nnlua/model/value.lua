@@ -124,8 +124,9 @@ end
 ---@param what string
 ---@param fit string
 ---@param ... nn.Value
+---@return any never
 local function fail_for_shapes(what, fit, ...)
-  values.recording(what):fail_for_shapes(tables.map({ ... }, values.index), what, fit)
+  return values.recording(what):fail_for_shapes(tables.map({ ... }, values.index), what, fit)
 end
 
 ---@param x nn.Value
@@ -175,7 +176,7 @@ local function combine(op, a, b)
         .. (op == "multiply" and " (the matrix product is a:matmul(b))" or ""),
       left,
       right
-    )
+    ) --[[@as nn.Shape]]
   return emit { op = op, broadcast(left, shape), broadcast(right, shape) }
 end
 
@@ -211,13 +212,17 @@ for event, use in pairs {
   concat = "be joined to text",
   len = "be counted with #",
 } do
-  Value["__" .. event] = function()
-    check.fail(
-      "a value cannot %s: your function runs once, when the network is built, and its value %s. There are nn.max, nn.min, x:clamp, x:slice and x:shape",
-      use,
-      WHY
-    )
-  end
+  rawset(
+    Value,
+    "__" .. event,
+    function()
+      check.fail(
+        "a value cannot %s: your function runs once, when the network is built, and its value %s. There are nn.max, nn.min, x:clamp, x:slice and x:shape",
+        use,
+        WHY
+      )
+    end
+  )
 end
 
 ---@param x nn.Value
@@ -345,7 +350,7 @@ function methods.transpose(given, first, second)
 end
 
 ---@param given nn.Value
----@param ... integer|nn.Shape
+---@param ... any sizes, or a list of them
 ---@return nn.Value
 function methods.reshape(given, ...)
   local x, own = check_self(given)
@@ -375,7 +380,7 @@ end
 function methods.slice(given, first, last, axis)
   local x, shape = check_self(given)
   axis = values.check_axis(shape, axis == nil and -1 or axis)
-  first, last = check.seed(first, "the first place"), check.seed(last, "the last place")
+  first, last = check.integer(first, "the first place"), check.integer(last, "the last place")
   if first < 1 or last < first or last > shape[axis] then
     local fit = ("along axis %d, the places must be in order, from 1 to %d"):format(
       axis,

@@ -219,7 +219,10 @@ check.probability = check.number(
   function(value) return value >= 0 and value <= 1 end
 )
 check.fraction = check.number("between 0 and 1", function(value) return value > 0 and value < 1 end)
-check.seed = check.number("a whole number", function(value) return math.tointeger(value) ~= nil end)
+check.integer = check.number(
+  "a whole number",
+  function(value) return math.tointeger(value) ~= nil end
+)
 
 ---A list must have no gaps and no named entries, which `ipairs` would pass over.
 ---@param value any

@@ -29,20 +29,22 @@ local epochs = {}
 ---@param run nn.Run
 ---@param lr number
 ---@param steps integer that the optimizer has taken
----@return number|nn.Tensor
+---@return number|nn.Tensor rates
+---@return number first
 function epochs.rates(run, lr, steps)
   local schedule, rates = run.options.schedule, {}
-  if not schedule then return lr end
+  if not schedule or run.epochs == 0 then return lr, lr end
   if not require("nnlua.train.schedules").counts_steps(schedule) then
     local epoch = core.counters(run.net).epochs + 1
-    return lr
-      * check.not_negative(schedule(epoch), ("the schedule's factor for epoch %d"):format(epoch))
+    local name = ("the schedule's factor for epoch %d"):format(epoch)
+    local rate = lr * check.not_negative(schedule(epoch), name)
+    return rate, rate
   end
   local batches = math.ceil(run.train.rows / run.options.batch)
   for step = 1, math.min(batches, run.options.steps or batches) do
     rates[step] = lr * schedule(steps + step)
   end
-  return core.tensor(rates)
+  return core.tensor(rates), rates[1]
 end
 
 ---Weights from before `on_epoch` edited a graph no longer fit it.
@@ -137,8 +139,9 @@ local function run_epochs(run)
     local done = #history.loss
     local steps = core.counters(net).steps
     if run.last_step and steps >= run.last_step then break end
-    if done > first then run.rates = epochs.rates(run, core.state(net).optimizer.lr, steps) end
-    run.rate = core.is_tensor(run.rates) and run.rates:get(1, 1) or run.rates
+    if done > first then
+      run.rates, run.rate = epochs.rates(run, core.state(net).optimizer.lr, steps)
+    end
     if history.lr then history.lr[done + 1] = run.rate end
     local count = one_by_one and 1 or run.epochs - done
     local batch, loss = core.run_epochs(

@@ -114,8 +114,7 @@ local function plan_length(run, unfinished)
       schedules.check_unspent(options.schedule, run.earlier_epochs, run.epochs)
     end
   end
-  run.rates = run.epochs > 0 and epochs.rates(run, optimizer.lr, steps) or optimizer.lr
-  run.rate = core.is_tensor(run.rates) and run.rates:get(1, 1) or run.rates
+  run.rates, run.rate = epochs.rates(run, optimizer.lr, steps)
 end
 
 ---Only now can it be known of a user's own schedule.

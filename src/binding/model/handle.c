@@ -145,18 +145,18 @@ void handle_reserve_moments(lua_State *L, Handle *handle, size_t count) {
 }
 
 static size_t snapshot_bytes(const Network *network) {
-    return (1 + network->moment_count) * network->program.bytes;
+    return sizeof(Snapshot) + (1 + network->moment_count) * network->program.bytes;
 }
 
 static void add_snapshots(lua_State *L, Handle *handle) {
     Guard *guard = &handle->network.guard;
-    size_t bytes = snapshot_bytes(&handle->network);
+    size_t bytes = round_up(snapshot_bytes(&handle->network), WIDEST_VECTOR);
     char *snapshots = push_block(L, handle, 2 * (bytes + SLACK));
     if (!snapshots) return;
     memset(snapshots + bytes, 0, SLACK);
     guard_restart(guard);
-    guard->latest.numbers = snapshots;
-    guard->good.numbers = snapshots + bytes + SLACK;
+    guard->latest = (Snapshot *)snapshots;
+    guard->good = (Snapshot *)(snapshots + bytes + SLACK);
     guard->snapshot_bytes = bytes;
     lua_setiuservalue(L, 1, KEEP_SNAPSHOTS);
 }

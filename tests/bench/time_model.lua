@@ -1,0 +1,36 @@
+-- Times one of models.lua: nnlua time_model.lua FOLDER CASE
+-- Prints the best seconds, and then the loss of the first batch, or the first row's outputs.
+local best_time = require "timing"
+local core = require "nnlua.core"
+local nn = require "nnlua"
+
+local case = require("dkjson").decode(arg[2])
+
+local function read(name) return nn.tensor(core.read_idx(arg[1] .. "/" .. name), "float32") end
+local x, y = read("x"), read("y")
+
+local function fresh_network()
+  local spec = require("models")[case.model]()
+  spec.seed = 1
+  return nn.network(spec)
+end
+
+local net = fresh_network()
+local file <close> = assert(io.open(arg[1] .. "/parameters", "wb"))
+file:write(core.to_bytes(net:parameters()))
+
+local function prepare()
+  local own, out = fresh_network(), net:forward(x)
+  return function(repeats)
+    for _ = 1, repeats do
+      if case.batch > 0 then
+        own:fit(x, y, { epochs = 1, batch = case.batch })
+      else
+        own:forward(x, out)
+      end
+    end
+  end
+end
+
+local checked = case.batch > 0 and { net:loss(x:rows(1, case.batch), y:rows(1, case.batch)) }
+print(best_time(prepare), table.unpack(checked or net:forward(x:row(1)):totable()[1]))
