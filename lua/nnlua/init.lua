@@ -70,6 +70,7 @@ provide("evolve", "evolve")
 provide("layers", "layer")
 provide("layers.dense", "dense")
 provide("layers.dropout", "dropout")
+provide("layers.flatten", "flatten")
 provide("layers.shared", "shared")
 provide("train.optimizers", table.concat(catalog.names.optimizer, " "))
 

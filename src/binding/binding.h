@@ -83,7 +83,7 @@ void *mark_object(lua_State *L, const Type *type);
 extern const luaL_Reg error_functions[], system_functions[], tensor_functions[], tensor_methods[],
     arithmetic_methods[], arithmetic_operators[], catalog_functions[], selection_functions[],
     file_functions[], csv_functions[], cell_functions[], scaling_functions[], network_functions[],
-    parameter_functions[], parameter_methods[], forward_methods[], example_functions[],
+    parameter_functions[], parameter_methods[], forward_methods[], batch_functions[],
     scoring_functions[], training_functions[], online_methods[], random_functions[],
     program_functions[], protobuf_functions[], wiring_functions[], gradient_methods[],
     indexing_methods[], indexing_functions[], reduction_methods[], arithmetic_functions[],

@@ -94,7 +94,7 @@ end
 ---@param cell number
 ---@return string
 function columns.locate_cell(data, column, cell)
-  local row = core.find_cell(data.parts[column.part], column.place, cell)
+  local row = assert(core.find_cell(data.parts[column.part], column.place, cell))
   return ('%s, column "%s"'):format(columns.locate(data, row), text.plain(column.name))
 end
 
@@ -131,11 +131,11 @@ end
 function columns.value_set(data, column, most)
   local set, count = {}, 0
   if not column.words then
-    set = core.tally(core.project(data.parts[column.part], { { column.place } }), most)
-    for _ in pairs(set or {}) do
+    local tally = core.tally(core.project(data.parts[column.part], { { column.place } }), most)
+    for _ in pairs(tally or set) do
       count = count + 1
     end
-    return set, count
+    return tally, count
   end
   for cell, times in ipairs(columns.count_words(data, column)) do
     local value = column.values[cell]

@@ -73,9 +73,9 @@ local function learn_inputs(learned, x)
   for place, facts in ipairs(all_facts) do
     local categories = learned.inputs[place].categories
     if categories then -- a missing category is each of them as often as it occurs
-      local counts = core.tally(core.project(x, { { place } }), #categories)
+      local counts = core.count_codes(x, place, #categories)
       for number = 1, #categories do
-        add(0, 1, (counts[number] or 0) / math.max(facts.present, 1))
+        add(0, 1, counts[number] / math.max(facts.present, 1))
       end
     elseif brightest then
       add(0, 1 / brightest, facts.mean / brightest)
@@ -90,8 +90,8 @@ end
 ---@param data nn.Dataset
 ---@return nn.Scaling
 local function learn(data)
-  local examples = require "nnlua.data.tensors"
-  examples.check_features(data)
+  local tensors = require "nnlua.data.tensors"
+  tensors.check_features(data)
   data = require("nnlua.data.dataset").with_targets(data)
   local learned = { inputs = {}, targets = {}, ignored = {}, is_named = data.is_named }
   learned.decimal = data.decimal == "," and "," or nil
@@ -113,10 +113,10 @@ local function learn(data)
   for _, column in ipairs(data.columns) do
     learned.ignored[#learned.ignored + 1] = column.left_out and column.name
   end
-  learn_inputs(scaling.complete(learned), examples.scaled_inputs(data, learned))
+  learn_inputs(scaling.complete(learned), tensors.scaled_inputs(data, learned))
   if data.task == "regress" then
     local centers, spreads = {}, {}
-    for i, facts in ipairs(facts_of(examples.amounts(data, data.targets))) do
+    for i, facts in ipairs(facts_of(tensors.amounts(data, data.targets))) do
       centers[i], spreads[i] =
         facts.mean, spread_of(facts) or (facts.mean ~= 0 and math.abs(facts.mean) * 1e-6 or 1e-6)
     end

@@ -7,7 +7,7 @@ local dataset = require "nnlua.data.dataset"
 local labels = require "nnlua.model.labels"
 local text = require "nnlua.support.text"
 
-local examples = {}
+local tensors = {}
 
 local NAN = 0 / 0
 
@@ -58,7 +58,7 @@ end
 ---@param data nn.Dataset
 ---@param scaling nn.Scaling
 ---@return nn.Tensor
-function examples.scaled_inputs(data, scaling)
+function tensors.scaled_inputs(data, scaling)
   if data.decimal_doubt and scaling.decimal then
     check.fail("%s (the network learned from a file with decimal commas)", data.decimal_doubt)
   end
@@ -72,7 +72,7 @@ function examples.scaled_inputs(data, scaling)
 end
 
 ---@param data nn.Dataset
-function examples.check_features(data)
+function tensors.check_features(data)
   dataset.check_inputs(data)
   for _, column in ipairs(data.features) do
     if column.ambiguity then check.fail("%s", column.ambiguity) end
@@ -101,9 +101,9 @@ end
 ---@param data nn.Dataset
 ---@param state nn.State
 ---@return nn.Tensor
-function examples.inputs(data, state)
-  if state.scaling then return examples.scaled_inputs(data, state.scaling) end
-  examples.check_features(data)
+function tensors.inputs(data, state)
+  if state.scaling then return tensors.scaled_inputs(data, state.scaling) end
+  tensors.check_features(data)
   local picks = {}
   for i, column in ipairs(data.features) do
     if column.kind == "category" then
@@ -140,7 +140,7 @@ end
 ---@param data nn.Dataset
 ---@param list nn.Column[]
 ---@return nn.Tensor
-function examples.amounts(data, list)
+function tensors.amounts(data, list)
   local picks = {}
   for i, column in ipairs(list) do
     picks[i] = as_numbers(data, column, column.kind == "category" and "number" or column.kind)
@@ -158,8 +158,8 @@ local function classes(data, column, numbers)
   local cells = data.parts[column.part]
   local y = core.project(cells, { columns.as_categories(data, column, numbers) })
   local row = core.find_cell(y, 1, NAN)
-  local cell = row and cells:get(row, column.place)
-  if cell then
+  if row then
+    local cell = cells:get(row, column.place)
     local label = column.words and column.words[cell] or math.tointeger(cell) or cell
     check.fail(
       "%s: the label %s is not one of net:classes()",
@@ -176,15 +176,15 @@ end
 ---@return nn.Tensor x
 ---@return nn.Tensor y
 ---@return nn.Labels? labels
-function examples.for_network(data, state, known)
+function tensors.for_network(data, state, known)
   local targets = target_columns(data, state.scaling)
   data = dataset.with_targets(data, targets)
-  local x = examples.inputs(data, state)
+  local x = tensors.inputs(data, state)
   if not known and data.labels and not state.scaling then
     known = labels.for_outputs(data.labels, state.outputs)
   end
   return x,
-    known and classes(data, targets[1], known.targets) or examples.amounts(data, targets),
+    known and classes(data, targets[1], known.targets) or tensors.amounts(data, targets),
     known
 end
 
@@ -192,8 +192,8 @@ end
 ---@param for_batches? boolean whether x may be the data's own, perhaps of pixels
 ---@return nn.Tensor x
 ---@return nn.Tensor? y
-function examples.tensors(data, for_batches)
-  examples.check_features(data)
+function tensors.tensors(data, for_batches)
+  tensors.check_features(data)
   data = dataset.with_targets(data)
   local picks = {}
   for i, column in ipairs(data.features) do
@@ -206,7 +206,7 @@ function examples.tensors(data, for_batches)
   if x == data.parts[1] and not for_batches then
     x = core.tensor(x, x:dtype() == "pixel" and "float32" or x:dtype())
   end
-  if not data.labels then return x, data.targets[1] and examples.amounts(data, data.targets) end
+  if not data.labels then return x, data.targets[1] and tensors.amounts(data, data.targets) end
 
   local y = classes(data, data.targets[1], labels.numbers(data.labels))
   if #data.labels <= 2 then return x, y - 1 end
@@ -217,4 +217,4 @@ function examples.tensors(data, for_batches)
   return x, core.take(one_hot, y, 1, #data)
 end
 
-return examples
+return tensors

@@ -1,16 +1,127 @@
 ---@meta nnlua.core
 -- Types for the C module. It is internal: src/binding/ says what each function does.
 
----@class nn.Core
----@field [string] any
+---@alias nn.CoreLoss integer|table|function|nil a built-in one's id, or a user's functions
+---@alias nn.Closable any a resource for a to-be-closed variable
+---@alias nn.Counters {epochs: integer, epoch_rows: integer, steps: integer, seed: integer, gradient_waits: boolean}
+
+---@class nn.CoreModel
+---@field network fun(state: nn.State, linked: table): nn.Network
+---@field is_network fun(value: any): boolean
+---@field state fun(net: nn.Network): nn.State
+---@field set_program fun(net: nn.Network, linked: table)
+---@field set_frozen fun(net: nn.Network, frozen: table<integer, true>)
+---@field set_loss fun(net: nn.Network, loss: nn.CoreLoss)
+---@field set_optimizer fun(net: nn.Network, id: integer, settings: table)
+---@field set_labels fun(net: nn.Network, targets: table<nn.Label, number>?)
+---@field set_scaling fun(net: nn.Network, scaling: nn.Scaling)
+---@field initialise fun(net: nn.Network, seed: integer?)
+---@field copy_learning fun(net: nn.Network, twin: nn.Network)
+---@field replace fun(net: nn.Network, twin: nn.Network)
+---@field counters fun(net: nn.Network): nn.Counters
+---@field set_counters fun(net: nn.Network, counters: table)
+---@field read_parameters fun(net: nn.Network, first: integer, rows: integer, columns: integer): nn.Tensor
+---@field as_parameters fun(net: nn.Network, values: any, name: string, rows: integer, columns: integer): nn.Tensor
+---@field write_parameters fun(net: nn.Network, first: integer, values: nn.Tensor)
+---@field moments fun(net: nn.Network): moments: nn.Tensor?, beta1_power: number, beta2_power: number
+---@field set_moments fun(net: nn.Network, moments: nn.Tensor?, beta1_power: number, beta2_power: number)
+---@field inputs fun(net: nn.Network, x: any): rows: nn.Tensor, was_flat: boolean
+---@field examples fun(net: nn.Network, x: any, y: any, loss: nn.CoreLoss, strictness: string, labels: table|boolean|nil): x: nn.Tensor, y: nn.Tensor, scale: number
+---@field trainer fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, settings: table): userdata
+---@field run_epochs fun(net: nn.Network, trainer: userdata, losses: number[], count: integer, rates: number|nn.Tensor, target_loss: number?, on_poll: function?): failed_batch: integer?, its_loss: number
+---@field mean_loss fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, loss: nn.CoreLoss): number
+---@field classify fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor): confusion: nn.Tensor, loss: number
+---@field regress fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor): errors: nn.Tensor, loss: number
+---@field gradient fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, loss: nn.CoreLoss): nn.Tensor
+---@field gradcheck fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, loss: nn.CoreLoss): error: number, parameter: integer
+---@field trace fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor?, operations: integer[]): parts: table<string, nn.Tensor>[], loss: number?
+---@field slope fun(activation: integer, z: number): number
+---@field wiring fun(inputs: integer, biases: integer, nodes: integer, runs: table[], from: integer[], to: integer[], outputs: integer[], gives_sums: any): userdata
+---@field infer fun(operations: nn.Operation[], operation: table): what_would_fit: string?
+---@field operations fun(): table<string, table>
+---@field catalog fun(): activations: table[], losses: table[], optimizers: table[]
+---@field network_metatable table
+
+---@class nn.CoreTensors
+---@field tensor fun(values: any, dtype: nn.Dtype?): nn.Tensor
+---@field zeros fun(rows: integer, columns: integer, dtype: nn.Dtype?): nn.Tensor
+---@field rand fun(rows: integer, columns: integer, dtype: nn.Dtype?): nn.Tensor
+---@field randn fun(rows: integer, columns: integer, dtype: nn.Dtype?): nn.Tensor
+---@field max fun(a: any, b: any): any
+---@field min fun(a: any, b: any): any
+---@field is_tensor fun(value: any): boolean
+---@field to_bytes fun(tensor: nn.Tensor): string
+---@field from_bytes fun(rows: integer, columns: integer, dtype: nn.Dtype, bytes: string, half: string?): nn.Tensor
+---@field concat fun(tensors: nn.Tensor[], axis: any): nn.Tensor
+---@field take fun(tensor: nn.Tensor, order: nn.Tensor?, first: integer, count: integer): nn.Tensor
+---@field slice fun(tensor: nn.Tensor, first: integer, rows: integer, columns: integer): nn.Tensor
+---@field classes_of fun(rows: nn.Tensor): classes: nn.Tensor, probabilities: nn.Tensor
+---@field tally fun(column: nn.Tensor|any[], most: integer): table<any, integer>?
+---@field seed fun(seed: integer)
+---@field generator fun(state: integer?): state: integer, last_seed: integer
+---@field uniform fun(): number
+---@field sample fun(probabilities: any): any
+---@field perturb fun(tensor: nn.Tensor, sigma: number, rate: number): nn.Tensor
+---@field mix fun(tensor: nn.Tensor, other: nn.Tensor): nn.Tensor
+---@field fair_order fun(rows: integer, seed: integer, classes: nn.Tensor?, class_count: integer?): nn.Tensor
+---@field bounds fun(tensor: nn.Tensor, is_log: boolean?): lowest: number, highest: number
+---@field thin fun(x: nn.Tensor, y: nn.Tensor, x_axis: table, y_axis: table, width: number, height: number, is_line: boolean?): number[][]?
+---@field grid fun(x_axis: table, y_axis: table, columns: integer, rows: integer): nn.Tensor
+---@field tensor_metatable table
+
+---@class nn.CoreTables
+---@field open_csv fun(path: string, encoding: string): reader: nn.Closable, start: string
+---@field peek_csv fun(reader: nn.Closable, path: string, separator: string, cells: integer, complains: boolean?): table[]
+---@field read_csv fun(reader: nn.Closable, path: string, separator: string, plan: table): notes: table, dictionaries: table, cells: nn.Tensor
+---@field read_json fun(path: string, encoding: string): records: table[], keys: string[], is_list: boolean
+---@field read_idx fun(path: string, as_pixels: boolean?): nn.Tensor
+---@field read_npy fun(path: string): nn.Tensor
+---@field keys_of fun(rows: table[]): table<any, boolean>
+---@field cells_of fun(rows: table[], keys: any[], modes: string, marks: table?, text_is_quoted: boolean?): cells: nn.Tensor, dictionaries: table
+---@field project fun(cells: nn.Tensor, columns: table[]): nn.Tensor
+---@field column_list fun(cells: nn.Tensor, columns: table[], first: integer, count: integer, as_text: boolean?): any[]
+---@field find_cell fun(cells: nn.Tensor, place: integer, value: number): row: integer?
+---@field recode fun(cells: nn.Tensor, place: integer, map: table)
+---@field count_codes fun(cells: nn.Tensor, place: integer, codes: integer): integer[]
+---@field count_steps fun(cells: nn.Tensor, place: integer): by_one: integer, by_more: integer
+---@field column_sums fun(cells: nn.Tensor, first: integer, last: integer): nn.Tensor
+---@field complete_rows fun(tensor: nn.Tensor): count: integer, rows: nn.Tensor?
+---@field statistics fun(tensor: nn.Tensor): nn.Tensor
+---@field parse_number fun(text: string, decimal: string?): number?
+---@field parse_date fun(text: string, kind: string): days: number?
+---@field exact fun(number: number, is_float32: boolean?): string
+---@field literals fun(tensor: nn.Tensor, suffix: string): string
+---@field normalize fun(text: string, folds_case: boolean?): string
+---@field precedes fun(a: nn.Label, b: nn.Label): boolean
+---@field width fun(text: string): integer
+
+---@class nn.CoreSystem
+---@field fail fun(message: string): any
+---@field describe fun(value: any): string
+---@field check_arguments fun(name: string, most: integer, ...: any)
+---@field set_library_prefix fun(prefix: string)
+---@field set_context fun(text: string?): before: string?
+---@field isa fun(): string
+---@field threads fun(count: integer?): integer
+---@field clock fun(): number
+---@field terminal fun(descriptor: integer): columns: integer?, lines: integer?
+---@field check_writable fun(path: string)
+---@field write_file fun(path: string, source: string[]|fun(): string?)
+---@field pack_onnx fun(model: table): string
+---@field lock fun(file: file*): boolean
+---@field append fun(file: file*, path: string, length: integer, text: string)
+---@field hash fun(value: string|nn.Tensor): integer
+---@field file_stamp fun(file: string|file*): string?
+---@field first_function fun(coroutine: thread): any
+---@field watch_calls fun(handlers: table<function, function>?): was_watching: boolean
+---@field run_hooks fun()
+---@field mute fun()
+---@field offsets fun(): userdata
+---@field spawn fun(f: function, offsets: userdata?): userdata
+---@field listen fun(children: userdata[], seconds: number?): place: integer, bytes: string?
+---@field reap fun(child: userdata): ending: string
+
+---@class nn.Core: nn.CoreModel, nn.CoreTensors, nn.CoreTables, nn.CoreSystem
 local core = {}
-
----@param net nn.Network
----@return nn.State
-function core.state(net) end
-
----@param message string
----@return any never
-function core.fail(message) end
 
 return core

@@ -55,6 +55,14 @@ function nn.dense(units, activation, options) end
 ---@return nn.Layer
 function nn.dropout(rate, options) end
 
+---A layer that puts an example's numbers in one row, with the last axis varying fastest.
+---```lua
+---print(nn.network{{4, 3}, 5, nn.flatten(), 1})
+---```
+---@param options? {name?: string} `name`
+---@return nn.Layer
+function nn.flatten(options) end
+
 ---A layer whose uses in one network all have the same weights. Otherwise each use has its own.
 ---```lua
 ---local step = nn.shared(nn.dense(4))

@@ -47,7 +47,7 @@ local function points_by_class(x, classes, names)
   local across, up, series =
     core.project(x, { { 1 } }):transpose(), core.project(x, { { 2 } }):transpose(), {}
   for class, name in ipairs(names or {}) do
-    local mask = core.project(classes, { { 1, { [class] = 0 } } }):transpose()
+    local mask = core.project(assert(classes), { { 1, { [class] = 0 } } }):transpose()
     series[class] = { x = across, y = up + mask, label = text.of(name), color = class }
   end
   return names and series or { { x = across, y = up, color = 7 } }

@@ -88,7 +88,7 @@ function charts.thin(chart, series, width, height)
   local line = series.is_line
     and core.thin(series.x, series.y, chart.across, chart.up, width, height, true)
   if line and line[2] then return line, true end
-  return core.thin(series.x, series.y, chart.across, chart.up, width, height, false), false
+  return assert(core.thin(series.x, series.y, chart.across, chart.up, width, height)), false
 end
 
 ---@param values any a list, or a tensor of one row or one column

@@ -1,6 +1,6 @@
 // net:forward, the call that games make every frame.
 #include "binding/data/checks.h"
-#include "binding/model/examples.h"
+#include "binding/model/batch.h"
 
 enum { INPUTS = 2, OUT = 3, BRIEF_WORK = 2000 };
 

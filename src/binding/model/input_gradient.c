@@ -1,5 +1,5 @@
 // net:input_gradient
-#include "binding/model/examples.h"
+#include "binding/model/batch.h"
 
 // From the network's inputs back to the user's columns. A category or a missing value has no slope.
 static void undo_encoding(const Pass *pass, size_t done, size_t examples, const Tensor *to) {

@@ -1,5 +1,5 @@
 // Learning a batch at a time: step, and backward with update.
-#include "binding/model/examples.h"
+#include "binding/model/batch.h"
 #include "train/step.h"
 
 static _Noreturn void fail_for_divergence(lua_State *L, const Network *network, uint64_t steps,

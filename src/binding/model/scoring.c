@@ -1,7 +1,7 @@
 // Scores on examples that `core.examples` has checked. Each takes (net, x, y, loss).
 #include <string.h>
 
-#include "binding/model/examples.h"
+#include "binding/model/batch.h"
 #include "train/gradcheck.h"
 #include "train/metrics.h"
 #include "train/step.h"

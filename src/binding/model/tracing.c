@@ -1,5 +1,5 @@
 // A pass that keeps every number on the way.
-#include "binding/model/examples.h"
+#include "binding/model/batch.h"
 #include "ops/wiring.h"
 
 enum { WANTED = 4, RESULTS };

@@ -1,5 +1,5 @@
 // The epochs of one call of `fit`.
-#include "binding/model/examples.h"
+#include "binding/model/batch.h"
 #include "train/epoch.h"
 
 static const Type trainer_type = {"trainer"};

@@ -1,4 +1,4 @@
-#include "binding/model/examples.h"
+#include "binding/model/batch.h"
 
 #include <float.h>
 #include <math.h>
@@ -298,7 +298,7 @@ static int core_set_labels(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg example_functions[] = {
+const luaL_Reg batch_functions[] = {
     {"examples", core_examples},
     {"inputs", core_inputs},
     {"set_labels", core_set_labels},

@@ -1,6 +1,6 @@
 // Inputs and targets on their way into a network: their shapes, their labels and their values.
-#ifndef NNLUA_BINDING_MODEL_EXAMPLES_H
-#define NNLUA_BINDING_MODEL_EXAMPLES_H
+#ifndef NNLUA_BINDING_MODEL_BATCH_H
+#define NNLUA_BINDING_MODEL_BATCH_H
 
 #include "binding/model/handle.h"
 
