@@ -259,6 +259,60 @@ function TestValues.test_parts_and_networks_inside_networks()
   expect.error(function() skipping:part(4) end, "start the part earlier")
 end
 
+function TestValues.test_a_new_head_has_its_own_targets()
+  local iris = nn.data.csv("examples/data/iris.csv", { target = "species" })
+  local net = nn.network { 4, nn.network_for(iris, { 8 }):part(1, 1), 3, output = "softmax" }
+  net:fit(iris, { epochs = 200 })
+  lu.assertTrue(net:evaluate(iris).accuracy > 0.9)
+  lu.assertEquals(net:classes(), iris:classes())
+
+  local line = nn.network_for(nn.data.rows { { 1, 100 }, { 2, 200.5 }, { 3, 300 } }, { 4 })
+  local squashed = nn.network { 1, line, output = "tanh" }
+  expect.near(squashed:forward { 1 }, nn.activation.tanh(line:forward({ 1 })[1]), 1e-6)
+end
+
+function TestValues.test_names_of_repeated_and_called_layers()
+  local twice = nn.shared(nn.dense(2), { name = "twice" })
+  local net =
+    nn.network { 2, twice, twice, function(x) return x + nn.dense(2, { name = "inner" })(x) end }
+  expect.same({ net:weights("twice") }, { net:weights(2) })
+  local inner = { net:weights("inner") }
+  expect.same(inner, { net:weights(3) })
+  net:freeze("inner"):step({ 1, 2 }, { 3, 4 })
+  expect.same({ net:weights(3) }, inner)
+end
+
+function TestValues.test_steps_without_targets_count_nowhere()
+  local net = nn.network { nn.tokens(3, 5), 8, 3, output = "softmax", dtype = "float64" }
+  local x, y = { { 1, 2, 3 }, { 5, 2, 0 }, { 1, 1, 1 } }, { { 1, 0, 3 }, { 2, 0, 0 }, { 0, 0, 0 } }
+  local own = function(p, t) return nn.loss.categorical_cross_entropy(p, t) end
+  expect.near(net:loss(x[1], y[1], own), net:loss(x[1], y[1]), 1e-12)
+  local history = net:fit(x, y, { epochs = 1, batch = 1, optimizer = nn.sgd { lr = 0 } })
+  expect.near(history.loss, net:loss(x, y), 1e-12)
+
+  local path = shell.path("m.lua")
+  net:export(path)
+  expect.near({ dofile(path).predict(x[2]) }, { net:predict(x[2]) }, 1e-12)
+  lu.assertErrorMsgContains("a token is", dofile(path).forward, { 1, 6, 1 })
+end
+
+function TestValues.test_a_pole_behind_relu_is_harmless_and_others_are_named()
+  local net = nn.network { 2, 2, function(x) return x:sqrt() end, 1 }
+  net:set_parameters { 1, -1, 1, -1, 0, 0, 1, 1, 0 }
+  expect.near(net:step({ 1, 1 }, { 0 }), 2, 1e-6)
+  local logs = nn.network { 1, 1, function(x) return (-x:abs()):log() end }
+  expect.error(function() logs:step({ 1 }, { 0 }) end, "the log in layer 2")
+  expect.error(function() logs:fit({ { 1 } }, { 0 }) end, "the log in layer 2")
+end
+
+function TestValues.test_a_journal_takes_a_parameter_from_outside()
+  local offset = nn.parameter(1, { init = 2 })
+  local results = nn.sweep({ s = { 1 } }, function()
+    return nn.network({ 1, function(x) return x + offset end }):forward({ 1 })[1]
+  end, { journal = shell.path("journal") })
+  lu.assertEquals(results[1].result, 3)
+end
+
 function TestValues.test_frozen_weights_keep_their_bits()
   for _, width in ipairs { 4, 200 } do
     local x, y = nn.randn(9, width), nn.randn(9, 1)
@@ -340,6 +394,9 @@ function TestValues.test_a_run_in_steps()
 end
 
 function TestValues.test_tensor_additions()
+  local six = nn.tensor { 1, 2, 3, 4, 5, 6 }
+  lu.assertEquals(six:reshape(-1, 2):sum(-1):totable(), { { 3 }, { 7 }, { 11 } })
+  lu.assertEquals(six:reshape({ 2, -1 }):sum(-2):totable(), { { 5, 7, 9 } })
   local t = nn.tensor { { 1, 5, 3 }, { 4, 2, 6 } }
   for result, wanted in pairs {
     [t:sum(1)] = { { 5, 7, 9 } },

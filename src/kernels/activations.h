@@ -105,7 +105,9 @@ INLINE void scale_by_slopes(View deltas, View sums, View outputs, Dims dims,
     for (size_t row = 0; row < dims.rows; row++)
         for (size_t v = 0; v < vectors; v++) {
             Vector factor = slope(load(vector_at(sums, row, v)), load(vector_at(outputs, row, v)));
-            store(vector_at(deltas, row, v), load(vector_at(deltas, row, v)) * factor);
+            // A unit that is off passes nothing back, even of an infinite delta.
+            store(vector_at(deltas, row, v),
+                  keep(factor != 0, load(vector_at(deltas, row, v)) * factor));
         }
 }
 

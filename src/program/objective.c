@@ -6,7 +6,7 @@ static bool are_classes(const Pass *pass) {
 }
 
 static bool has_steps(const Pass *pass) {
-    return pass->program->output->positions > 1 && are_classes(pass);
+    return pass->program->output->shape.rank > 1 && are_classes(pass);
 }
 
 double objective_terms(const Pass *pass) {
@@ -17,7 +17,7 @@ double objective_terms(const Pass *pass) {
         for (size_t step = 0; step < output->positions; step++)
             rows -=
                 source_get(&pass->examples->targets, pass->order ? pass->order[i] : i, step) == 0;
-    return (double)(larger(rows, 1) * loss_terms(pass->loss.id, output->channels));
+    return (double)(rows * loss_terms(pass->loss.id, output->channels));
 }
 
 void objective_gather_targets(const Share *share, const Node *node, View to) {
@@ -96,7 +96,7 @@ static void add_recorded(const Share *share, const Node *node, double *losses) {
     const Pass *pass = share->pass;
     View value = value_of(node, &share->slice), delta = delta_of(node, &share->slice);
     Dtype dtype = node->kernels->dtype;
-    double share_of_batch = 1 / (double)pass->rows, terms = share->program->workspace.terms;
+    double share_of_batch = 1 / (double)pass->rows, terms = pass_terms(pass);
     size_t steps = share->program->output->positions;
     clear_rows(delta, share->slice.examples);
     for (size_t example = 0; example < share->slice.examples; example++) {

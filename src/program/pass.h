@@ -47,9 +47,14 @@ size_t pass_block(const Pass *, size_t done, double *loss);
 // Runs the whole batch, and gives its mean loss.
 double pass_all(const Pass *);
 
+static inline double pass_terms(const Pass *pass) {
+    double terms = pass->program->workspace.terms;
+    return terms > 0 ? terms : 1;
+}
+
 // Turns the sum of a batch's losses into their mean.
 static inline double pass_mean(const Pass *pass, double total) {
-    return total / pass->program->workspace.terms;
+    return total / pass_terms(pass);
 }
 
 // Sums the shared values' deltas over the block that the workspace holds.

@@ -11,7 +11,7 @@ EpochResult epoch_run(Network *network, Training *training) {
     size_t start = training->last_step && network->epoch_rows < rows ? network->epoch_rows : 0;
     guard_expect(&network->guard, rows, training->scale);
     guard_begin(network);
-    double total = 0, opening_loss = INFINITY;
+    double total = 0, terms = 0, opening_loss = INFINITY;
     pass.first = start;
     for (size_t batch = 0; pass.first < rows; pass.first += pass.rows, batch++) {
         if (training->last_step && network->optimizer.steps >= training->last_step) break;
@@ -26,9 +26,10 @@ EpochResult epoch_run(Network *network, Training *training) {
         // New settings may spoil a call's first epoch, though the weights that it found were good.
         if (!training->has_started) opening_loss = loss;
         training->has_started = true;
-        total += loss * (double)pass.rows;
+        total += loss * pass.program->workspace.terms;
+        terms += pass.program->workspace.terms;
     }
-    double mean = total / (double)larger(pass.first - start, 1);
+    double mean = terms > 0 ? total / terms : 0;
     guard_end(&network->guard, mean, opening_loss);
     network->epoch_rows = pass.first % rows;
     network->epochs += pass.first == rows;

@@ -132,7 +132,7 @@ local function target_columns(data, scaling)
   for _, name in ipairs(scaling and scaling.is_named and data.is_named and scaling.targets or {}) do
     found[#found + 1] = find(name)
   end
-  if scaling and #found == #scaling.targets then return found end
+  if scaling and found[1] and #found == #scaling.targets then return found end
   return data.targets[1] and data.targets
     or check.fail('the data has no target: name one, as in {target = "species"}')
 end
@@ -180,7 +180,7 @@ function tensors.for_network(data, state, known)
   local targets = target_columns(data, state.scaling)
   data = dataset.with_targets(data, targets)
   local x = tensors.inputs(data, state)
-  if not known and data.labels and not state.scaling then
+  if not known and data.labels and not (state.scaling and state.scaling.centers) then
     known = labels.for_outputs(data.labels, state.outputs)
   end
   return x,

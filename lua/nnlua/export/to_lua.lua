@@ -53,6 +53,26 @@ local PLAIN_INPUTS = [[
 local function take(row, inputs)
   if #row ~= $columns then error("the network takes $columns inputs, not " .. #row, 3) end
   for i = 1, $columns do inputs[i - 1] = row[i] + 0.0 end
+$check_tokens]]
+
+local TOKEN_CHECK = [[
+  for i = 1, $columns do
+    if not (row[i] >= 0 and row[i] <= $kinds and row[i] % 1 == 0) then
+      error("input " .. i .. " is " .. row[i] .. ", but a token is a whole number from 0 to $kinds", 3)
+    end
+  end
+end
+]]
+
+local PREDICT_STEPS = [[
+
+function model.predict(row)
+  local scores, classes, probabilities = model.forward(row), {}, {}
+  for i, score in ipairs(scores) do
+    local step = floor((i - 1) / $width) + 1
+    if score > (probabilities[step] or -1) then classes[step], probabilities[step] = (i - 1) % $width + 1, score end
+  end
+  return classes, probabilities
 end
 ]]
 
@@ -196,16 +216,20 @@ end
 ---@return string[]
 return function(operations, state)
   local model, scaling = steps_of(operations), state.scaling
-  local classes = state.steps == 1 and labels.predicted(state) or nil
+  local classes, tokens = labels.predicted(state), operations[1].tokens
   local pieces, write = source.writer { columns = model.arrays[1].size, count = state.outputs }
   write(
     OPENING,
     { answer = classes and "a label and its probability" or "the answer in the target's units" }
   )
   write_steps(write, model)
-  write(scaling and SCALED_INPUTS or PLAIN_INPUTS, scaling and column_texts(scaling))
+  write(scaling and SCALED_INPUTS or PLAIN_INPUTS, scaling and column_texts(scaling) or {
+    check_tokens = tokens and source.fill(TOKEN_CHECK, { columns = state.inputs, kinds = tokens })
+      or "end\n",
+  })
   write(FORWARD, { output = model.output.number })
-  write(classes and PREDICT_CLASS or PREDICT_AMOUNT, {
+  write(not classes and PREDICT_AMOUNT or state.steps > 1 and PREDICT_STEPS or PREDICT_CLASS, {
+    width = state.outputs // state.steps,
     classes = source.list(tables.map(classes or {}, constant)),
     first = state.outputs == 1 and "[1]" or "",
   })

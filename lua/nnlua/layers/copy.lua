@@ -27,7 +27,9 @@ function copy.layers(net, first, last, x, keeps_layers)
     recording:fail_for_shapes(
       { values.index(x) },
       "this network",
-      "it takes " .. shapes.text(wanted)
+      "it takes "
+        .. shapes.text(wanted)
+        .. (program.operations[input].tokens and " tokens, so it can only be the first layer" or "")
     )
   end
   local place = values.operation(x).is_shared and recording:add { op = "linear", values.index(x) }
@@ -36,7 +38,7 @@ function copy.layers(net, first, last, x, keeps_layers)
   for number = first, last do
     place = replaying:layer(number)
     if keeps_layers and number < last then
-      recording:end_layer(place, program.layers[number].name)
+      recording:end_layer(place, program.layers[number].name, program.layers[number])
     end
   end
   return values.at(place)

@@ -27,13 +27,14 @@ function Layer:__call(x, ...)
       core.describe(x)
     )
   end
-  if self.name then
-    check.fail(
-      'only an entry of a network can have a name, but the layer "%s" is called',
-      self.name
-    )
+  local operations = values.recording("a layer").operations
+  local first, y = #operations + 1, self:record(x)
+  for index = first, self.name and #operations or 0 do -- it is part of a layer, so it names its parameters
+    if operations[index].op == "parameter" then
+      operations[index].name = operations[index].name or self.name
+    end
   end
-  return self:record(x)
+  return y
 end
 
 function Layer:__tostring() return self.title end

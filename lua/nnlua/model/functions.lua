@@ -58,7 +58,10 @@ functions.losses = {
   binary_cross_entropy = function(p, y)
     return ((y - 1) * floored_log(1 - p) - y * floored_log(p)):mean()
   end,
-  categorical_cross_entropy = function(p, y) return -(y * floored_log(p)):sum(-1):mean() end,
+  categorical_cross_entropy = function(p, y)
+    local total = -(y * floored_log(p)):sum()
+    return select("#", y:shape()) > 1 and total / core.max(y:sum(), 1) or total -- over the steps that count
+  end,
 }
 
 ---@param name string

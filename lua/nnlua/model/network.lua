@@ -61,6 +61,10 @@ local function input_of(given)
   }
 end
 
+---@param activation nn.CatalogRow
+---@return boolean
+local function is_linear(activation) return activation == catalog.rows.activation.linear end
+
 ---A network's layers stay layers. It keeps its encoding if it is the first.
 ---@param recording nn.Recording
 ---@param net nn.Network
@@ -82,7 +86,8 @@ end
 local function record_entry(recording, spec, place, x)
   local entry, options, is_last = spec[place], recording.options, place == #spec
   local layer = layers.of(entry, "entry " .. place .. " of nn.network")
-  local name, own = layer.name, layer.activation
+  local name, own, owner = layer.name, layer.activation, entry
+  recording.entry, recording.entry_function = place, layer.f
   if
     is_last
     and own
@@ -97,7 +102,10 @@ local function record_entry(recording, spec, place, x)
   end
   if core.is_network(entry) then
     local its_layers = core.state(entry).program.layers
-    x, name = record_network(recording, entry, x, is_last), its_layers[#its_layers].name
+    owner = its_layers[#its_layers]
+    x, name =
+      record_network(recording, entry, x, is_last and is_linear(options.output)),
+      its_layers[#its_layers].name
   else
     if values.operation(x).tokens then
       x = values.emit { op = "one_hot", x, kinds = values.operation(x).tokens }
@@ -108,7 +116,7 @@ local function record_entry(recording, spec, place, x)
     check.fail("dropout cannot be the last layer: it would drop outputs")
   end
   if is_last and not layer.takes_activation then x = functions.activate(x, options.output) end
-  recording:end_layer(values.index(x), name)
+  recording:end_layer(values.index(x), name, owner)
   return values.at(recording.layers[#recording.layers].output)
 end
 
@@ -165,9 +173,8 @@ end
 function network.inherit(net, first, last)
   local scaling = first and core.state(first).scaling
   if first and scaling then
-    scaling = tables.merged(scaling)
     if first ~= last or #core.state(first).program.layers < #core.state(net).program.layers then
-      scaling.centers, scaling.spreads = nil, nil
+      scaling = require("nnlua.model.scaling").without_targets(scaling)
     end
     require("nnlua.model.scaling").attach(net, scaling)
   end
@@ -187,7 +194,8 @@ function network.network(spec)
   local options = check.options(spec, "nn.network", network.RULES, network.DEFAULTS, #spec)
   local net = network.of(network.record(spec, options), options)
   local first, last =
-    core.is_network(spec[2]) and spec[2], core.is_network(spec[#spec]) and spec[#spec]
+    core.is_network(spec[2]) and spec[2],
+    core.is_network(spec[#spec]) and is_linear(options.output) and spec[#spec]
   if first or last then network.inherit(net, first or nil, last or nil) end
   optimizers.seal(spec.optimizer)
   return net

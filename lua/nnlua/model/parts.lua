@@ -25,29 +25,37 @@ local function find_layer(program, key)
   end
   if not names[1] then
     check.fail(
-      'no layer has a name, so there is no "%s": give a number, or build it with {name = ...}',
+      'no entry of the network has a name, so there is no layer "%s": give a number, or build it with {name = ...}',
       key
     )
   end
   return check.unknown("layer", key, names)
 end
 
+---@param program nn.Program
+---@param key any
+---@return nn.Parameter[]? those that have the name, unless a layer has it
+local function named_parameters(program, key)
+  local named = {}
+  for _, layer in ipairs(program.layers) do
+    if key == layer.name then return nil end
+  end
+  for _, parameter in ipairs(type(key) == "string" and program.parameters or {}) do
+    named[#named + 1] = parameter.name == key and parameter or nil
+  end
+  return named[1] and named
+end
+
 ---@param net nn.Network
----@param key any a layer, or the name of a parameter
+---@param key any a layer, or the name of some parameters
 ---@return nn.Parameter[]
 local function parameters_of(net, key)
-  local state, named = core.state(net), {}
+  local state = core.state(net)
   if state.graph then
     check.fail("a graph has no layers: use weight(from, to), connections() or parameters()")
   end
-  for _, layer in ipairs(state.program.layers) do
-    if key ~= nil and key == layer.name then return layer.parameters end
-  end
-  for _, parameter in ipairs(state.program.parameters) do
-    named[#named + 1] = key ~= nil and parameter.name == key and parameter or nil
-  end
-  if named[2] then check.fail('%d parameters are named "%s": give a layer instead', #named, key) end
-  return named[1] and named or state.program.layers[find_layer(state.program, key)].parameters
+  return named_parameters(state.program, key)
+    or state.program.layers[find_layer(state.program, key)].parameters
 end
 
 ---A parameter as a matrix, with its last axis across.
@@ -134,11 +142,12 @@ end
 local function set_frozen(net, first, last, is_frozen)
   local program, frozen = core.state(net).program, tables.merged(core.state(net).frozen)
   local from, to = 1, #program.layers
-  if first ~= nil or last ~= nil then
+  local named = last == nil and named_parameters(program, first)
+  if not named and (first ~= nil or last ~= nil) then
     from, to = find_range(program, first, last == nil and first or last)
   end
   for place = from, to do
-    for _, parameter in ipairs(program.layers[place].parameters) do
+    for _, parameter in ipairs(named or program.layers[place].parameters) do
       frozen[parameter.number] = is_frozen
     end
   end

@@ -39,6 +39,9 @@ local MOST_LAYERS, MOST_OPERATIONS = 10000, 100000
 ---@field frozen table<integer, true> parameters that were frozen there
 ---@field memo table<any, any> what graphs, shared layers and outside parameters have become
 ---@field scope? {parameters: integer[], used: integer} of the shared layer that is being called
+---@field owners table<string, any> of the layers' names
+---@field entry? integer of the network's list, that is being recorded
+---@field entry_function? function
 ---@field is_loss? boolean
 ---@field has_drawn? boolean whether the layer so far has something random
 ---@field misfit? integer[] the inputs of an operation that their shapes did not suit
@@ -72,6 +75,7 @@ function recordings.new(options)
     copies = {},
     frozen = {},
     memo = {},
+    owners = {},
   }, Recording)
 end
 
@@ -84,6 +88,14 @@ function Recording:fail_for_shapes(inputs, what, fit)
     function(input) return shapes.text(self.operations[input].shape) end
   )
   self.misfit = inputs
+  if self.entry then -- after a tail call, the line is only that of the network
+    local source = self.entry_function and debug.getinfo(self.entry_function, "S")
+    fit = ("%s (in entry %d of the network%s)"):format(
+      fit,
+      self.entry,
+      source and ", the function at line " .. source.linedefined or ""
+    )
+  end
   check.fail(
     "%s cannot take %s%s: %s",
     what,
@@ -192,7 +204,8 @@ end
 ---Each layer ends in an operation of its own, which differs between examples.
 ---@param output integer
 ---@param name? string
-function Recording:end_layer(output, name)
+---@param owner? any of the name. Of several uses, the first has it
+function Recording:end_layer(output, name, owner)
   local before = self.layers[#self.layers]
   if #self.layers == MOST_LAYERS then
     check.fail("the network has too many layers: the limit is %d", MOST_LAYERS)
@@ -200,8 +213,11 @@ function Recording:end_layer(output, name)
   if self.operations[output].is_shared or output <= (before and before.last or 1) then
     output = self:append { op = "linear", output }
   end
-  for _, layer in ipairs(name and self.layers or {}) do
-    if layer.name == name then check.fail('two layers are named "%s"', name) end
+  if name and (self.owners[name] or owner) ~= owner then
+    check.fail('two layers are named "%s"', name)
+  end
+  if name then
+    name, self.owners[name] = not self.owners[name] and name or nil, owner or true
   end
   local penalties = self.penalties[1] and self.penalties
   table.insert(

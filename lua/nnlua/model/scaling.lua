@@ -2,6 +2,7 @@
 
 local core = require "nnlua.core"
 local labels = require "nnlua.model.labels"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local scaling = {}
@@ -43,6 +44,16 @@ function scaling.complete(learned)
   learned.columns, learned.categories = #counts, core.tensor(counts)
   learned.lookups, learned.names = next(lookups) and lookups, learned.is_named and names or nil
   return learned
+end
+
+---For a network that has only the start of the one that learned it.
+---@param learned nn.Scaling
+---@return nn.Scaling
+function scaling.without_targets(learned)
+  local rest = tables.merged(learned, { targets = {}, ignored = tables.merged(learned.ignored) })
+  table.move(learned.targets, 1, #learned.targets, #rest.ignored + 1, rest.ignored)
+  rest.centers, rest.spreads = nil, nil
+  return rest
 end
 
 ---@param net nn.Network

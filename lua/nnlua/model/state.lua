@@ -31,6 +31,25 @@ local states = {}
 ---@field chain? nn.DenseLayer[]
 ---@field graph? nn.Graph if that is all of it
 ---@field structure? nn.Structure
+---@field advice? string for when training meets NaN
+
+local HAS_POLES = { log = "log", sqrt = "sqrt", divide = "/", power = "^" }
+
+---@param program nn.Program
+---@return string?
+local function advice_for(program)
+  for _, layer in ipairs(program.numbered) do
+    for index = layer.first, layer.last do
+      local name = HAS_POLES[program.operations[index].op]
+      if name then
+        return (". Or the %s in layer %d may have met 0 or a negative number"):format(
+          name,
+          layer.number
+        )
+      end
+    end
+  end
+end
 
 ---@param recording nn.Recording
 ---@return table the parts of a state that follow from it
@@ -54,6 +73,7 @@ local function facts_of(recording)
     count = program.count,
     chain = programs.chain(program),
     graph = graph,
+    advice = advice_for(program),
     structure = compiled and compiled.topology,
   }
 end

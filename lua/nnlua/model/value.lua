@@ -17,8 +17,22 @@ local WHY = "stands in for every example and holds no number"
 -- Lua's own functions name the type in their errors, so the name carries the reason.
 local Value = {
   __name = "value that " .. WHY .. " (it has methods, such as x:sin())",
-  __index = check.guard(methods, "a value"),
 }
+
+local FIELDS = { recording = true, index = true, outside = true }
+
+---@param key any
+---@return function?
+function Value.__index(_, key)
+  if methods[key] or FIELDS[key] then return methods[key] end
+  if math.type(key) then
+    check.fail("a value has no entries, since it %s: use x:slice(%s, %s)", WHY, key, key)
+  end
+  if require("nnlua.model.catalog").rows.activation[key] then
+    check.fail("a value has no method %s: write nn.activation.%s(x)", key, key)
+  end
+  return check.unknown("method of a value", key, tables.names(methods))
+end
 
 local values = { methods = methods }
 
@@ -248,6 +262,9 @@ end
 ---@param high number|nn.Value
 ---@return nn.Value
 function methods.clamp(x, low, high)
+  if low == nil or high == nil then
+    check.fail("clamp needs both ends: for one, there are nn.max and nn.min")
+  end
   if math.type(low) and math.type(high) and low > high then
     check.fail("the low end, %s, is above the high end, %s", low, high)
   end

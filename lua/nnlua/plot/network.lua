@@ -184,7 +184,8 @@ function diagram.network(net, x, given)
   if given == nil and type(x) == "table" and rawlen(x) == 0 then
     x, given = nil, x
   end
-  local options, topology = check.options(given, "nn.plot.network", RULES), structure.of(net)
+  local options, topology =
+    check.options(given, "nn.plot.network", RULES), structure.of(net, "nn.plot.network")
   local numbers, heat =
     x ~= nil and trace.by_node(net, x) or {}, options.heat and heat_maps(net, options.heat)
   local columns, drawn, order = {}, {}, {}

@@ -290,7 +290,8 @@ end
 function check.options(given, owner, rules, defaults, listed)
   local options = tables.merged(defaults or {})
   if given == nil then return options end
-  if type(given) ~= "table" then
+  local class = getmetatable(given)
+  if type(given) ~= "table" or (type(class) == "table" and class.record) then -- the latter is a value
     check.fail("%s takes its options by name, in a table, not %s", owner, core.describe(given))
   end
   for name, value in next, given do

@@ -205,14 +205,14 @@ end
 ---@param value any
 ---@return string[]?
 function Walk:deep_parts(value)
-  if value == package then
+  if rawequal(value, package) then
     local modules = {}
     for name, module in next, package.loaded do
       local is_ours = name == "dkjson" or tostring(name):find("^nnlua")
       modules[name] = not (is_ours or names_by_depth[false][module]) and module or nil
     end
     return { self:digest(modules) }
-  elseif value == io then
+  elseif rawequal(value, io) then
     return { self:digest(io.input()), table.unpack(self:table_parts(io)) }
   elseif io.type(value) == "file" and core.file_stamp(value) then
     return { core.file_stamp(value) }

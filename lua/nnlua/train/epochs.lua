@@ -78,13 +78,14 @@ local function fail_for_divergence(run, batch, loss)
   local epoch = run.best and run.best.epoch or core.counters(net).epochs - run.earlier_epochs
   check.fail(
     "training diverged in epoch %d, batch %d: %s. The weights are the %s ones, from %s. "
-      .. "Try a learning rate below %.3g, clip = 1, or inputs and targets on a smaller scale",
+      .. "Try a learning rate below %.3g, clip = 1, or inputs and targets on a smaller scale%s",
     #run.history.loss + 1,
     batch,
     sign,
     kept,
     epoch > 0 and "the end of epoch " .. epoch or "before epoch 1",
-    run.rate
+    run.rate,
+    core.state(net).advice or ""
   )
 end
 

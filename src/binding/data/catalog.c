@@ -28,9 +28,9 @@ static int call_activation(lua_State *L) {
 }
 
 static const Tensor *push_one_hot(lua_State *L, const Tensor *classes, size_t count) {
-    check_class_numbers(L, classes, count);
+    check_class_numbers(L, classes, count, false);
     const Tensor *one_hot = push_zeros(L, classes->rows, count, classes->dtype);
-    check_class_numbers(L, classes, count); // a finalizer may have run
+    check_class_numbers(L, classes, count, false); // a finalizer may have run
     for (size_t row = 0; row < classes->rows; row++)
         tensor_set(one_hot, row, (size_t)tensor_get(classes, row, 0) - 1, 1);
     return one_hot;

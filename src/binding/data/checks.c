@@ -39,8 +39,8 @@ void check_probabilities(lua_State *L, const Tensor *tensor, const char *name, L
              cell.row, cell.column, name, cell.value, loss_facts[loss].name);
 }
 
-void check_class_numbers(lua_State *L, const Tensor *tensor, size_t classes) {
-    double lowest = tensor->columns > 1 ? 0 : 1;
+void check_class_numbers(lua_State *L, const Tensor *tensor, size_t classes, bool are_steps) {
+    double lowest = !are_steps;
     for (size_t i = 0; i < tensor_count(tensor); i++) {
         double value = number_get(tensor->data, tensor->dtype, i);
         if (value >= lowest && value <= (double)classes && value == (double)(int64_t)value)
@@ -51,7 +51,10 @@ void check_class_numbers(lua_State *L, const Tensor *tensor, size_t classes) {
                  i % tensor->columns + 1, classes);
         fail(L,
              "the target in row %zu is %.9g, but a class is a whole number in the range 1..%zu%s",
-             row, value, classes, value == 0 ? ": classes count from 1" : "");
+             row, value, classes,
+             are_steps    ? ", or 0 for no target"
+             : value == 0 ? ": classes count from 1"
+                          : "");
     }
 }
 

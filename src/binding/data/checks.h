@@ -17,7 +17,7 @@ bool find_outside(lua_State *L, const Tensor *, double lowest, double highest, b
 double check_finite(lua_State *L, const Tensor *, const char *name, Dtype);
 void check_probabilities(lua_State *L, const Tensor *, const char *name, LossId);
 // Whole numbers from 1 to `classes`. With several in a row, 0 is no target.
-void check_class_numbers(lua_State *L, const Tensor *, size_t classes);
+void check_class_numbers(lua_State *L, const Tensor *, size_t classes, bool are_steps);
 void check_tokens(lua_State *L, const Tensor *, size_t first_row, size_t kinds);
 
 #endif

@@ -76,12 +76,27 @@ static int push_copy(lua_State *L, const Tensor *tensor, size_t rows, size_t col
     return 1;
 }
 
+// -1 gives 0, for whatever size is left.
+static size_t size_or_free(lua_State *L, int index, const char *name) {
+    bool is_free = lua_isinteger(L, index) && lua_tointeger(L, index) == -1;
+    return is_free ? 0 : check_count(L, index, name, 1, MOST_ROWS);
+}
+
 static int t_reshape(lua_State *L) {
     check_arguments(L, "tensor:reshape", 2);
     const Tensor *tensor = check_tensor(L, 1);
-    bool is_row = lua_isnoneornil(L, 3);
-    size_t rows = is_row ? 1 : check_count(L, 2, "the number of rows", 1, MOST_ROWS);
-    size_t columns = check_count(L, is_row ? 2 : 3, "the number of columns", 1, MOST_NUMBERS);
+    if (lua_istable(L, 2) && lua_isnoneornil(L, 3) && lua_rawlen(L, 2) <= 2) {
+        lua_settop(L, 2);
+        lua_rawgeti(L, 2, 1);
+        lua_rawgeti(L, 2, 2);
+        lua_remove(L, 2);
+    }
+    int last = lua_isnoneornil(L, 3) ? 2 : 3;
+    size_t rows = last == 2 ? 1 : size_or_free(L, 2, "the number of rows");
+    size_t columns = size_or_free(L, last, "the number of columns");
+    if (rows == 0 && columns == 0) fail(L, "only one size can be -1");
+    if (rows == 0) rows = divide_up(tensor_count(tensor), columns);
+    if (columns == 0) columns = divide_up(tensor_count(tensor), rows);
     if (rows * columns != tensor_count(tensor))
         fail(L,
              "a tensor of %zu x %zu cannot become %zu x %zu: the new shape must hold as many "

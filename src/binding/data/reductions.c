@@ -39,7 +39,8 @@ static int reduce_tensor(lua_State *L, Reduction reduction) {
         return 1;
     }
     Dtype dtype = reduction == ARGMAX ? DTYPE_FLOAT64 : tensor->dtype;
-    if (check_count(L, 2, "the axis", 1, 2) == 2) {
+    lua_Integer axis = lua_isinteger(L, 2) ? lua_tointeger(L, 2) : 0;
+    if (axis == -1 || (axis != -2 && check_count(L, 2, "the axis", 1, 2) == 2)) {
         const Tensor *result = push_tensor(L, tensor->rows, 1, dtype);
         for (size_t row = 0; row < tensor->rows; row++) {
             Tensor run = {1, tensor->columns, tensor->dtype, view_row(tensor_view(tensor), row)};

@@ -78,6 +78,8 @@ static Rows measure_targets(lua_State *L, const Handle *handle, size_t rows, con
     bool is_label = takes_classes && (type == LUA_TSTRING || type == LUA_TBOOLEAN);
     Rows y = is_label ? (Rows){TARGETS, name, FORM_NUMBER, .rows = 1, .columns = 1}
                       : measure_rows(L, TARGETS, name, &handle->output_shape);
+    if (y.depth && y.rows != rows && lua_rawlen(L, TARGETS) == rows)
+        y = rows_measure(L, TARGETS, name);
     Dims given = {y.rows, y.columns};
     if (y.form == FORM_FLAT && !y.depth && (rows > 1 || (program->outputs == 1 && !has_any_width)))
         given = (Dims){y.columns, 1};
@@ -174,7 +176,7 @@ static double check_values(lua_State *L, const Program *program, const Tensor *x
     Dtype dtype = program->kernels->dtype;
     double scale = strictness >= CHECK_FINITE || program->tokens ? check_inputs(L, program, x) : 0;
     if (y->columns != program->targets) {
-        check_class_numbers(L, y, program->output->channels);
+        check_class_numbers(L, y, program->output->channels, program->output->shape.rank > 1);
         return scale;
     }
     if (scales_outputs(program->scaling)) {

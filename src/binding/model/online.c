@@ -4,10 +4,12 @@
 
 static _Noreturn void fail_for_divergence(lua_State *L, const Network *network, uint64_t steps,
                                           const char *sign) {
+    lua_getiuservalue(L, 1, KEEP_STATE);
+    const char *advice = lua_getfield(L, -1, "advice") == LUA_TSTRING ? lua_tostring(L, -1) : "";
     fail(L,
          "training diverged after %llu steps: %s. Try a learning rate below %g, or scale the "
-         "inputs and targets",
-         (unsigned long long)steps, sign, network->optimizer.lr);
+         "inputs and targets%s",
+         (unsigned long long)steps, sign, network->optimizer.lr, advice);
 }
 
 // The options of `step` and `update`. The weights are left on the stack.
