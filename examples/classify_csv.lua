@@ -1,4 +1,5 @@
--- From a table to an evaluated classifier. Usage: nnlua classify_csv.lua [file.csv [target column]]
+-- From a table to an evaluated classifier.
+-- Usage: nnlua classify_csv.lua [file.csv [target column [model to save]]]
 local nn = require "nnlua"
 
 local path = arg[1] or (arg[0]:match(".*/") or "") .. "data/iris.csv"
@@ -7,9 +8,10 @@ print(data)
 print("\n" .. data:describe() .. "\n")
 
 local train, test = data:split(0.8)
-local net = nn.network_for(train, { 32, 16 })
-net:fit(train, { epochs = 300, validation = 0.15, patience = 30 })
+local net = nn.learn(train)
 print(net:evaluate(test))
+print("\n" .. tostring(net:importance(test)))
+if arg[3] then net:save(arg[3]) end -- for predict_csv.lua
 
 local inputs, label = test:row(1)
 print(

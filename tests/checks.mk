@@ -91,7 +91,7 @@ PEERS = $(TOOLS)/peers
 bench-deps:
 	@sh .ci/deps install build bench
 	test -x $(PEERS)/bin/python || micromamba create -q -y -p $(PEERS) -c conda-forge \
-		pytorch-cpu jax onnxruntime onnx scikit-learn pandas safetensors
+		pytorch-cpu jax onnxruntime onnx scikit-learn pandas safetensors catboost lightgbm
 
 # Both are built for this very processor: the peak must be the true one, and FANN's caller at its best.
 $(BUILD)/peak: tests/bench/peak.c $(BUILD)/threads/pool.o
@@ -101,9 +101,10 @@ $(BUILD)/time_fann: tests/bench/time_fann.c $(BUILD)/threads/pool.o
 	$(COMPILE) -march=native $(filter %.c %.o,$^) -lfloatfann -lm -o $@
 
 # ONLY keeps the rows whose name matches a regular expression, as in: make bench ONLY=forward
+# DATA names a folder of outside files, which adds the rows that need them.
 bench: all $(BUILD)/peak $(BUILD)/time_fann
 	@test -x $(PEERS)/bin/python || { echo "The peers are missing: run make bench-deps"; exit 1; }
-	@$(IN_TREE) $(PEERS)/bin/python -B tests/bench/bench.py '$(ONLY)'
+	@$(IN_TREE) DATA="$(DATA)" $(PEERS)/bin/python -B tests/bench/bench.py '$(ONLY)'
 
 fixtures:
 	$(PEERS)/bin/python -B tests/fixtures/make_pytorch.py > tests/fixtures/pytorch.lua

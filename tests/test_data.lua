@@ -70,8 +70,8 @@ function TestData.test_rows_and_records()
     records:describe(),
     [[
 column  kind      use     missing  range
-a       number    input         0  7 to 9, mean 8
-b       number    input         1  1.5 to 1.5, mean 1.5
+a       number    input         0  7 to 9, median 8, mean 8
+b       number    input         1  1.5 to 1.5, median 1.5, mean 1.5
 y       category  target        0  2: no, yes]]
   )
   expect.error(function() nn.data.rows { { 1, 2 }, { 3 } } end, "row 2", "length 1")
@@ -216,7 +216,7 @@ function TestNetworkFor.test_awkward_scales()
   local data =
     nn.data.rows { { 5, 1e-200, 1e12 + 1, -1e300, 0 }, { 5, 3e-200, 1e12 + 3, 1e300, 1 } }
   local net = nn.network_for(data, {}, { dtype = "float64" })
-  expect.near(seen_by(net, { 6, 3e-200, 1e12 + 1, 1e300 }), { 0, 1, -1, 1 }, 1e-12)
+  expect.near(seen_by(net, { 6, 3e-200, 1e12 + 1, 1e300 }), { 0, 1.349, -1.349, 1.349 }, 1e-12)
   expect.same(seen_by(net, { 0 / 0, 0 / 0, 0 / 0, 0 / 0 }), { 0, 0, 0, 0 })
 end
 

@@ -79,6 +79,20 @@ function TestExamples.test_classify_csv_and_regression()
   )
 end
 
+function TestExamples.test_predict_csv()
+  local model = shell.path("model")
+  run("classify_csv", "examples/data/iris.csv species " .. model)
+  local scored = shell.output(
+    ("%s examples/predict_csv.lua %s"):format(shell.program, model),
+    "petal_width,petal_length,sepal_width,sepal_length\n0.2,1.4,3.5,5.1\n"
+  )
+  lu.assertStrMatches(
+    scored,
+    ".*,predicted,probability,probability_setosa,.*\n0.2,1.4,3.5,5.1,setosa,0.9.*"
+  )
+  lu.assertStrContains(run("predict_csv"), "probability_virginica")
+end
+
 function TestExamples.test_save_and_export()
   local output = run("save_and_export", shell.folder())
   lu.assertStrContains(output, "equals an unbroken run: true")

@@ -48,9 +48,14 @@ function TestExport.test_lua_on_each_interpreter()
       )
     end
 
-    local model = assert(
-      loadfile(path, "t", { math = math, ipairs = ipairs, pairs = pairs, tonumber = tonumber })
-    )()
+    local model = assert(loadfile(path, "t", {
+      math = math,
+      ipairs = ipairs,
+      pairs = pairs,
+      tonumber = tonumber,
+      tostring = tostring,
+      type = type,
+    }))()
     local out = {}
     lu.assertAlmostEquals(
       { model.predict(animal.rows[2]) },

@@ -140,7 +140,8 @@ function TestEvaluate.test_classes()
   lu.assertEquals(
     tostring(report),
     [[
-accuracy 60.00% (5 rows, loss 0.9514)
+accuracy 60.00% (5 rows, loss 0.9514), AUC 0.653
+guessing the commonest: accuracy 60.00%, AUC 0.5
 
 class  precision  recall     F1  rows
 1          0.667   0.667  0.667     3
@@ -165,7 +166,10 @@ function TestEvaluate.test_regression_on_a_large_offset()
   local net = nn.network({ 1, 1, dtype = "float64" }):set_parameters { 1, 1e9 }
   local report = net:evaluate({ { 1 }, { 2 }, { 3 } }, { 1e9 + 1, 1e9 + 3, 1e9 + 5 })
   expect.near({ report.rmse, report.mae, report.r2 }, { (5 / 3) ^ 0.5, 1, 1 - 5 / 8 }, 1e-15)
-  lu.assertEquals(tostring(report), "RMSE 1.291, MAE 1, R² 0.375 (3 rows, loss 1.667)")
+  lu.assertEquals(
+    tostring(report),
+    "RMSE 1.291, MAE 1, R² 0.375 (3 rows, loss 1.667)\nguessing the mean: RMSE 1.633"
+  )
 end
 
 return { TestOnline = TestOnline, TestOwnFunctions = TestOwnFunctions, TestEvaluate = TestEvaluate }

@@ -263,7 +263,7 @@ function TestCluster.test_three_ranks_print_what_one_process_does()
     local data = nn.data.moons(100)
     local function trial(p)
       if p.width == 3 then os.exit(1) end
-      return {loss = nn.network_for(data, {p.width}):fit(data).loss[100]}
+      return {loss = nn.network_for(data, {p.width}):fit(data, {epochs = 100}).loss[100]}
     end
     local first = nn.sweep({width = {2, 3, 4}, seed = {1, 2, 3}}, trial, {journal = arg[1], workers = tonumber(arg[2])})
     io.write(first:csv(), nn.sweep({width = {2 * first:best().params.width}}, trial):csv())

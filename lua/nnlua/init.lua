@@ -6,6 +6,8 @@ local check = require "nnlua.support.check"
 
 core.set_library_prefix(debug.getinfo(1, "S").source:match("^(.*)init%.lua$"))
 
+core.set_reader(function(net, x) return require "nnlua.model.inputs"(net, x) end)
+
 ---Gives a function that adds a module's functions to `target`, without loading the module yet.
 ---@param target table
 ---@param prefix string of their names in the manual
@@ -53,6 +55,7 @@ provide = provider(nn.plot, "nn.plot.")
 provide("plot.charts", "loss activation line scatter")
 provide("plot.boundary", "boundary")
 provide("plot.confusion", "confusion")
+provide("plot.scores", "roc predictions importance")
 provide("plot.network", "network")
 check.guard(nn.plot, "nn.plot")
 
@@ -64,6 +67,7 @@ provide("sweep.space", "uniform log_uniform")
 provide("model.network", "network tokens")
 provide("model.functions", "parameter noise penalty concat")
 provide("data.network_for", "network_for")
+provide("train.learn", "learn")
 provide("files.load", "load undump")
 provide("model.graph", "graph")
 provide("evolve", "evolve")
@@ -100,7 +104,8 @@ provide("train.fit", "fit")
 provide("files.save", "save dump")
 provide("files.state_dict", "load_weights")
 provide("export", "export")
-provide("model.predict", "predict")
+provide("model.predict", "predict probabilities set_threshold")
+provide("inspect.importance", "importance")
 provide("train.evaluate", "loss evaluate")
 provide("train.gradients", "gradients gradcheck")
 provide("inspect.nodes", "nodes connections weight set_weight")

@@ -60,6 +60,9 @@ bool defer_to_value(lua_State *L, const char *name);
 double number_field(lua_State *L, int table, const char *name);
 bool flag_field(lua_State *L, int table, const char *name);
 
+// Pushes a table with a field for each of the names, which end in NULL.
+void push_record(lua_State *L, const char *const *names, const double *numbers);
+
 // Pushes a userdata of `header` bytes, followed by `bytes` of aligned storage with slack.
 // The collector owns it, so it cannot leak. Returns the storage.
 char *push_storage(lua_State *L, size_t header, size_t bytes, int user_values);

@@ -171,6 +171,13 @@ static int core_set_context(lua_State *L) {
     return 1;
 }
 
+void push_record(lua_State *L, const char *const *names, const double *numbers) {
+    for (lua_newtable(L); *names; names++, numbers++) {
+        lua_pushnumber(L, *numbers);
+        lua_setfield(L, -2, *names);
+    }
+}
+
 bool defer_to_value(lua_State *L, const char *name) {
     int count = lua_gettop(L);
     for (int index = 1; index <= count; index++) {

@@ -20,6 +20,18 @@ double objective_terms(const Pass *pass) {
     return (double)(rows * loss_terms(pass->loss.id, output->channels));
 }
 
+// An output that its floor holds up has no slope. Learning ignores the floor.
+static void stop_at_floors(const Share *share, View deltas) {
+    const Program *program = share->program;
+    Source outputs = {value_of(program->output, &share->slice), program->outputs,
+                      program->kernels->dtype};
+    for (size_t row = 0; row < share->slice.examples; row++)
+        for (size_t i = 0; i < outputs.columns; i++)
+            if (scaling_unscale(program->scaling, i, source_get(&outputs, row, i)) ==
+                program->scaling->floors[i])
+                number_set(view_row(deltas, row), outputs.dtype, i, 0);
+}
+
 void objective_gather_targets(const Share *share, const Node *node, View to) {
     const Source *targets = &share->pass->examples->targets;
     bool are_gradients = share->pass->goal == GOAL_DELTAS_FROM_TARGETS;
@@ -27,6 +39,8 @@ void objective_gather_targets(const Share *share, const Node *node, View to) {
         RowScaler *scale = are_gradients ? scaling_scale_gradient : scaling_scale_target;
         share_gather(share, node, to, targets,
                      scales_outputs(share->program->scaling) ? scale : NULL);
+        if (share->pass->by_inputs && scales_outputs(share->program->scaling))
+            stop_at_floors(share, to);
         return;
     }
     clear_rows(to, share->slice.examples * node->positions);

@@ -12,6 +12,20 @@ typedef struct {
 
 void statistics_of(const Tensor *, ColumnFacts *by_column);
 
+// A value is *wild* if it is among a few that lie far beyond a wide gap, such as -9999 for no
+// reading.
+typedef struct {
+    double lower, median, upper;
+    double
+        spread; // between the quartiles; if those are equal, the usual distance of the other values
+    double low, high; // the ends of the values that are not wild
+    double wild;      // how many are
+} Quartiles;
+
+// The quartiles are those of at most `sample` rows, for which there must be room. Gives false if
+// the column has no value.
+bool statistics_quartiles(const Tensor *, size_t column, double *room, size_t sample, Quartiles *);
+
 typedef struct {
     double sum, largest, present, nonzero; // `largest` is a size
 } ColumnSums;

@@ -1,8 +1,11 @@
 #include "train/epoch.h"
 
+#include "threads/float_mode.h"
+
 EpochResult epoch_run(Network *network, Training *training) {
     size_t rows = training->examples.rows;
-    if (training->order) {
+    if (training->order && training->ordered_for != network->epochs + 1) {
+        training->ordered_for = network->epochs + 1;
         Random random = random_stream(network->seed, FOR_SHUFFLING, network->epochs);
         random_order(&random, training->order, rows);
     }
@@ -34,4 +37,48 @@ EpochResult epoch_run(Network *network, Training *training) {
     network->epoch_rows = pass.first % rows;
     network->epochs += pass.first == rows;
     return (EpochResult){true, mean, 0};
+}
+
+typedef struct {
+    const Learner *learners;
+    size_t count;
+    const double *rates;
+    size_t steps;
+    atomic_size_t *next;
+} Together;
+
+static void ignore_poll(Caller *caller) {
+    (void)caller;
+}
+
+static void learn_alone(const Learner *learner, const double *rates, size_t steps) {
+    Network *network = learner->network;
+    Training *training = learner->training;
+    Program *program = &network->program;
+    Team *team = program->team;
+    Caller *caller = program->caller;
+    program->team = NULL, program->caller = &(Caller){.poll = ignore_poll};
+    training->last_step = network->optimizer.steps + steps;
+    do {
+        training->rate_count = training->last_step - network->optimizer.steps;
+        training->rates = rates + steps - training->rate_count;
+    } while (training->rate_count > 0 && epoch_run(network, training).finished);
+    network->optimizer.update.lr = network->optimizer.lr;
+    program->team = team, program->caller = caller;
+}
+
+static void learn_in_turn(const void *argument, size_t part, size_t parts) {
+    const Together *job = argument;
+    (void)part, (void)parts;
+    FloatMode mode = float_mode_flush();
+    for (size_t i = (*job->next)++; i < job->count; i = (*job->next)++)
+        learn_alone(&job->learners[i], job->rates, job->steps);
+    float_mode_restore(mode);
+}
+
+void epochs_together(Team *team, const Learner *learners, size_t count, const double *rates,
+                     size_t steps) {
+    atomic_size_t next = 0;
+    team_run(team, smaller(team->threads, count), learn_in_turn,
+             &(Together){learners, count, rates, steps, &next});
 }

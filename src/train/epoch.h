@@ -8,8 +8,9 @@ typedef struct {
     Examples examples;
     size_t batch;
     double clip;
-    uint32_t *order; // room for a number per row; NULL turns shuffling off
-    double scale;    // the largest size among the examples' numbers
+    uint32_t *order;      // room for a number per row; NULL turns shuffling off
+    uint64_t ordered_for; // the network's epoch, from 1
+    double scale;         // the largest size among the examples' numbers
     bool has_started;
     uint64_t last_step;  // of the network, after which to stop; 0 when whole epochs are counted
     const double *rates; // for each step of the next epoch, or NULL
@@ -26,5 +27,14 @@ typedef struct {
 // An epoch that does not finish has either been stopped by the caller, and keeps its steps, or
 // has diverged, and leaves the network with its last good weights.
 EpochResult epoch_run(Network *, Training *);
+
+typedef struct {
+    Network *network;
+    Training *training;
+} Learner;
+
+// Takes a step at each rate with each network. Whole networks make better shares for threads than
+// parts of a step do. They must not call back.
+void epochs_together(Team *, const Learner *, size_t count, const double *rates, size_t steps);
 
 #endif

@@ -2,8 +2,9 @@
 
 #include "tensor/numbers.h"
 
-size_t metrics_class(const Source *source, size_t row) {
-    return source->columns > 1 ? source_argmax(source, row) : source_get(source, row, 0) >= 0.5;
+size_t metrics_class(const Source *source, size_t row, double threshold) {
+    if (source->columns > 1 && isnan(threshold)) return source_argmax(source, row);
+    return source_get(source, row, source->columns > 1) >= (isnan(threshold) ? 0.5 : threshold);
 }
 
 static Source outputs_of(const Program *program) {
@@ -21,7 +22,7 @@ static size_t actual_class(const Pass *pass, size_t example, size_t step) {
     Source row = {{view_row(targets->view, example), output->channels * dtype_size(targets->dtype)},
                   output->channels,
                   targets->dtype};
-    return metrics_class(&row, step) + 1;
+    return metrics_class(&row, step, NAN) + 1;
 }
 
 size_t metrics_confusions(size_t classes, size_t rows) {
@@ -35,7 +36,7 @@ static void count_pair(Confusion *table, size_t size, size_t key, Confusion pair
     *cell = (Confusion){pair.actual, pair.predicted, cell->count + 1};
 }
 
-double metrics_classify(const Pass *pass, Confusion *table, size_t classes) {
+double metrics_classify(const Pass *pass, Confusion *table, size_t classes, double threshold) {
     size_t steps = pass->program->output->positions,
            size = metrics_confusions(classes, pass->rows * steps);
     Source outputs = outputs_of(pass->program);
@@ -45,7 +46,7 @@ double metrics_classify(const Pass *pass, Confusion *table, size_t classes) {
         for (size_t row = 0; row < examples * steps; done++)
             for (size_t step = 0; step < steps; step++, row++) {
                 size_t actual = actual_class(pass, pass->first + done, step);
-                size_t predicted = metrics_class(&outputs, row);
+                size_t predicted = metrics_class(&outputs, row, threshold);
                 if (actual)
                     count_pair(table, size, (actual - 1) * classes + predicted,
                                (Confusion){(double)actual, (double)predicted + 1, 0});

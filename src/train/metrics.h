@@ -11,8 +11,8 @@ typedef struct {
 } Errors;
 
 // The class, from 0, that a row of outputs or of targets stands for. One column is a probability
-// of the second class.
-size_t metrics_class(const Source *, size_t row);
+// of the second class, which is chosen from the threshold on. NaN is no threshold.
+size_t metrics_class(const Source *, size_t row, double threshold);
 
 // A cell of the confusion matrix, with classes from 1. Most cells of a large one stay empty, so
 // they are kept in a hash table.
@@ -24,7 +24,7 @@ typedef struct {
 size_t metrics_confusions(size_t classes, size_t rows);
 
 // Both run a pass whose goal is the loss, and give that loss. Both add to zeroed sums.
-double metrics_classify(const Pass *, Confusion *, size_t classes);
+double metrics_classify(const Pass *, Confusion *, size_t classes, double threshold);
 double metrics_regress(const Pass *, Errors *by_output);
 
 #endif

@@ -102,6 +102,14 @@ local GOOD = {
   sgd = function() return { momentum = 0.5, nesterov = true } end,
   ["nn.schedule."] = function() return { epochs = 3, warmup = 1 } end,
   network_for = function() return fresh_data(), { 2, nn.dropout(0.1) }, { dtype = "float64" } end,
+  learn = function() return fresh_data(), { seconds = 1e-3, seed = 1, progress = false } end,
+  filter = function() return fresh_data(), next end,
+  derive = function() return fresh_data(), "x", next end,
+  set_threshold = function() return fresh_network(), 0.3 end,
+  roc = function() return fresh_network(), X, Y, { title = "t" } end,
+  predictions = function() return fresh_network(), X, Y, { title = "t" } end,
+  ["net:importance"] = function() return fresh_network(), X, Y, { repeats = 1 } end,
+  ["nn.plot.importance"] = function() return fresh_network():importance(X, Y), { title = "t" } end,
   evolve = function() return fresh_network(), { population = 3, elite = 1, sigma = 1, seed = 1 } end,
   load = function() return "model", { activation = {}, loss = "mse" } end,
   undump = function() return fresh_network():dump(), {} end,
@@ -188,6 +196,9 @@ for _, name in ipairs(require("nnlua.support.tables").names(public)) do
       and arguments[4].epochs > 9
     then
       arguments[4].epochs = 2
+    end
+    if name == "nn.learn" and type(arguments[2]) ~= "number" then
+      arguments[2] = select(2, good())
     end
     local ran, result = pcall(call, public[name], type(arguments) == "table" and arguments or {})
     if ran then

@@ -18,9 +18,20 @@ local function records()
   end)
 end
 
-local function on_table(target, dtype)
-  local data =
-    nn.data.rows(records(), { target = target, drop = target == "price" and "kind" or "price" })
+local function with_dates_and_tails()
+  local rows = records()
+  for i, row in ipairs(rows) do
+    row.at = i % 5 > 0 and os.date("!%Y-%m-%d %H:%M", 1000000000 + i * 40000) or nil
+    row.tail, row.colour = i == 2 and -1e6 or 1.1 ^ (i * 37 % 61), i % 4 > 0 and row.colour or nil
+  end
+  return rows
+end
+
+local function on_table(target, dtype, rows)
+  local data = nn.data.rows(
+    rows or records(),
+    { target = target, drop = target == "price" and "kind" or "price" }
+  )
   local animal = { net = nn.network_for(data, { 5 }, { seed = 1, dtype = dtype }), data = { data } }
   animal.rows, animal.tensor =
     plain.list(8, function(i) return (data:row(i)) end),
@@ -101,6 +112,7 @@ local MAKERS = {
     return on_numbers(graph("tanh", { [8] = "elu" }), plain.rows(8, 2, 0.5, 0.5))
   end,
   classifier = function() return on_table("kind") end,
+  encoded = function() return on_table("price", nil, with_dates_and_tails()) end,
   binary = function() return on_table("wet", "float64") end,
   regression = function() return on_table("price") end,
 }

@@ -202,14 +202,17 @@ end
 ---@param data nn.Dataset
 ---@param column nn.Column
 ---@param kind nn.ColumnKind of numbers or of dates
+---@param takes_truths? boolean as 1 and 0
 ---@return nn.Pick
-function columns.as_numbers(data, column, kind)
+function columns.as_numbers(data, column, kind, takes_truths)
   local is_alike = column.kind:match("^%a+") == kind:match("^%a+")
   if not column.words or is_alike then return { column.place, column.values } end
   local values = {}
   for cell, times in ipairs(columns.count_words(data, column)) do
     local word = column.words[cell]
+    local truth = labels.truth(word)
     values[cell] = times == 0 and 0
+      or takes_truths and truth ~= nil and (truth and 1 or 0)
       or columns.parse(word, kind, data)
       or columns.fail_for_stray(columns.locate_cell(data, column, cell), word, kind)
   end

@@ -13,7 +13,8 @@ local text = require "nnlua.support.text"
 ---@field columns nn.Column[] all that were read
 ---@field features nn.Column[] the inputs
 ---@field targets nn.Column[]
----@field task? "classify"|"regress"
+---@field task? "classify"|"regress"|"multi-label"
+---@field answers? nn.Label[][] the no and the yes of each target of a multi-label task
 ---@field labels? nn.Label[]
 ---@field is_named boolean whether the columns have names of their own
 ---@field path? string
@@ -114,12 +115,39 @@ function methods.row(data, number)
 end
 
 ---@param data nn.Dataset
+---@param column nn.Column
+---@param first integer
+---@param count integer
+---@return nn.Label[]
+function dataset.cells(data, column, first, count)
+  local pick = { column.place, meanings_of(data, column) }
+  return core.column_list(data.parts[column.part], { pick }, first, count)
+end
+
+---@param data nn.Dataset
 ---@param name string|integer
 ---@return nn.Label[]
 function methods.column(data, name)
-  local column = columns.chooser(dataset.check(data).columns)(name, "column")
-  local pick = { column.place, meanings_of(data, column) }
-  return core.column_list(data.parts[column.part], { pick }, 1, #data)
+  return dataset.cells(data, columns.chooser(dataset.check(data).columns)(name, "column"), 1, #data)
+end
+
+---@param data nn.Dataset
+---@return string[]
+function methods.names(data)
+  return tables.map(dataset.check(data).columns, function(column) return column.name end)
+end
+
+---@param data nn.Dataset
+---@param f function
+---@return nn.Dataset
+function methods.filter(data, f) return require("nnlua.data.edit").filter(dataset.check(data), f) end
+
+---@param data nn.Dataset
+---@param name string
+---@param f function
+---@return nn.Dataset
+function methods.derive(data, name, f)
+  return require("nnlua.data.edit").derive(dataset.check(data), name, f)
 end
 
 ---@param data nn.Dataset
@@ -161,6 +189,8 @@ local function take(data, order, first, count)
   end
   return dataset.new(tables.merged(data, { parts = parts }))
 end
+
+dataset.take = take
 
 ---How many rows have a value in each of the columns, and if those are only some, their numbers.
 ---@param data nn.Dataset

@@ -23,6 +23,7 @@ function describe.summary(data)
         text.count(#data.labels, "class"),
         text.list(data.labels, nil, 36)
       )
+    or data.answers and "task: multi-label, yes or no for each of " .. target
     or data.task and "task: regress " .. target
     or "task: none, since there is no target"
   if data.is_named then lines[3] = "inputs: " .. text.list(data.features, "name") end
@@ -77,8 +78,20 @@ local function of_values(data, column)
   local numbers = core.project(data.parts[column.part], { { column.place, column.values } })
   local present, _, _, lowest, highest, mean = table.unpack(core.statistics(numbers):totable()[1])
   if present == 0 then return 0, "" end
-  local range = show(column, lowest) .. " to " .. show(column, highest)
-  return present, column.kind == "number" and range .. ", mean " .. text.number(mean) or range
+  local quartiles = assert(core.quartiles(numbers, 1, #data))
+  local facts = {
+    show(column, lowest) .. " to " .. show(column, highest),
+    "median " .. show(column, quartiles.median),
+  }
+  facts[#facts + 1] = column.kind == "number" and "mean " .. text.number(mean) or nil
+  if quartiles.wild > 0 then
+    facts[#facts + 1] = ("%s outside %s to %s"):format(
+      text.count(math.floor(quartiles.wild), "wild value"),
+      show(column, quartiles.low),
+      show(column, quartiles.high)
+    )
+  end
+  return present, table.concat(facts, ", ")
 end
 
 ---@param data nn.Dataset

@@ -169,12 +169,26 @@ local function are_codes(column)
   return is_code
 end
 
+---Whether all say yes or no, and not only as numbers.
+---@param words nn.Label[]
+---@return boolean
+local function mixes_truths(words)
+  for _, word in ipairs(labels.are_truths(words) and words or {}) do
+    if not tonumber(word) then return true end
+  end
+  return false
+end
+
 ---Sets the kind and the values of a column of words.
 ---@param data nn.Dataset
 ---@param column nn.Column
 ---@param kind? nn.ColumnKind that the user asked for
 function infer.kind(data, column, kind)
   if kind == "category" then return adopt_categories(data, column, true) end
+  if not kind and mixes_truths(column.words) then
+    adopt_categories(data, column, true)
+    return merge_spellings(data, column, function(word) return tostring(labels.truth(word)) end)
+  end
   if kind == "date" and try_dates(data, column) then return end
   local tried = attempt(data, column, kind or "number")
   if kind or #column.words == 0 or fits(data, column, tried) then
@@ -208,19 +222,47 @@ local function task_of(data, column)
   )
 end
 
+---@param data nn.Dataset
+---@return nn.Label[][]? the no and the yes of each target, if that is all that they hold
+local function answers_of(data)
+  local answers = {}
+  for i, column in ipairs(data.targets) do
+    local values = column.kind == "category" and columns.categories(column)
+      or columns.distinct(data, column, 2)
+    if not (values and values[1] ~= nil and labels.are_truths(values)) then return nil end
+    answers[i] = ({ boolean = { false, true }, string = { "no", "yes" }, number = { 0, 1 } })[type(
+      values[1]
+    )]
+    for _, value in ipairs(column.kind == "category" and values or {}) do
+      answers[i][labels.truth(value) and 2 or 1] = value
+    end
+  end
+  return answers
+end
+
 ---Sets a data set's task, and its labels if it has classes.
 ---@param data nn.Dataset
 ---@param task? "classify"|"regress" that the user asked for
 function infer.task(data, task)
   local target = data.targets[1]
   if not target then return task and check.fail("task needs a target") end
+  data.labels, data.answers = nil, data.targets[2] and task ~= "regress" and answers_of(data) or nil
+  if data.answers then
+    data.task = "multi-label"
+    return
+  end
   data.task = task or (data.targets[2] and "regress" or task_of(data, target))
   if data.task == "regress" then
     for _, column in ipairs(data.targets) do
-      if column.kind == "category" then infer.kind(data, column, "number") end
+      if column.kind == "category" and not labels.are_truths(column.words) then
+        infer.kind(data, column, "number")
+      end
     end
   elseif data.targets[2] then
-    check.fail("classes need one target column, not %d", #data.targets)
+    check.fail(
+      "classes need one target column, not %d, unless each holds only yes or no",
+      #data.targets
+    )
   else
     for _, value in ipairs(target.kind == "number" and target.values or {}) do
       if math.type(value) == "float" and math.abs(tonumber(value) or 0) >= 2 ^ 63 then -- it has lost digits

@@ -50,6 +50,12 @@ function missing.option(given, name)
   return marks
 end
 
+---@param marks? nn.Marks
+---@return string[]? the option that gives them, unless they are the usual ones
+function missing.own_marks(marks)
+  return marks and marks ~= missing.DEFAULT and require("nnlua.support.tables").names(marks) or nil
+end
+
 ---@param marks nn.Marks
 ---@return boolean
 function missing.has_numbers(marks)

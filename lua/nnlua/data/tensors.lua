@@ -5,6 +5,7 @@ local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local dataset = require "nnlua.data.dataset"
 local labels = require "nnlua.model.labels"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local tensors = {}
@@ -47,12 +48,34 @@ end
 ---@param data nn.Dataset
 ---@param column nn.Column
 ---@param kind nn.ColumnKind
+---@param takes_truths? boolean
 ---@return nn.Pick
-local function as_numbers(data, column, kind)
+local function as_numbers(data, column, kind, takes_truths)
   if column.ambiguity and kind ~= "date_dmy" and kind ~= "date_mdy" then
     check.fail("%s", column.ambiguity)
   end
-  return columns.as_numbers(data, column, kind)
+  return columns.as_numbers(data, column, kind, takes_truths)
+end
+
+---A few new categories are missing values. Nothing but new ones is another way to write them.
+---@param data nn.Dataset
+---@param column nn.Column
+---@param input nn.ScaledInput
+---@param x nn.Tensor
+---@param place integer in x
+local function check_some_known(data, column, input, x, place)
+  for _, count in ipairs(core.count_codes(x, place, #input.categories)) do
+    if count > 0 then return end
+  end
+  local values = assert(columns.distinct(data, column, #data))
+  if values[2] ~= nil or dataset.complete_rows(data, { column }) >= 10 then
+    check.fail(
+      'the network knows none of the values in column "%s". It has %s, but the network learned %s',
+      text.plain(column.name),
+      text.list(values),
+      text.list(input.categories)
+    )
+  end
 end
 
 ---@param data nn.Dataset
@@ -62,13 +85,25 @@ function tensors.scaled_inputs(data, scaling)
   if data.decimal_doubt and scaling.decimal then
     check.fail("%s (the network learned from a file with decimal commas)", data.decimal_doubt)
   end
-  local picks = {}
-  for i, column in ipairs(matching_columns(data, scaling.inputs, scaling.is_named)) do
-    local numbers = scaling.lookups and scaling.lookups[i]
-    picks[i] = numbers and columns.as_categories(data, column, numbers)
-      or as_numbers(data, column, scaling.inputs[i].kind)
+  local takes_marks = scaling.missing and data.marks == require("nnlua.data.missing").DEFAULT
+  if takes_marks then -- those of the training file apply too
+    data = dataset.new(tables.merged(data, { marks = tables.merged(data.marks, scaling.marks) }))
   end
-  return columns.project(data, 1, picks)
+  local found, picks = matching_columns(data, scaling.inputs, scaling.is_named), {}
+  for i, column in ipairs(found) do
+    local numbers, input = scaling.lookups and scaling.lookups[i], scaling.inputs[i]
+    picks[i] = numbers and columns.as_categories(data, column, numbers)
+      or as_numbers(data, column, input.kind, input.is_flag)
+  end
+  local blanks = takes_marks and scaling.marks_numbers
+  local x = blanks and core.project(data.parts[1], picks) or columns.project(data, 1, picks)
+  for place, input in ipairs(scaling.inputs) do
+    if input.categories and scaling.rules then
+      check_some_known(data, found[place], input, x, place)
+    end
+    if blanks and not input.categories then core.blank(x, place, scaling.marks) end
+  end
+  return x
 end
 
 ---@param data nn.Dataset
@@ -143,7 +178,7 @@ end
 function tensors.amounts(data, list)
   local picks = {}
   for i, column in ipairs(list) do
-    picks[i] = as_numbers(data, column, column.kind == "category" and "number" or column.kind)
+    picks[i] = as_numbers(data, column, column.kind == "category" and "number" or column.kind, true)
   end
   local y = core.project(data.parts[list[1].part], picks)
   check_complete(data, y, list, "the target is missing")

@@ -267,40 +267,63 @@ function loops.wiring(operation)
     arrays
 end
 
----From the user's columns: standardised numbers, and an input for each category.
+---From the user's columns: see src/program/scaling.h.
 function loops.encode(operation)
-  local scaling = operation.scaling
+  local rules, starts = operation.scaling.rules, {}
+  for input = rules:shape(), 1, -1 do
+    starts[math.tointeger(rules:get(input, 1))] = input - 1
+  end
+  starts[#starts + 1] = rules:shape()
+  local kinds = tables.map(
+    rules:columns(2):totable(),
+    function(row) return math.tointeger(row[1]) end
+  )
   return [[
-    whole place = 0
     for column < $columns do
       wide x = a[column]
-      whole count = counts[column]
-      whole hot = x >= 1 and x <= wide(count) and floor(x) >= x ? whole(x) : 0
-      if count == 0 then
-        wide scaled = x ~= x ? fills[place] : (x - offsets[place]) * factors[place]
-        y[place] = real(scaled)
-        place = place + 1
+      whole first = starts[column]
+      whole is_known = x == x and kinds[first] ~= $category ? 1 : 0
+      for i = first < starts[column + 1] do
+        is_known = kinds[i] == $category and x == offsets[i] ? 1 : is_known
       end
-      for category < count do
-        real known = category + 1 == hot ? 1 : 0
-        y[place] = hot > 0 ? known : real(fills[place])
-        place = place + 1
+      for i = first < starts[column + 1] do
+        wide z = kinds[i] == $missing ? 0 : (x - offsets[i]) * factors[i]
+        if kinds[i] == $log then
+          z = z < 0 ? -wide(log(real(1 - z))) : wide(log(real(1 + z)))
+        end
+        if kinds[i] == $cycle then
+          z = wide(sin(real(6.283185307179586 * (z - floor(z)))))
+        end
+        if kinds[i] == $category then
+          z = x == offsets[i] ? factors[i] : 0
+        end
+        z = z > highs[i] ? highs[i] + 1 - 1 / (1 + (z - highs[i])) : z
+        z = z < lows[i] ? lows[i] - 1 + 1 / (1 + (lows[i] - z)) : z
+        y[i] = is_known == 1 ? real(z) : real(fills[i])
       end
     end]],
-    { columns = scaling.columns },
+    tables.merged(require("nnlua.model.scaling").KINDS, { columns = operation.scaling.columns }),
     {
-      counts = tables.map(scaling.inputs, function(input) return #(input.categories or {}) end),
-      offsets = scaling.offsets,
-      factors = scaling.factors,
-      fills = scaling.fills,
+      starts = starts,
+      kinds = kinds,
+      offsets = rules:columns(3),
+      factors = rules:columns(4),
+      lows = rules:columns(5),
+      highs = rules:columns(6),
+      fills = rules:columns(7),
     }
 end
 
 ---Back to the target's units.
 function loops.decode(operation)
-  return "for i < $count do\n y[i] = wide(a[i]) * spreads[i] + centers[i]\nend",
+  local scaling = operation.scaling
+  return [[
+    for i < $count do
+      wide x = wide(a[i]) * spreads[i] + centers[i]
+      y[i] = x < floors[i] ? floors[i] : x
+    end]],
     nil,
-    { spreads = operation.scaling.spreads, centers = operation.scaling.centers }
+    { spreads = scaling.spreads, centers = scaling.centers, floors = scaling.floors }
 end
 
 return { of = loops, SAME = SAME, FORMULAS = FORMULAS }

@@ -2,6 +2,7 @@
 -- front, so an axis has the same number there, counting from 0, as it has here, counting from 1.
 -- For a shared value, that axis has size 1.
 
+local onnx_scaling = require "nnlua.export.onnx_scaling"
 local tables = require "nnlua.support.tables"
 
 ---@alias nn.OnnxForm fun(graph: nn.OnnxGraph, operation: nn.Operation, ...: string): string
@@ -204,41 +205,6 @@ function forms.wiring(graph, operation, values)
   return graph:gather(values, tables.map(nodes.outputs, function(place) return places[place] end))
 end
 
----Each of the network's inputs looks at its column, and is either a number or one category.
-function forms.encode(graph, operation, row)
-  local scaling, columns, categories, lowest, highest = operation.scaling, {}, {}, {}, {}
-  for column, input in ipairs(scaling.inputs) do
-    local count = input.categories and #input.categories
-    for category = count and 1 or 0, count or 0 do
-      local i = #columns + 1
-      columns[i], categories[i], lowest[i], highest[i] =
-        column - 1, category, count and 1 or -math.huge, count or math.huge
-    end
-  end
-  local function wide(numbers) return graph:constant(numbers, "float64") end
-  local x, category = graph:gather(row, columns), wide(categories)
-  local is_number = graph:op("Equal", { category, wide(0) })
-  local is_whole = graph:op("Equal", { x, graph:cast(graph:cast(x, "int64"), "float64") })
-  local is_within = graph:op("And", {
-    graph:op("GreaterOrEqual", { x, wide(lowest) }),
-    graph:op("LessOrEqual", { x, wide(highest) }),
-  })
-  local is_present = graph:op("And", { is_within, graph:op("Or", { is_number, is_whole }) })
-  local scaled =
-    graph:op("Mul", { graph:op("Sub", { x, wide(scaling.offsets) }), wide(scaling.factors) })
-  local value = graph:op(
-    "Where",
-    { is_number, scaled, graph:cast(graph:op("Equal", { x, category }), "float64") }
-  )
-  return graph:cast(graph:op("Where", { is_present, value, wide(scaling.fills) }), graph.dtype)
-end
-
-function forms.decode(graph, operation, y)
-  local spread = graph:op(
-    "Mul",
-    { graph:cast(y, "float64"), graph:constant(operation.scaling.spreads, "float64") }
-  )
-  return graph:op("Add", { spread, graph:constant(operation.scaling.centers, "float64") })
-end
+forms.encode, forms.decode = onnx_scaling.encode, onnx_scaling.decode
 
 return forms

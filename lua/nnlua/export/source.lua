@@ -45,6 +45,23 @@ function source.list(list)
   return table.concat(pieces)
 end
 
+---Plain data as Lua.
+---@param value any
+---@return string
+function source.lua(value)
+  if type(value) == "string" then return source.quote(value, "\\%03d") end
+  if type(value) ~= "table" then return require("nnlua.support.text").exact(value) end
+  local entries, keyed = tables.map(value, source.lua), {}
+  for key, part in pairs(value) do
+    keyed[#keyed + 1] = not entries[key] and ("[%s] = %s"):format(source.lua(key), source.lua(part))
+      or nil
+  end
+  table.sort(keyed, core.precedes)
+  table.move(keyed, 1, #keyed, #entries + 1, entries)
+  return entries[4] and "{" .. source.list(entries) .. "\n}"
+    or "{" .. table.concat(entries, ", ") .. "}"
+end
+
 ---@param tensor nn.Tensor
 ---@param suffix string
 ---@param infinity string

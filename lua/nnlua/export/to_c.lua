@@ -30,11 +30,14 @@ const char *const $name_classes[$class_count] = {$classes
 int $name_predict(const $input *inputs, $output *probability) {
     real scores[$class_count];
     int best = 0;
-$scoring    for (int i = 1; i < $class_count; i++)
-        if (scores[i] $beats scores[best]) best = i;
-    if (probability) *probability = scores[best];
+$scoring$choosing    if (probability) *probability = scores[best];
     return best;
 }
+]]
+
+local HIGHEST = [[
+    for (int i = 1; i < %d; i++)
+        if (scores[i] > scores[best]) best = i;
 ]]
 
 ---@param label nn.Label
@@ -189,7 +192,9 @@ return function(operations, state, file_name)
           is_binary and "_forward(inputs, scores + 1);\n    scores[0] = 1 - scores[1];\n"
           or "_forward(inputs, scores);\n"
         ),
-      beats = is_binary and ">=" or ">",
+      choosing = (is_binary or state.threshold)
+          and ("    best = (double)scores[1] >= %s;\n"):format(text.exact(state.threshold or 0.5))
+        or HIGHEST:format(#classes),
     })
   end
   return pieces

@@ -76,32 +76,6 @@ function model.predict(row)
 end
 ]]
 
-local SCALED_INPUTS = [[
-
--- A row is a list, or a record with these names. Nil, NaN and unknown categories are missing values.
-model.inputs = {$names
-}
-local ignored = {$ignored
-}
-local categories = {$categories
-}
-for _, names in ipairs{model.inputs, ignored} do
-  for _, name in ipairs(names) do ignored[name] = true end
-end
-
-local function take(row, inputs)
-  local is_record = row[1] == nil
-  for key in pairs(row) do
-    if not (is_record and ignored[key] or model.inputs[key]) then error("unknown input " .. tostring(key), 3) end
-  end
-  for column, name in ipairs(model.inputs) do
-    local value, numbers = row[is_record and name or column], categories[column]
-    if numbers then value = numbers[value] or numbers[tonumber(value)] end
-    inputs[column - 1] = value == nil and 0 / 0 or value + 0.0
-  end
-end
-]]
-
 local FORWARD = [[
 
 function model.forward(row, out)
@@ -121,9 +95,10 @@ model.classes = {$classes
 local scores = {}
 function model.predict(row)
   model.forward(row, scores)
-  if #scores == 1 then
-    if scores[1] >= 0.5 then return model.classes[2], scores[1] end
-    return model.classes[1], 1 - scores[1]
+  local threshold = $threshold
+  if threshold then
+    if scores[#scores] >= threshold then return model.classes[2], scores[#scores] end
+    return model.classes[1], 1 - scores[#scores]
   end
   local best = 1
   for i = 2, #scores do
@@ -133,14 +108,21 @@ function model.predict(row)
 end
 ]]
 
-local PREDICT_AMOUNT = "\nfunction model.predict(row) return model.forward(row)$first end\n"
+local PREDICT_ANSWERS = [[
 
----@param label nn.Label
----@return string
-local function constant(label)
-  if type(label) == "string" then return source.quote(label, "\\%03d") end
-  return text.exact(label)
+local answers = {$answers
+}
+
+function model.predict(row)
+  local chosen, probabilities = {}, model.forward(row)
+  for i, yes in ipairs(probabilities) do
+    chosen[i], probabilities[i] = answers[i][yes >= $threshold and 2 or 1], yes >= $threshold and yes or 1 - yes
+  end
+  return chosen, probabilities
 end
+]]
+
+local PREDICT_AMOUNT = "\nfunction model.predict(row) return model.forward(row)$first end\n"
 
 ---@param tensor nn.Tensor
 ---@return string
@@ -159,28 +141,6 @@ end
 ---@param list integer[]
 ---@return string
 local function places(list) return (numbers(core.tensor(list)):gsub("%.0,", ",")) end
-
----@param scaling nn.Scaling
----@return table
-local function column_texts(scaling)
-  local lists = {}
-  for column in ipairs(scaling.inputs) do
-    local entries = {}
-    for label, number in pairs(scaling.lookups and scaling.lookups[column] or entries) do
-      entries[#entries + 1] = ("[%s] = %d"):format(constant(label), number)
-    end
-    table.sort(entries)
-    lists[#lists + 1] = entries[1] and ("\n  [%d] = {%s\n  },"):format(column, source.list(entries))
-  end
-  return {
-    categories = table.concat(lists),
-    names = source.list(
-      tables.map(scaling.inputs, function(input) return constant(input.name) end)
-    ),
-    ignored = source.list(tables.map(scaling.targets, constant))
-      .. source.list(tables.map(scaling.ignored, constant)),
-  }
-end
 
 ---@param write function
 ---@param model nn.ExportSteps
@@ -211,6 +171,29 @@ local function write_steps(write, model)
   end
 end
 
+---@param write function
+---@param state nn.State
+---@param classes? nn.Label[]
+local function write_predict(write, state, classes)
+  local answers, threshold =
+    state.scaling and state.scaling.answers, text.exact(state.threshold or 0.5)
+  if answers then
+    write(
+      PREDICT_ANSWERS,
+      { answers = source.list(tables.map(answers, source.lua)), threshold = threshold }
+    )
+  elseif not classes then
+    write(PREDICT_AMOUNT, { first = state.outputs == 1 and "[1]" or "" })
+  elseif state.steps > 1 then
+    write(PREDICT_STEPS, { width = #classes })
+  else
+    write(PREDICT_CLASS, {
+      classes = source.list(tables.map(classes, source.lua)),
+      threshold = (state.threshold or state.outputs == 1) and threshold or "false",
+    })
+  end
+end
+
 ---@param operations nn.Operation[]
 ---@param state nn.State
 ---@return string[]
@@ -223,16 +206,17 @@ return function(operations, state)
     { answer = classes and "a label and its probability" or "the answer in the target's units" }
   )
   write_steps(write, model)
-  write(scaling and SCALED_INPUTS or PLAIN_INPUTS, scaling and column_texts(scaling) or {
-    check_tokens = tokens and source.fill(TOKEN_CHECK, { columns = state.inputs, kinds = tokens })
-      or "end\n",
-  })
+  if scaling then
+    pieces[#pieces + 1] = require "nnlua.export.lua_rows"(scaling)
+  else
+    write(PLAIN_INPUTS, {
+      check_tokens = tokens
+          and source.fill(TOKEN_CHECK, { columns = state.inputs, kinds = tokens })
+        or "end\n",
+    })
+  end
   write(FORWARD, { output = model.output.number })
-  write(not classes and PREDICT_AMOUNT or state.steps > 1 and PREDICT_STEPS or PREDICT_CLASS, {
-    width = state.outputs // state.steps,
-    classes = source.list(tables.map(classes or {}, constant)),
-    first = state.outputs == 1 and "[1]" or "",
-  })
+  write_predict(write, state, classes)
   write("\nreturn model\n")
   return pieces
 end

@@ -17,6 +17,7 @@ local function metadata_of(state)
     entries[#entries + 1] = value and { key = key, value = json.encode(json.pack(value)) }
   end
   add("labels", labels.predicted(state))
+  add("threshold", state.threshold)
   if scaling then
     add("columns", tables.map(scaling.inputs, function(input) return input.name end))
     add(

@@ -4,7 +4,7 @@ local format = {}
 
 format.VERSION = 2
 
-format.SCALING_TENSORS = { "offsets", "factors", "fills", "centers", "spreads" }
+format.SCALING_TENSORS = { "rules", "centers", "spreads", "floors" }
 
 -- The entries of the tensor "optimizer.numbers". Those that an optimizer lacks are zero.
 format.OPTIMIZER_NUMBERS = {

@@ -88,23 +88,60 @@ function Reader:parameters(net, entries)
   if next(frozen) then states.set_frozen(net, frozen) end
 end
 
+---Version 1 has one input for each column of numbers and for each category.
+---@param inputs nn.ScaledInput[]
+---@return nn.Tensor
+function Reader:rules_of_version_1(inputs)
+  local lists, by_column, count = {}, {}, 0
+  for _, input in ipairs(inputs) do
+    count = count + (input.categories and #input.categories or 1)
+  end
+  for _, name in ipairs { "offsets", "factors", "fills" } do
+    lists[name] = self:tensor("scaling." .. name, count):totable()[1]
+  end
+  local place = 0
+  for column, input in ipairs(inputs) do
+    by_column[column] = {}
+    for number = 1, input.categories and #input.categories or 1 do
+      place = place + 1
+      by_column[column][number] = {
+        kind = input.categories and "category" or "number",
+        offset = input.categories and number or lists.offsets[place],
+        factor = input.categories and 1 or lists.factors[place],
+        fill = lists.fills[place],
+      }
+    end
+  end
+  return require("nnlua.model.scaling").pack(by_column)
+end
+
 ---@param net nn.Network
 function Reader:scaling(net)
   local scaling, stored = require "nnlua.model.scaling", self.model.scaling
+  local is_version_1, outputs = not self.model.program, core.state(net).outputs
+  if not stored.inputs[1] then check.fail("its scaling has no columns") end
+  if
+    stored.answers and (#stored.answers ~= outputs or #stored.targets ~= outputs or outputs == 1)
+  then
+    check.fail("its targets do not fit its outputs")
+  end
   local learned = {
     inputs = stored.inputs,
     targets = stored.targets,
+    answers = stored.answers,
     ignored = stored.ignored,
     is_named = stored.named,
     decimal = stored.decimal,
+    missing = stored.missing,
+    has_fixed_epochs = is_version_1 or stored.fixed_epochs,
+    rules = is_version_1 and self:rules_of_version_1(stored.inputs)
+      or self:tensor("scaling.rules", false, 7),
   }
-  if not stored.inputs[1] then check.fail("its scaling has no columns") end
-  local scales_targets = self.archive.entries["scaling.centers"]
-    or self.archive.entries["scaling.spreads"]
-  for _, name in ipairs(format.SCALING_TENSORS) do
-    if scales_targets or (name ~= "centers" and name ~= "spreads") then
-      learned[name] = self:tensor("scaling." .. name, false)
-    end
+  if self.archive.entries["scaling.centers"] or self.archive.entries["scaling.spreads"] then
+    learned.centers, learned.spreads =
+      self:tensor("scaling.centers", outputs), self:tensor("scaling.spreads", outputs)
+    learned.floors = is_version_1 and core.zeros(1, outputs, "float64") - scaling.NO_BOUND
+      or self:tensor("scaling.floors", outputs)
   end
   scaling.attach(net, scaling.complete(learned))
 end
@@ -190,6 +227,7 @@ function Reader:network(loss)
     labels.adopt(net, labels.for_outputs(model.classes, core.state(net).outputs))
   end
   if model.scaling then self:scaling(net) end
+  if model.threshold then net:set_threshold(model.threshold) end
   if model.training then self:training(net) end
   if model.run then core.state(net).unfinished = self:run(net) end
   return net

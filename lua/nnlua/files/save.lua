@@ -116,14 +116,15 @@ end
 ---@return table
 function Writer:scaling(scaling)
   for _, name in ipairs(format.SCALING_TENSORS) do
-    self:add("scaling." .. name, scaling[name], true)
+    self:add("scaling." .. name, scaling[name], name ~= "rules")
   end
   return {
     inputs = map(scaling.inputs, function(input)
-      if input.kind == "number" then return pack(input.name) end -- JSON is slow to read
+      if input.kind == "number" and not input.is_flag then return pack(input.name) end -- JSON is slow to read
       return {
         name = pack(input.name),
         kind = input.kind,
+        is_flag = input.is_flag,
         categories = input.categories and map(input.categories, pack),
       }
     end),
@@ -131,6 +132,9 @@ function Writer:scaling(scaling)
     ignored = map(scaling.ignored, pack),
     named = scaling.is_named,
     decimal = scaling.decimal,
+    missing = scaling.missing and map(scaling.missing, pack),
+    answers = scaling.answers and pack(scaling.answers),
+    fixed_epochs = scaling.has_fixed_epochs,
   }
 end
 
@@ -205,6 +209,7 @@ local function pieces_of(net, given, run)
     own_activations = map(writer.pairs, function(activation) return pack(activation.name) end),
     frozen = next(state.frozen) and tables.sorted_keys(state.frozen),
     classes = state.labels and map(state.labels.list, pack),
+    threshold = state.threshold and pack(state.threshold),
     scaling = state.scaling and writer:scaling(state.scaling),
     training = options.training and writer:training(net) or nil,
     run = run and writer:run(net, run),

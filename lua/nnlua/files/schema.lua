@@ -65,7 +65,7 @@ end
 
 local described_column = record(
   { name = text, kind = check.one_of(columns.KINDS) },
-  { categories = label_list }
+  { categories = label_list, is_flag = check.boolean }
 )
 
 ---@type nn.Rule
@@ -125,7 +125,14 @@ local OPTIONAL = {
     targets = list_of(text),
     ignored = list_of(text),
     named = check.boolean,
-  }, { decimal = check.one_of { "," } }),
+  }, {
+    decimal = check.one_of { "," },
+    missing = list_of(text),
+    answers = list_of(
+      function(pair, name) return list_of(label)(check.list(pair, name, 2), name) end
+    ),
+    fixed_epochs = check.boolean,
+  }),
   training = record(
     { optimizer = check.string, epochs = count, steps = count, seed = check.integer },
     {
@@ -159,6 +166,7 @@ return {
     tables.merged(OPTIONAL, {
       graphs = list_of(graph),
       frozen = places,
+      threshold = check.probability,
       loss = function(value, name) return type(value) == "string" and value or program(value, name) end,
     })
   ),

@@ -1,4 +1,4 @@
--- How tensors, networks and reports print.
+-- How tensors and networks print.
 
 local core = require "nnlua.core"
 local text = require "nnlua.support.text"
@@ -52,6 +52,7 @@ local function describe_ends(state)
     lines[2] = "takes, and scales: " .. text.list(state.scaling.inputs, "name")
   end
   if state.labels then lines[#lines + 1] = "classes: " .. text.list(state.labels.list) end
+  lines[#lines + 1] = state.threshold and "threshold: " .. text.number(state.threshold)
   return table.concat(lines, "\n")
 end
 
@@ -127,62 +128,6 @@ function show.network(net)
     text.plain(state.loss.name)
   )
   return title .. "\n" .. table.concat(text.columns(rows, "rlll"), "\n") .. describe_ends(state)
-end
-
----@param label nn.Label
----@return string
-local function class_name(label) return text.shorten(text.plain(label), 24) end
-
----@param report nn.Report
----@return string[]
-local function confusion_lines(report)
-  local rows = { { "" } }
-  for line, actual in ipairs(report.classes) do
-    rows[1][line + 1], rows[line + 1] = text.shorten(class_name(actual), 10), { class_name(actual) }
-    for column, predicted in ipairs(report.classes) do
-      rows[line + 1][column + 1] = tostring(report.confusion[actual][predicted])
-    end
-  end
-  return text.columns(rows, "l")
-end
-
----@param report nn.Report
----@return string
-function show.report(report)
-  local summary = ("%s, loss %s"):format(text.count(report.rows, "row"), text.number(report.loss))
-  if report.without_target then
-    summary = ("%s; %s left out for lack of a target"):format(
-      summary,
-      text.count(report.without_target, "row")
-    )
-  end
-  if not report.accuracy then
-    return ("RMSE %s, MAE %s, R² %s (%s)"):format(
-      text.number(report.rmse),
-      text.number(report.mae),
-      text.number(report.r2),
-      summary
-    )
-  end
-  local rows = { { "class", "precision", "recall", "F1", "rows" } }
-  for line, place in ipairs(text.abridge(#report.classes, 41)) do
-    local label = report.classes[place]
-    rows[line + 1] = { place and class_name(label) or "..." }
-    for column, score in ipairs(place and { "precision", "recall", "f1", "support" } or {}) do
-      rows[line + 1][column + 1] =
-        text.format(score == "support" and "%.0f" or "%.3f", report[score][label])
-    end
-  end
-  local parts = {
-    ("accuracy %s%% (%s)"):format(text.format("%.2f", 100 * report.accuracy), summary),
-    table.concat(text.columns(rows, "l"), "\n"),
-  }
-  local matrix = #report.classes <= 20 and confusion_lines(report)
-  parts[3] = matrix
-      and text.width(matrix[1]) <= 80
-      and "actual (down) by predicted (across)\n" .. table.concat(matrix, "\n")
-    or "(the confusion matrix is too wide to print: see the field confusion)"
-  return table.concat(parts, "\n\n")
 end
 
 return show

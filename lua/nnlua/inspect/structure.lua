@@ -20,6 +20,7 @@ local structure = {}
 ---@field outputs nn.StructureNode[]
 ---@field highest_index integer
 ---@field graph? nn.Graph
+---@field named_for? nn.Scaling
 ---@field names? string[] of the inputs
 ---@field layers nn.DenseLayer[] of a dense network
 ---@field numbers? table<integer, table<integer, integer>> a graph's connections by their two ends
@@ -104,7 +105,10 @@ function structure.of(net, call)
     )
   end
   state.structure = state.structure or of_layers(state)
-  state.structure.names = state.scaling and state.scaling.names
+  if state.structure.named_for ~= state.scaling then
+    state.structure.named_for = state.scaling
+    state.structure.names = state.scaling and require("nnlua.model.scaling").names(state.scaling)
+  end
   return state.structure
 end
 

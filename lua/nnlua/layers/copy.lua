@@ -50,7 +50,9 @@ end
 ---@return nn.Value
 function copy.unscaled(net, y)
   local scaling = core.state(net).scaling
-  return scaling and scaling.centers and y * scaling.spreads + scaling.centers or y
+  if not (scaling and scaling.centers) then return y end
+  y = y * scaling.spreads + scaling.centers
+  return scaling.floors:max() == 0 and core.max(y, scaling.floors) or y
 end
 
 ---@param layer nn.Layer

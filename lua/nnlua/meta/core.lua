@@ -3,6 +3,8 @@
 
 ---@alias nn.CoreLoss integer|table|function|nil a built-in one's id, or a user's functions
 ---@alias nn.Closable any a resource for a to-be-closed variable
+---@alias nn.Quartiles {lower: number, median: number, upper: number, spread: number, low: number, high: number, wild: number}
+---@alias nn.Ranking {auc: number, positives: number, hits: number, false_alarms: number}
 ---@alias nn.Counters {epochs: integer, epoch_rows: integer, steps: integer, seed: integer, gradient_waits: boolean}
 
 ---@class nn.CoreModel
@@ -15,6 +17,7 @@
 ---@field set_optimizer fun(net: nn.Network, id: integer, settings: table)
 ---@field set_labels fun(net: nn.Network, targets: table<nn.Label, number>?)
 ---@field set_scaling fun(net: nn.Network, scaling: nn.Scaling)
+---@field set_reader fun(read: function)
 ---@field initialise fun(net: nn.Network, seed: integer?)
 ---@field copy_learning fun(net: nn.Network, twin: nn.Network)
 ---@field replace fun(net: nn.Network, twin: nn.Network)
@@ -29,8 +32,10 @@
 ---@field examples fun(net: nn.Network, x: any, y: any, loss: nn.CoreLoss, strictness: string, labels: table|boolean|nil): x: nn.Tensor, y: nn.Tensor, scale: number
 ---@field trainer fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, settings: table): userdata
 ---@field run_epochs fun(net: nn.Network, trainer: userdata, losses: number[], count: integer, rates: number|nn.Tensor, target_loss: number?, on_poll: function?): failed_batch: integer?, its_loss: number
----@field mean_loss fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, loss: nn.CoreLoss): number
----@field classify fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor): confusion: nn.Tensor, loss: number
+---@field train_together fun(trainers: userdata[], rates: nn.Tensor)
+---@field mean_loss fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, loss: nn.CoreLoss, weights: nn.Tensor?): number
+---@field classify fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, loss: nn.CoreLoss, threshold: number?, keeps_outputs: boolean?): confusion: nn.Tensor, loss: number, outputs: nn.Tensor?
+---@field rank fun(outputs: nn.Tensor, place: integer, targets: nn.Tensor, place: integer, positive: number, threshold: number?): ranking: nn.Ranking, curve: nn.Tensor
 ---@field regress fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor): errors: nn.Tensor, loss: number
 ---@field gradient fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, loss: nn.CoreLoss): nn.Tensor
 ---@field gradcheck fun(net: nn.Network, x: nn.Tensor, y: nn.Tensor, loss: nn.CoreLoss): error: number, parameter: integer
@@ -55,7 +60,7 @@
 ---@field concat fun(tensors: nn.Tensor[], axis: any): nn.Tensor
 ---@field take fun(tensor: nn.Tensor, order: nn.Tensor?, first: integer, count: integer): nn.Tensor
 ---@field slice fun(tensor: nn.Tensor, first: integer, rows: integer, columns: integer): nn.Tensor
----@field classes_of fun(rows: nn.Tensor): classes: nn.Tensor, probabilities: nn.Tensor
+---@field classes_of fun(rows: nn.Tensor, threshold: number?): classes: nn.Tensor, probabilities: nn.Tensor
 ---@field tally fun(column: nn.Tensor|any[], most: integer): table<any, integer>?
 ---@field seed fun(seed: integer)
 ---@field generator fun(state: integer?): state: integer, last_seed: integer
@@ -87,6 +92,9 @@
 ---@field column_sums fun(cells: nn.Tensor, first: integer, last: integer): nn.Tensor
 ---@field complete_rows fun(tensor: nn.Tensor): count: integer, rows: nn.Tensor?
 ---@field statistics fun(tensor: nn.Tensor): nn.Tensor
+---@field quartiles fun(tensor: nn.Tensor, place: integer, most_rows: integer): nn.Quartiles?
+---@field blank fun(cells: nn.Tensor, place: integer, set: table)
+---@field set_column fun(cells: nn.Tensor, place: integer, column: nn.Tensor)
 ---@field parse_number fun(text: string, decimal: string?): number?
 ---@field parse_date fun(text: string, kind: string): days: number?
 ---@field exact fun(number: number, is_float32: boolean?): string

@@ -178,6 +178,32 @@ function data:batches(size, options) end
 ---@return any target
 function data:row(row) end
 
+---The names of all columns, in order.
+---```lua
+---print(table.concat(nn.data.xor():names(), ", "))
+---```
+---@return string[]
+function data:names() end
+
+---A data set of the rows for which a function gives a true value. It gets each row as a record, in
+---which a missing value is nil and a date is days since 1970, and the row's number.
+---```lua
+---print(#nn.data.moons(100):filter(function(row) return row.x > 0 end))
+---```
+---@param f fun(row: table, number: integer): any
+---@return nn.Dataset
+function data:filter(f) end
+
+---A data set with one more input, or with a column of that name replaced. The function is called as
+---for `filter`, and gives a number, text, a boolean, or nil for a missing value.
+---```lua
+---print(nn.data.moons(100):derive("size", function(row) return row.x ^ 2 + row.y ^ 2 end))
+---```
+---@param name string
+---@param f fun(row: table, number: integer): any
+---@return nn.Dataset
+function data:derive(name, f) end
+
 ---One column as a list.
 ---```lua
 ---print(nn.data.xor():column("label")[2])
@@ -202,7 +228,7 @@ function data:classes() end
 ---@return nn.Tensor? y
 function data:tensors() end
 
----Text with each column's kind, use, missing count and range.
+---Text with each column's kind, use, missing count, range and median, and any [wild values](data.md#scaling).
 ---```lua
 ---print(nn.data.moons(100):describe())
 ---```
@@ -214,12 +240,27 @@ function data:describe() end
 ---nn.data.moons(100):save("moons.csv")
 ---```
 ---@param path string
----@param options? {predictions?: nn.Network} `predictions = net` adds its `predicted` and `probability`
+---@param options? {predictions?: nn.Network} `predictions = net` adds its `predicted` and `probability`, and `probability_NAME` for each class or yes-or-no target
 function data:save(path, options) end
+
+---@class nn.LearnOptions
+---@field seconds? number the most time to take. It shortens the training to fit, so the result then depends on the machine
+---@field seed? integer by default, one from the global generator
+---@field progress? boolean by default a bar shows on stderr if that is a terminal. Unless this is false, a line on stderr says what was chosen
+
+---Trains a network for a table, and [picks everything](data.md#nnlearn) itself.
+---```lua
+---local train, test = nn.data.moons(200):split(0.8)
+---print(nn.learn(train):evaluate(test))
+---```
+---@param train nn.Dataset
+---@param options? nn.LearnOptions
+---@return nn.Network
+function nn.learn(train, options) end
 
 ---A network that suits a data set. It picks the input and output widths, the output and the loss,
 ---and learns how to scale and encode. From then on the network takes and gives the user's units:
----`forward` takes one entry for each input column, with categories by name (by number in a tensor).
+---a row is a record, or has one entry for each input column, with categories by name (by number in a tensor).
 ---```lua
 ---print(nn.network_for(nn.data.moons(), {16, 8}, {activation = "tanh"}))
 ---```
@@ -230,7 +271,7 @@ function data:save(path, options) end
 function nn.network_for(train, hidden, options) end
 
 ---A classifier's label and its probability, or else a number in the target's units (a list, for
----several outputs). In a record, a field that is left out is a missing value. For several rows or a
+---several outputs; in a multi-label task, lists of the answers and of their probabilities). In a record, a field that is left out is a missing value. For several rows or a
 ---data set, it gives lists with an entry for each row.
 ---```lua
 ---print(nn.network_for(nn.data.moons()):predict{x = 0.5, y = -0.5})
@@ -239,3 +280,39 @@ function nn.network_for(train, hidden, options) end
 ---@return any prediction
 ---@return any probability
 function net:predict(x) end
+
+---The probability of each class by its label, or in a multi-label task that of "yes" by target. For
+---several rows or a data set, a list of those.
+---```lua
+---print(nn.network_for(nn.data.blobs()):probabilities{x = 0.5, y = -0.5}[2])
+---```
+---@param x table|nn.Tensor|nn.Dataset as for `predict`
+---@return table
+function net:probabilities(x) end
+
+---Sets the probability from which the second of two classes, or a multi-label "yes", is chosen. It
+---holds for `predict`, `evaluate`, figures and exports, and is saved with the model.
+---```lua
+---local data = nn.data.moons()
+---print(nn.network_for(data):set_threshold(0.2):evaluate(data).recall[1])
+---```
+---@param threshold number from 0 to 1
+---@return nn.Network self
+function net:set_threshold(threshold) end
+
+---@alias nn.Importance table
+
+---How much the loss rises when one column is shuffled among the rows, of which it takes up to 10,000.
+---Use rows that training never saw; a data set may stand for `x, y`. The result lists the names, most
+---important first, and has each rise under its name. Columns that say the same share their importance.
+---```lua
+---local data = nn.data.moons()
+---local importance = nn.network_for(data):importance(data)
+---print(importance, importance[1], importance.x)
+---```
+---@param x nn.Rows|nn.Dataset
+---@param y? nn.Targets
+---@param options? {repeats?: integer, seed?: integer} `repeats`, 3 by default, and `seed`
+---@return nn.Importance
+---@overload fun(self: nn.Network, data: nn.Dataset, options?: table): nn.Importance
+function net:importance(x, y, options) end

@@ -100,13 +100,14 @@ function nn.tokens(count, kinds) end
 ---@return integer[] outputs
 function net:shape() end
 
----The outputs for some inputs, never with dropout.
+---The outputs for some inputs, never with dropout. A data set gives a tensor, and a network for a table
+---also takes records.
 ---```lua
 ---local net, out = nn.network{2, 8, 3}, {}
 ---net:forward({0.5, 1}, out)
 ---print(#out)
 ---```
----@param x nn.Rows
+---@param x nn.Rows|nn.Dataset
 ---@param out? table|nn.Tensor filled in place of a new result, without allocating
 ---@return any
 function net:forward(x, out) end
@@ -126,7 +127,7 @@ function net:loss(x, y, loss) end
 ---```lua
 ---print(nn.network{2, 3, 1}:weights(1))
 ---```
----@param layer integer|string or the name of one parameter
+---@param layer integer|string or the name of a parameter, or of a layer that a function calls
 ---@return nn.Tensor ...
 function net:weights(layer) end
 

@@ -120,3 +120,37 @@ function figure:svg() end
 ---@param options? nn.TextOptions
 ---@return string
 function figure:text(options) end
+
+---The ROC curve of the second of two classes, or else of each class or target against the rest. A data
+---set may stand for `x, y`.
+---```lua
+---local data = nn.data.moons()
+---print(nn.plot.roc(nn.network_for(data), data))
+---```
+---@param network nn.Network
+---@param x nn.Rows|nn.Dataset
+---@param y? any
+---@param options? table `title`, `xlabel` and `ylabel`
+---@return nn.Figure
+function nn.plot.roc(network, x, y, options) end
+
+---A regression's predictions against the actual values. A data set may stand for `x, y`.
+---```lua
+---print(nn.plot.predictions(nn.network{1, 1}, {{1}, {2}, {3}}, {2, 4, 6}))
+---```
+---@param network nn.Network
+---@param x nn.Rows|nn.Dataset
+---@param y? any
+---@param options? table as for `roc`
+---@return nn.Figure
+function nn.plot.predictions(network, x, y, options) end
+
+---The result of `net:importance` as bars.
+---```lua
+---local data = nn.data.moons()
+---print(nn.plot.importance(nn.network_for(data):importance(data)))
+---```
+---@param importance nn.Importance
+---@param options? table `title`
+---@return nn.Figure
+function nn.plot.importance(importance, options) end

@@ -186,7 +186,7 @@ function tensor:columns(first, last) end
 ---@return nn.Tensor
 function tensor:slice(first, last, axis) end
 
----The same numbers in another shape. One size gives a row.
+---The same numbers in another shape. One size gives a row, and -1 stands for whatever fits.
 ---```lua
 ---print(nn.rand(2, 3):reshape(3, 2))
 ---```

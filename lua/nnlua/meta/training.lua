@@ -16,7 +16,7 @@ local net = {}
 ---@alias nn.Schedule fun(epoch: integer): number
 
 ---@class nn.FitOptions
----@field epochs? integer 100 by default
+---@field epochs? integer 100 by default; but a network for a table trains [until it stops improving](data.md#training)
 ---@field steps? integer instead of epochs. The next such call goes on in the same epoch
 ---@field batch? integer rows in a step; 32 by default. A last, shorter batch is used too
 ---@field shuffle? boolean true by default
@@ -25,7 +25,7 @@ local net = {}
 ---@field schedule? nn.Schedule a function of the network's epoch, counted from 1 across calls, that gives a factor on the learning rate; or `nn.schedule.cosine{steps = …}`. One that earlier calls have used up is refused
 ---@field clip? number the largest norm of a step's whole gradient
 ---@field class_weight? table|"balanced" `"balanced"`, or weights by label (1 where absent); they are scaled to a mean of 1 over the training rows
----@field validation? number|nn.Dataset|table a data set, `{x, y}`, or a fraction: shuffled, stratified and the same in every call, or with `shuffle = false` the last rows
+---@field validation? number|nn.Dataset|table a data set, `{x, y}`, or a fraction: shuffled, stratified and the same in every call, or with `shuffle = false` the last rows. `false` holds out none
 ---@field patience? integer stops after this many epochs without a better validation loss (without validation, training loss); the best weights are restored however the call ends
 ---@field target_loss? number stops when the training loss is this or less
 ---@field on_epoch? fun(epoch: integer, history: nn.History): any called with the epoch of this call and the history so far; returning `true` or `"stop"` stops; it may yield
@@ -38,6 +38,7 @@ local net = {}
 ---@field lr? number[] with `schedule`: each epoch's learning rate
 ---@field stopped? string `"epochs"`, `"steps"`, `"patience"`, `"target_loss"` or `"on_epoch"`
 ---@field best_epoch? integer with `patience`
+---@field still_falling? boolean true if the epochs or steps ran out while the loss was falling
 
 ---Trains on mini-batches. Another call carries on exactly where this one ends. A data set may stand
 ---for `x, y`, and `y` may be a list of words, which become the network's labels.
@@ -57,13 +58,18 @@ function net:fit(x, y, options) end
 ---@field loss number
 ---@field rows integer
 ---@field without_target? integer rows of a data set that were left out, if any
----@field accuracy? number for classes, as are the next six
+---@field baseline table what guessing the commonest class, or the mean, would score on these rows: `accuracy` and `loss`, or `rmse`
+---@field accuracy? number for classes, as are the next eight; in a multi-label task, the share of right answers
+---@field auc? number the area under the ROC curve; for up to 100 classes or for several targets, the mean of each against the rest. Absent if the rows have only one class
+---@field threshold? number if one has been set
 ---@field classes? nn.Label[] the labels, or the class numbers, or 0 and 1
 ---@field confusion? table<nn.Label, table<nn.Label, integer>> `confusion[actual][predicted]`
 ---@field precision? table<nn.Label, number> by label; 0 for a class that is never predicted
 ---@field recall? table<nn.Label, number> by label
 ---@field f1? table<nn.Label, number> by label
 ---@field support? table<nn.Label, integer> rows by label
+---@field targets? string[] in a multi-label task, in place of `classes` and `confusion`. The four scores above are then of "yes", by target
+---@field aucs? table<string, number> in a multi-label task, by target
 ---@field rmse? number for regression, as are the next two
 ---@field mae? number
 ---@field r2? number with several outputs, the mean of theirs

@@ -36,18 +36,52 @@ function labels.canonical(label)
   return core.normalize(composed, (utf8.len(composed) or 0) > 2)
 end
 
----Lets a map from labels also take their other spellings: 1 for "01", "true" for true, and
----"red" for "Red".
+---@type table<boolean, nn.Label[]>
+local TRUTHS = {
+  [true] = { true, "true", "yes", 1, "1" },
+  [false] = { false, "false", "no", 0, "0" },
+}
+local TRUTH_OF = {}
+for truth, spellings in pairs(TRUTHS) do
+  for _, spelling in ipairs(spellings) do
+    TRUTH_OF[spelling] = truth
+  end
+end
+
+---@param label nn.Label
+---@return boolean? nil unless it says yes or no
+function labels.truth(label) return TRUTH_OF[type(label) == "string" and label:lower() or label] end
+
+---@param list nn.Label[]
+---@return boolean
+function labels.are_truths(list)
+  for _, label in ipairs(list) do
+    if labels.truth(label) == nil then return false end
+  end
+  return true
+end
+
+---Lets a map from labels also take their other spellings: 1 for "01", "red" for "Red", and where
+---all say yes or no, the other ways to say that.
 ---@param map table<nn.Label, number>
 ---@return table<nn.Label, number>
 function labels.with_spellings(map)
-  local others = {}
+  local others, all_truths = {}, true
+  local function add(other, number) -- false: ambiguous
+    others[other] = (others[other] == nil or others[other] == number) and number
+  end
   for label, number in pairs(map) do
+    all_truths = all_truths and labels.truth(label) ~= nil
     local other = type(label) == "string"
         and (label:find("^%d+$") and tonumber(label) or core.parse_number(label, "."))
       or type(label) == "number" and text.exact(label)
       or labels.canonical(text.of(label))
-    others[other] = others[other] == nil and number -- false: ambiguous
+    add(other, number)
+  end
+  for label, number in pairs(all_truths and map or {}) do
+    for _, spelling in ipairs(TRUTHS[labels.truth(label)]) do
+      add(spelling, number)
+    end
   end
   for other, number in pairs(others) do
     map[other] = map[other] or number or nil

@@ -180,6 +180,8 @@ function network.inherit(net, first, last)
   end
   if last and core.state(net).steps == 1 then
     require("nnlua.model.labels").adopt(net, core.state(last).labels)
+    local is_classifier = require("nnlua.model.predict").outcomes(core.state(net))
+    core.state(net).threshold = is_classifier and core.state(last).threshold
   end
 end
 

@@ -1,118 +1,22 @@
--- net:predict: answers in the user's own terms.
+-- net:predict and its relatives: answers in the user's own terms.
 
 local check = require "nnlua.support.check"
-local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
-local examples = require "nnlua.train.examples"
 local labels = require "nnlua.model.labels"
+local tables = require "nnlua.support.tables"
 
 local predict = {}
 
 local NAN = 0 / 0
 
-local finders = setmetatable({}, { __mode = "k" })
-
----Finds a field among a network's inputs, or among the names that it knows and does not use.
----@param scaling nn.Scaling
----@return fun(name: any): {name: string, place: integer?}?
-local function finder_for(scaling)
-  if not finders[scaling] then
-    local known = {}
-    for place, input in ipairs(scaling.inputs) do
-      known[place] = { name = input.name, place = place }
-    end
-    for _, names in ipairs { scaling.targets, scaling.ignored } do
-      for _, name in ipairs(names) do
-        known[#known + 1] = { name = name }
-      end
-    end
-    finders[scaling] = columns.finder(known)
-  end
-  return finders[scaling]
-end
-
----@param input nn.ScaledInput
----@param value any
----@param known? table<nn.Label, number> its categories
----@param decimal? string of the training file
----@return nn.Label
-local function cell_for(input, value, known, decimal)
-  if value == nil then return NAN end
-  if known then
-    local word = labels.canonical(value)
-    return known[value] and value or known[word] and word or columns.parse(value, "number") or word
-  end
-  local number = columns.parse(value, "number")
-  local with_comma = decimal and type(value) == "string" and core.parse_number(value, ",")
-  if number and with_comma and number ~= with_comma then
-    check.fail(
-      'the field "%s" is "%s", which could have a decimal mark or grouped thousands: give it as a number',
-      input.name,
-      value
-    )
-  end
-  local parsed = (input.kind == "number" or type(value) == "number" or number ~= number) and number
-    or columns.parse(value, input.kind)
-  return parsed
-    or check.fail(
-      'the field "%s" must be a %s, not %s',
-      input.name,
-      input.kind:match("^%a+"),
-      core.describe(value)
-    )
-end
-
----A field that is left out is a missing value. An unknown one is harmless only if none is left out.
----@param record table
----@param scaling? nn.Scaling
----@return nn.Label[]
-local function row_of(record, scaling)
-  if not scaling then
-    check.fail("this network has no column names: give it a list of numbers, or use nn.network_for")
-  end
-  ---@cast scaling nn.Scaling
-  local find, given, found, unknown = finder_for(scaling), {}, 0, nil
-  for name, value in pairs(record) do
-    local field = find(name)
-    if not field then
-      unknown = name
-    elseif field.place then
-      given[field.place], found = value, found + 1
-    end
-  end
-  if unknown ~= nil and found < #scaling.inputs then
-    check.unknown("field", unknown, columns.names(scaling.inputs))
-  end
-  if found == 0 then
-    check.fail(
-      "the record has none of the fields: %s",
-      table.concat(columns.names(scaling.inputs), ", ")
-    )
-  end
-  local row = {}
-  for place, input in ipairs(scaling.inputs) do
-    row[place] =
-      cell_for(input, given[place], scaling.lookups and scaling.lookups[place], scaling.decimal)
-  end
-  return row
-end
-
----@param x any
 ---@param net nn.Network
----@return nn.Rows rows
+---@param x any
+---@return nn.Tensor outputs
 ---@return boolean is_single
-local function rows_of(x, net)
-  local state = core.state(net)
-  if examples.is_dataset(x) then return require("nnlua.data.tensors").inputs(x, state), false end
-  if type(x) ~= "table" then return x, core.is_tensor(x) and x:shape() == 1 end
-  local first = rawget(x, 1)
-  if first == nil then return row_of(x, state.scaling), true end
-  if type(first) ~= "table" or rawlen(first) > 0 then return core.inputs(net, x) end
-  local rows = {}
-  for i, record in ipairs(x) do
-    rows[i] = row_of(check.table(record, "record " .. i), state.scaling)
-  end
-  return rows, false
+local function outputs_for(net, x)
+  if core.is_tensor(x) then return net:forward(x), x:shape() == 1 end
+  local rows, is_single = core.inputs(net, x)
+  return net:forward(rows), is_single
 end
 
 ---@param list any[]
@@ -127,39 +31,115 @@ local function by_example(list, steps)
   return lists
 end
 
+---@param column nn.Tensor
+---@param map? table
+---@return any[]
+local function list_of(column, map)
+  return core.column_list(column, { { 1, map } }, 1, (column:shape()))
+end
+
+---@param state nn.State
+---@param outputs nn.Tensor
+---@param choices integer that each example makes
+---@return nn.Tensor classes
+---@return number[] probabilities of those
+local function choose(state, outputs, choices)
+  local rows = choices > 1 and outputs:reshape(outputs:shape() * choices, -1) or outputs
+  local classes, probabilities = core.classes_of(rows, state.threshold)
+  local row = core.find_cell(probabilities, 1, NAN)
+  if row then
+    check.fail(
+      "the outputs for row %d are NaN, so it has no class: look for NaN or infinity in its inputs",
+      (row - 1) // choices + 1
+    )
+  end
+  return classes, by_example(list_of(probabilities), choices)
+end
+
+---@param state nn.State
+---@param outputs nn.Tensor
+---@return any[] answers
+---@return any[]? probabilities
+function predict.answers(state, outputs)
+  local names, answers = labels.predicted(state), state.scaling and state.scaling.answers
+  if names then
+    local classes, probabilities = choose(state, outputs, state.steps)
+    return by_example(list_of(classes, names), state.steps), probabilities
+  elseif answers then
+    local classes, probabilities = choose(state, outputs, #answers)
+    local list = list_of(classes)
+    for i, class in ipairs(list) do
+      list[i] = answers[(i - 1) % #answers + 1][class]
+    end
+    return by_example(list, #answers), probabilities
+  end
+  return state.outputs == 1 and list_of(outputs) or outputs:totable()
+end
+
 ---@param net nn.Network
 ---@param x any
 ---@return any
 ---@return any
 function predict.predict(net, x)
-  local state = core.state(net)
-  local rows, is_single = rows_of(x, net)
-  local outputs = net:forward(core.is_tensor(rows) and rows or core.inputs(net, rows))
-  local count, names = outputs:shape(), labels.predicted(state)
-  local answers, certainties
-  if names then
-    local classes, probabilities =
-      core.classes_of(state.steps > 1 and outputs:reshape(count * state.steps, #names) or outputs)
-    local row = core.find_cell(probabilities, 1, NAN)
-    if row then
-      check.fail(
-        "the outputs for row %d are NaN, so it has no class: look for NaN or infinity in its inputs",
-        (row - 1) // state.steps + 1
-      )
-    end
-    answers =
-      by_example(core.column_list(classes, { { 1, names } }, 1, count * state.steps), state.steps)
-    certainties =
-      by_example(core.column_list(probabilities, { { 1 } }, 1, count * state.steps), state.steps)
-  else
-    answers = state.outputs == 1 and core.column_list(outputs, { { 1 } }, 1, count)
-      or outputs:totable()
-  end
+  local outputs, is_single = outputs_for(net, x)
+  local answers, probabilities = predict.answers(core.state(net), outputs)
   if is_single then
-    answers, certainties = answers[1], certainties and certainties[1]
+    answers, probabilities = answers[1], probabilities and probabilities[1]
   end
-  if certainties then return answers, certainties end
+  if probabilities then return answers, probabilities end
   return answers
+end
+
+---What a network gives probabilities of: its classes, or the targets of a multi-label task.
+---@param state nn.State
+---@return nn.Label[]?
+function predict.outcomes(state)
+  return labels.predicted(state)
+    or state.scaling and state.scaling.answers and state.scaling.targets
+end
+
+---@param state nn.State
+---@param outputs nn.Tensor
+---@return nn.Tensor with a column for each outcome, and a row for each step
+function predict.by_outcome(state, outputs)
+  local rows = outputs:reshape(-1, state.outputs // state.steps)
+  if state.outputs > 1 then return rows end
+  return core.concat({ 1 - rows, rows }, 2)
+end
+
+---@param net nn.Network
+---@param x any
+---@return table
+function predict.probabilities(net, x)
+  local state = core.state(net)
+  local names = predict.outcomes(state)
+    or check.fail("this network gives amounts, not classes, so it has no probabilities")
+  local outputs, is_single = outputs_for(net, x)
+  local list = tables.map(predict.by_outcome(state, outputs):totable(), function(row)
+    local by_name = {}
+    for place, name in ipairs(names) do
+      by_name[name] = row[place]
+    end
+    return by_name
+  end)
+  list = by_example(list, state.steps)
+  return is_single and list[1] or list
+end
+
+---@param net nn.Network
+---@param threshold number
+---@return nn.Network
+function predict.set_threshold(net, threshold)
+  local state = core.state(net)
+  local names = labels.predicted(state)
+  if not predict.outcomes(state) or (names and (#names > 2 or state.steps > 1)) then
+    check.fail(
+      "a threshold needs two classes or a multi-label task, but this network %s",
+      names and "chooses among more" or "gives amounts"
+    )
+  end
+  state.threshold = check.probability(threshold, "the threshold") + 0.0
+  return net
 end
 
 return predict

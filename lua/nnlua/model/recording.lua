@@ -216,14 +216,15 @@ function Recording:end_layer(output, name, owner)
   if name and (self.owners[name] or owner) ~= owner then
     check.fail('two layers are named "%s"', name)
   end
-  if name then
-    name, self.owners[name] = not self.owners[name] and name or nil, owner or true
-  end
+  local is_repeat = self.owners[name] ~= nil
+  if name then self.owners[name] = owner or true end
   local penalties = self.penalties[1] and self.penalties
-  table.insert(
-    self.layers,
-    { last = #self.operations, output = output, name = name, penalties = penalties }
-  )
+  table.insert(self.layers, {
+    last = #self.operations,
+    output = output,
+    name = not is_repeat and name or nil,
+    penalties = penalties,
+  })
   self.penalties, self.has_drawn = penalties and {} or self.penalties, false
 end
 

@@ -73,8 +73,9 @@ end
 
 ---@param outputs nn.Tensor
 ---@param classes integer? nil for amounts
+---@param threshold? number
 ---@return nn.Field
-local function field_of(outputs, classes)
+local function field_of(outputs, classes, threshold)
   local field = setmetatable({ columns = COLUMNS, rows = ROWS }, Field)
   if not classes then -- amounts go from the first colour through white to the second
     outputs = core.project(outputs, { { 1 } })
@@ -82,6 +83,10 @@ local function field_of(outputs, classes)
     outputs, field.legend =
       (outputs - low) / (high - low),
       { "lowest, " .. text.number(low), "highest, " .. text.number(high) }
+  end
+  if threshold and classes then -- the odds are shifted, so that they are even at the threshold
+    local second = outputs:columns(select(2, outputs:shape()))
+    outputs = second * (1 - threshold) / (second * (1 - threshold) + (1 - second) * threshold)
   end
   local colors, probabilities = core.classes_of(outputs)
   local even = 1 / (classes or 2)
@@ -106,8 +111,11 @@ function boundary.boundary(net, data, y, given)
   local series = points_by_class(set.x, names and examples.classes(net, set), names)
   local chart =
     charts.describe(series, check.options(given, "nn.plot.boundary", RULES, defaults), 0.1)
-  chart.field =
-    field_of(net:forward(core.grid(chart.across, chart.up, COLUMNS, ROWS)), names and #names)
+  chart.field = field_of(
+    net:forward(core.grid(chart.across, chart.up, COLUMNS, ROWS)),
+    names and #names,
+    state.threshold
+  )
   return new_figure(chart)
 end
 

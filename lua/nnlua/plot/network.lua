@@ -98,14 +98,21 @@ end
 ---@return fun(node: nn.StructureNode): number[]?
 local function heat_maps(net, region)
   local state, side = core.state(net), diagram.HEAT_SIDE
-  if state.inputs ~= 2 or (state.scaling and state.scaling.lookups) then
+  if
+    (state.scaling and state.scaling.columns or state.inputs) ~= 2
+    or (state.scaling and state.scaling.lookups)
+  then
     check.fail("heat maps need a network with 2 inputs that are numbers")
   end
   local x = region ~= true
       and require("nnlua.data.tensors").inputs(require("nnlua.data.dataset").check(region), state)
     or core.tensor { { -1, -1 }, { 1, 1 } }
   if region == true and state.scaling then
-    x = 2 * x / state.scaling.factors + state.scaling.offsets
+    for _, rule in ipairs(require("nnlua.model.scaling").rules(state.scaling)) do
+      for row = 1, rule.kind == "number" and rule.factor ~= 0 and 2 or 0 do
+        x:set(row, rule.column, rule.offset + 2 * x:get(row, rule.column) / rule.factor)
+      end
+    end
   end
   local across, up =
     axis.around({ core.project(x, { { 1 } }) }, {}, 0),

@@ -39,16 +39,16 @@ local function duration(seconds)
 end
 
 ---@param title string
----@param share number from 0 to 1
+---@param share? number from 0 to 1, if the end is known
 ---@param facts string[]
 function Bar:draw(title, share, facts)
   local now, columns = core.clock(), (core.terminal(2) or 80) - 1
-  if share > 0 then
+  if share and share > 0 then
     facts[#facts + 1] = duration((now - self.started) * (1 - share) / share) .. " left"
   end
   local rest = table.concat(facts, "  ")
-  local width = math.min(columns - #title - #rest - 2, 30)
-  local filled = math.floor(share * width)
+  local width = share and math.min(columns - #title - #rest - 2, 30) or 0
+  local filled = math.floor((share or 0) * width)
   local line = width < 5 and (title .. "  " .. rest):sub(1, columns)
     or ("%s %s%s %s"):format(title, ("█"):rep(filled), ("░"):rep(width - filled), rest)
   io.stderr:write("\r", line, "\27[K")

@@ -12,6 +12,7 @@ local epochs = {}
 ---@field trainer userdata
 ---@field train nn.Examples
 ---@field validation? nn.Examples
+---@field validation_weights? nn.Tensor
 ---@field history nn.History
 ---@field bar? nn.ProgressBar
 ---@field on_poll? function
@@ -21,6 +22,7 @@ local epochs = {}
 ---@field rate number at its start
 ---@field earlier_epochs integer of the network, before the first of the history
 ---@field improved_at integer the epoch from which patience counts
+---@field lowest number[] the lowest watched loss up to each epoch, as far as it is needed
 ---@field checkpoint? nn.Checkpoint
 ---@field task? string see checkpoint.lua
 ---@field best? {loss: number, epoch: integer, parameters: nn.Tensor, program: nn.Program}
@@ -89,6 +91,40 @@ local function fail_for_divergence(run, batch, loss)
   )
 end
 
+---Less than this is no progress: a thousandth of the loss, and a little of what it began as.
+---@param losses number[]
+---@param loss number
+---@return number
+local function least_gain(losses, loss) return 1e-3 * math.abs(loss) + 1e-4 * math.abs(losses[1]) end
+
+---Without an end, gains that dwindle for ever must not keep a run alive.
+---@param run nn.Run
+---@return boolean
+local function has_stalled(run)
+  local losses, lowest = run.history.val_loss or run.history.loss, run.lowest
+  for epoch = #lowest + 1, #losses do
+    lowest[epoch] = math.min(lowest[epoch - 1] or math.huge, losses[epoch])
+  end
+  local before = lowest[#lowest - run.options.patience]
+  return before and before - lowest[#lowest] <= least_gain(losses, before)
+end
+
+---Compares the last tenth of the epochs with the tenth before it.
+---@param history nn.History
+---@return boolean
+function epochs.was_still_falling(history)
+  local losses = history.val_loss or history.loss
+  local count, before, last = math.max(#losses // 10, 1), math.huge, math.huge
+  if #losses < 2 or (history.stopped ~= "epochs" and history.stopped ~= "steps") then
+    return false
+  end
+  for back = 0, count - 1 do
+    before, last =
+      math.min(before, losses[#losses - count - back]), math.min(last, losses[#losses - back])
+  end
+  return before - last > 5 * least_gain(losses, before)
+end
+
 ---@param run nn.Run
 ---@return string?
 function epochs.reason_to_stop(run)
@@ -97,6 +133,7 @@ function epochs.reason_to_stop(run)
     return "target_loss"
   end
   if options.patience and epoch - run.improved_at >= options.patience then return "patience" end
+  if options.is_open_ended and has_stalled(run) then return "patience" end
 end
 
 ---Validates the epoch that just ended, and says why to stop, if there is a reason.
@@ -107,7 +144,7 @@ local function review_epoch(run)
   local epoch = #history.loss
   local watched = history.loss[epoch]
   if validation then
-    watched = core.mean_loss(run.net, validation.x, validation.y)
+    watched = core.mean_loss(run.net, validation.x, validation.y, nil, run.validation_weights)
     history.val_loss[epoch] = watched
   end
   forget_outdated_best(run)
@@ -120,7 +157,9 @@ local function review_epoch(run)
     }
     history.best_epoch, run.improved_at = epoch, epoch
   end
-  if run.checkpoint and epoch % options.checkpoint.every == 0 then run.checkpoint:write(false) end
+  if run.checkpoint and epoch % (options.checkpoint.every or 1) == 0 then
+    run.checkpoint:write(false)
+  end
   local verdict = options.on_epoch and options.on_epoch(epoch, history)
   if verdict == true or verdict == "stop" then return "on_epoch" end
   return epochs.reason_to_stop(run)

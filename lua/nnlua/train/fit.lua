@@ -30,12 +30,7 @@ local RULES = {
   progress = check.boolean,
   checkpoint = function(given, name)
     local rules = { path = check.string, every = check.whole(1) }
-    local options = check.options(
-      type(given) == "table" and given or { path = given },
-      name,
-      rules,
-      { every = 1 }
-    )
+    local options = check.options(type(given) == "table" and given or { path = given }, name, rules)
     check.string(options.path, "the checkpoint's path")
     return options
   end,
@@ -131,6 +126,24 @@ local function check_schedule_was_not_spent(run)
   )
 end
 
+local ROWS_TO_HOLD_OUT, MOST_EPOCHS = 60, 100000
+
+---With no length given, a network for a table trains until it stops improving. Patience is at least
+---some hundreds of steps, however few an epoch has.
+---@param options table
+---@param rows integer
+local function choose_when_to_stop(options, rows)
+  if options.validation == nil and rows >= ROWS_TO_HOLD_OUT and not options.target_loss then
+    options.validation, options.holds_out_unasked = math.min(0.15, 20000 / rows), true
+  end
+  local steps = math.ceil(rows / options.batch)
+  options.patience = options.patience or math.max(math.ceil(400 / steps), steps > 1000 and 4 or 20)
+  options.epochs, options.is_open_ended = MOST_EPOCHS, true
+  if options.checkpoint then
+    options.checkpoint.every = options.checkpoint.every or math.ceil(100 / steps)
+  end
+end
+
 ---@param net nn.Network
 ---@param x nn.Rows|nn.Dataset
 ---@param y any
@@ -145,9 +158,12 @@ function fit.fit(net, x, y, given)
   end
   if options.epochs and options.steps then check.fail("give fit epochs or steps, not both") end
   local train = examples.read(net, x, y, { strictness = "reachable", loss = options.loss })
+  if state.scaling and not (state.scaling.has_fixed_epochs or options.epochs or options.steps) then
+    choose_when_to_stop(options, train.rows)
+  end
   if options.checkpoint then core.check_writable(options.checkpoint.path) end
   local run = setmetatable(
-    { net = net, options = options, history = history_of(options), improved_at = 0 },
+    { net = net, options = options, history = history_of(options), improved_at = 0, lowest = {} },
     epochs.Run
   )
   if options.validation then
@@ -156,6 +172,10 @@ function fit.fit(net, x, y, given)
   run.train = train
   local weights = options.class_weight
     and require("nnlua.train.class_weight")(net, train, options.class_weight)
+  if weights and options.holds_out_unasked then -- or the best epoch would be one that has yet to heed them
+    run.validation_weights =
+      require("nnlua.train.class_weight")(net, run.validation, options.class_weight)
+  end
   local unfinished = state.unfinished and require("nnlua.train.checkpoint").unfinished(run)
   plan_length(run, unfinished)
 
@@ -183,6 +203,7 @@ function fit.fit(net, x, y, given)
   epochs.run(run)
   if run.checkpoint then run.checkpoint:write(true) end
   check_schedule_was_not_spent(run)
+  run.history.still_falling = epochs.was_still_falling(run.history) or nil
   return run.history
 end
 

@@ -29,6 +29,9 @@ function History.__tostring(history)
   end
   local lines = text.columns(rows)
   if history.stopped then lines[#lines + 1] = "stopped: " .. REASONS[history.stopped] end
+  if history.still_falling then
+    lines[#lines + 1] = "the loss was still falling: train for longer"
+  end
   if history.best_epoch then lines[#lines + 1] = "best epoch: " .. history.best_epoch end
   return table.concat(lines, "\n")
 end

@@ -30,6 +30,8 @@ return function(run, batches)
       if all_steps and run.last_step then
         local taken = all_steps - (run.last_step - steps)
         bar:draw(("step %d/%d"):format(taken, all_steps), taken / all_steps, facts)
+      elseif run.options.is_open_ended then
+        bar:draw(("epoch %d, until it stops improving"):format(done + 1), nil, facts)
       else
         bar:draw(
           ("epoch %d/%d"):format(math.min(done + 1, epochs), epochs),

@@ -29,7 +29,9 @@ static int take_range(lua_State *L, size_t axis) {
     size_t first =
         check_count(L, 2, axis == ROWS ? "the first row" : "the first column", 1, length);
     size_t last =
-        check_count(L, 3, axis == ROWS ? "the last row" : "the last column", first, length);
+        lua_isnoneornil(L, 3)
+            ? first
+            : check_count(L, 3, axis == ROWS ? "the last row" : "the last column", first, length);
     copy_run(push_like(L, tensor, axis, last - first + 1), 0, tensor, first - 1, last - first + 1,
              axis);
     return 1;

@@ -98,6 +98,41 @@ static int look_up_category(lua_State *L, const Rows *rows, size_t column) {
     return type;
 }
 
+// Takes the cell on top of the stack.
+static bool is_exact_cell(lua_State *L, size_t column, int categories) {
+    int top = lua_gettop(L) - 1;
+    bool exact = lua_type(L, -1) == LUA_TNUMBER;
+    if (categories && lua_rawgeti(L, categories, (lua_Integer)column + 1) == LUA_TTABLE) {
+        lua_pushvalue(L, top + 1);
+        exact = lua_rawget(L, -2) == LUA_TNUMBER;
+    } else if (exact && categories && lua_rawgeti(L, categories, 0) == LUA_TTABLE) {
+        lua_pushvalue(L, top + 1);
+        exact = lua_rawget(L, -2) == LUA_TNIL;
+    }
+    lua_settop(L, top);
+    return exact;
+}
+
+static bool is_exact(lua_State *L, int table, size_t columns, int categories) {
+    bool exact = lua_istable(L, table) && lua_rawlen(L, table) == columns;
+    for (size_t column = 0; exact && column < columns; column++) {
+        lua_rawgeti(L, table, (lua_Integer)column + 1);
+        exact = is_exact_cell(L, column, categories);
+    }
+    return exact;
+}
+
+bool rows_are_exact(lua_State *L, int index, size_t columns, int categories) {
+    bool is_nested = lua_rawgeti(L, index, 1) == LUA_TTABLE, exact = true;
+    lua_pop(L, 1);
+    if (!is_nested) return is_exact(L, index, columns, categories);
+    for (size_t row = lua_rawlen(L, index); exact && row > 0; row--, lua_pop(L, 1)) {
+        lua_rawgeti(L, index, (lua_Integer)row);
+        exact = is_exact(L, lua_gettop(L), columns, categories);
+    }
+    return exact;
+}
+
 static void read_row(lua_State *L, const Rows *rows, int table, size_t row, char *to, Dtype dtype) {
     enum { PUSHED_AT_ONCE = 16 }; // popping once for many numbers saves a third of the calls
     size_t columns = rows->columns;
@@ -136,7 +171,11 @@ static char *read_level(lua_State *L, const Rows *rows, size_t level, size_t row
 
 void rows_read(lua_State *L, const Rows *rows, size_t first, size_t count, char *to, Dtype dtype) {
     luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
-    if (rows->depth) {
+    if (rows->tensor) {
+        const char *from = view_row(tensor_view(rows->tensor), first);
+        engine_of(L)->isa.kernels[dtype]->convert(to, from, rows->tensor->dtype,
+                                                  count * rows->columns);
+    } else if (rows->depth) {
         for (size_t row = first; row < first + count; row++, lua_pop(L, 1)) {
             if (rows->form == FORM_FLAT)
                 lua_pushvalue(L, rows->index);
@@ -159,10 +198,6 @@ void rows_read(lua_State *L, const Rows *rows, size_t first, size_t count, char 
             if (to) to += rows->columns * dtype_size(dtype);
             lua_pop(L, 1);
         }
-    } else if (rows->tensor) {
-        const char *from = view_row(tensor_view(rows->tensor), first);
-        engine_of(L)->isa.kernels[dtype]->convert(to, from, rows->tensor->dtype,
-                                                  count * rows->columns);
     } else {
         number_set(to, dtype, 0, lua_tonumber(L, rows->index));
     }

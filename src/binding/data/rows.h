@@ -32,6 +32,9 @@ typedef struct {
 Rows rows_measure(lua_State *L, int index, const char *name);
 // For rows that may also be nested, in levels of these sizes.
 void rows_recognise_nesting(lua_State *L, Rows *, size_t depth, const size_t *sizes);
+// Whether a table is one row, or a list of rows, of only numbers and categories that are spelt
+// exactly.
+bool rows_are_exact(lua_State *L, int index, size_t columns, int categories);
 // Nested tables may be read to NULL, which only checks them.
 void rows_read(lua_State *L, const Rows *, size_t first, size_t count, char *to, Dtype);
 // Pushes the rows as a tensor of the type: the same one if it already is that.

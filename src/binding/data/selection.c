@@ -64,14 +64,16 @@ static int core_fair_order(lua_State *L) {
     return 1;
 }
 
-// classes_of(outputs or targets) -> each row's class (see metrics_class), and its probability
+// classes_of(outputs or targets, threshold) -> each row's class (see metrics_class), and its
+// probability
 static int core_classes_of(lua_State *L) {
     const Tensor *targets = check_tensor(L, 1);
+    double threshold = luaL_optnumber(L, 2, NAN);
     Source source = tensor_source(targets);
     const Tensor *classes = push_tensor(L, targets->rows, 1, DTYPE_FLOAT64);
     const Tensor *probabilities = push_tensor(L, targets->rows, 1, DTYPE_FLOAT64);
     for (size_t row = 0; row < targets->rows; row++) {
-        size_t class = metrics_class(&source, row);
+        size_t class = metrics_class(&source, row, threshold);
         double value = source_get(&source, row, source.columns > 1 ? class : 0);
         tensor_set(classes, row, 0, (double)class + 1);
         tensor_set(probabilities, row, 0, source.columns > 1 || class == 1 ? value : 1 - value);

@@ -156,6 +156,44 @@ static int core_complete_rows(lua_State *L) {
     return 2;
 }
 
+// quartiles(tensor, place, most_rows) -> a table of that column's Quartiles, or nothing if it is
+// empty
+static int core_quartiles(lua_State *L) {
+    const Tensor *table = check_tensor(L, 1);
+    size_t place = check_count(L, 2, "a column", 1, table->columns) - 1;
+    size_t sample = smaller(check_count(L, 3, "the most rows", 1, MOST_ROWS), table->rows);
+    Quartiles found;
+    double *room = (double *)push_storage(L, 0, sample * sizeof *room, 0);
+    if (!statistics_quartiles(table, place, room, sample, &found)) return 0;
+    push_record(L,
+                (const char *[]){"lower", "median", "upper", "spread", "low", "high", "wild", NULL},
+                (double[]){found.lower, found.median, found.upper, found.spread, found.low,
+                           found.high, found.wild});
+    return 1;
+}
+
+// blank(cells, place, set) makes the cells of a column that are in the set missing, in place.
+static int core_blank(lua_State *L) {
+    const Tensor *cells = check_tensor(L, 1);
+    size_t place = check_count(L, 2, "a column", 1, cells->columns) - 1;
+    luaL_checktype(L, 3, LUA_TTABLE);
+    for (size_t row = 0; row < cells->rows; row++, lua_pop(L, 1)) {
+        lua_pushnumber(L, tensor_get(cells, row, place));
+        if (lua_rawget(L, 3) != LUA_TNIL) tensor_set(cells, row, place, NAN);
+    }
+    return 0;
+}
+
+// set_column(cells, place, column) overwrites one column, in place.
+static int core_set_column(lua_State *L) {
+    const Tensor *cells = check_tensor(L, 1), *column = check_tensor(L, 3);
+    size_t place = check_count(L, 2, "a column", 1, cells->columns) - 1;
+    luaL_argcheck(L, column->rows == cells->rows && cells->dtype != DTYPE_PIXEL, 3, "a column");
+    for (size_t row = 0; row < cells->rows; row++)
+        tensor_set(cells, row, place, tensor_get(column, row, 0));
+    return 0;
+}
+
 // statistics(tensor) -> a row of ColumnFacts for each column
 static int core_statistics(lua_State *L) {
     const Tensor *table = check_tensor(L, 1);
@@ -166,9 +204,17 @@ static int core_statistics(lua_State *L) {
 }
 
 const luaL_Reg table_functions[] = {
-    {"project", core_project},         {"column_list", core_column_list},
-    {"find_cell", core_find_cell},     {"recode", core_recode},
-    {"count_codes", core_count_codes}, {"count_steps", core_count_steps},
-    {"column_sums", core_column_sums}, {"complete_rows", core_complete_rows},
-    {"statistics", core_statistics},   {NULL, NULL},
+    {"project", core_project},
+    {"column_list", core_column_list},
+    {"find_cell", core_find_cell},
+    {"recode", core_recode},
+    {"count_codes", core_count_codes},
+    {"count_steps", core_count_steps},
+    {"column_sums", core_column_sums},
+    {"complete_rows", core_complete_rows},
+    {"statistics", core_statistics},
+    {"quartiles", core_quartiles},
+    {"blank", core_blank},
+    {"set_column", core_set_column},
+    {NULL, NULL},
 };

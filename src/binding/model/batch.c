@@ -26,14 +26,38 @@ static inline Rows measure_rows(lua_State *L, int index, const char *name, const
     return rows;
 }
 
+// Its address is the registry key of the library's reader.
+static const char reader;
+
+// Has the library read what is more than numbers and exact names: see model/inputs.lua.
+static Rows read_by_library(lua_State *L, int index) {
+    static const char *const forms[] = {"flat", "nested", "tensor", NULL};
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &reader);
+    lua_pushvalue(L, 1);
+    lua_pushvalue(L, index);
+    lua_call(L, 2, 2);
+    Form form = FORM_FLAT + luaL_checkoption(L, -1, NULL, forms);
+    lua_pop(L, 1);
+    lua_replace(L, index);
+    Rows rows = rows_measure(L, index, "the inputs");
+    if (rows.tensor) rows.form = form;
+    return rows;
+}
+
 Rows measure_inputs(lua_State *L, const Handle *handle, int index) {
     const Program *program = &handle->network.program;
-    Rows rows = measure_rows(L, index, "the inputs", &handle->input_shape);
+    int categories = 0;
+    if (program->scaling && lua_getiuservalue(L, 1, KEEP_CATEGORIES) == LUA_TTABLE)
+        categories = lua_gettop(L);
+    bool is_plain = lua_rawlen(L, index) > 0 || !lua_istable(L, index);
+    if (program->scaling && lua_istable(L, index))
+        is_plain = rows_are_exact(L, index, program->scaling->columns, categories);
+    Rows rows = is_plain ? measure_rows(L, index, "the inputs", &handle->input_shape)
+                         : read_by_library(L, index);
     if (rows.form == FORM_NUMBER)
         fail(L, "the inputs must be in a table, as in {%s}", describe(L, index));
     size_t columns = program_columns(program);
-    if (program->scaling && lua_getiuservalue(L, 1, KEEP_CATEGORIES) == LUA_TTABLE)
-        rows.categories = lua_gettop(L);
+    rows.categories = categories;
     if (rows.columns == columns) return rows;
     const char *hint =
         columns == 1 && rows.rows == 1 ? " (several rows are written {{1}, {2}, {3}})" : "";
@@ -300,7 +324,15 @@ static int core_set_labels(lua_State *L) {
     return 0;
 }
 
+static int core_set_reader(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_settop(L, 1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &reader);
+    return 0;
+}
+
 const luaL_Reg batch_functions[] = {
+    {"set_reader", core_set_reader},
     {"examples", core_examples},
     {"inputs", core_inputs},
     {"set_labels", core_set_labels},

@@ -43,7 +43,8 @@ static const Tensor *find_out(lua_State *L, const Program *program, const Rows *
         return NULL;
     }
     if (type == LUA_TNIL) {
-        const Tensor *out = x->tensor ? push_tensor(L, dims.rows, dims.columns, dtype) : NULL;
+        const Tensor *out =
+            x->form == FORM_TENSOR ? push_tensor(L, dims.rows, dims.columns, dtype) : NULL;
         if (!out) push_empty_table(L, form, dims);
         lua_replace(L, OUT);
         return out;
@@ -81,7 +82,8 @@ static int net_forward(lua_State *L) {
     bool reuses = !lua_isnil(L, OUT);
     const Tensor *out = find_out(L, program, &x, form);
     // A bad row must be found before any of the caller's `out` is overwritten.
-    if (reuses && x.form == FORM_NESTED) rows_read(L, &x, 0, x.rows, NULL, DTYPE_FLOAT64);
+    if (reuses && !x.tensor && x.form == FORM_NESTED)
+        rows_read(L, &x, 0, x.rows, NULL, DTYPE_FLOAT64);
     if (program->tokens && x.tensor) check_tokens(L, x.tensor, 0, program->tokens);
     if (reuses && !out && form == FORM_NESTED)
         shape_out_table(L, form, (Dims){x.rows, program->outputs});

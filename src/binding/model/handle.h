@@ -14,7 +14,7 @@ enum {
     KEEP_STATE = 1,  // the Lua library's table
     KEEP_FUNCTIONS,  // the user's activations and losses, by number
     KEEP_LABELS,     // label -> the number that stands for it as a target; or nil
-    KEEP_CATEGORIES, // by column: name -> number; or nil
+    KEEP_CATEGORIES, // by column: name -> number, and at 0 any numbers that mean missing; or nil
     KEEP_SCALING,
     KEEP_PROGRAM,
     KEEP_PARAMETERS,

@@ -1,18 +1,20 @@
 // net:input_gradient
 #include "binding/model/batch.h"
 
-// From the network's inputs back to the user's columns. A category or a missing value has no slope.
+// From the network's inputs back to the user's columns.
 static void undo_encoding(const Pass *pass, size_t done, size_t examples, const Tensor *to) {
     const Program *program = pass->program;
     const Scaling *scaling = program->scaling;
     Source deltas = {program->input->delta, program->inputs, program->kernels->dtype};
     for (size_t row = 0; row < examples; row++)
-        for (size_t column = 0, input = 0; column < scaling->columns; column++) {
-            size_t categories = (size_t)scaling->categories[column];
-            if (!categories && !isnan(source_get(&pass->examples->inputs, done + row, column)))
-                tensor_set(to, done + row, column,
-                           source_get(&deltas, row, input) * scaling->factors[input]);
-            input += larger(categories, 1);
+        for (size_t input = 0; input < scaling->inputs; input++) {
+            const InputRule *rule = &scaling->rules[input];
+            size_t column = (size_t)rule->column - 1;
+            double slope =
+                scaling_slope(rule, source_get(&pass->examples->inputs, done + row, column));
+            tensor_set(to, done + row, column,
+                       tensor_get(to, done + row, column) +
+                           source_get(&deltas, row, input) * slope);
         }
 }
 
@@ -42,7 +44,7 @@ static int net_input_gradient(lua_State *L) {
             node_unpad(input, view_row(tensor_view(result), done), input->delta, examples);
     }
     handle_leave(L, handle);
-    push_in_form(L, RESULT, batch.form);
+    push_in_form(L, RESULT, x.form);
     return 1;
 }
 

@@ -85,6 +85,10 @@ static int net_blend(lua_State *L) {
     if (!program_is_twin(&network->program, other))
         fail(L, "blend needs two networks with the same type and the same shapes of parameters, "
                 "such as a network and its clone");
+    if (!scaling_equal(network->program.scaling, other->scaling,
+                       smaller(network->program.outputs, other->outputs)))
+        fail(L, "the two networks scale their data differently, so their weights cannot be "
+                "blended: start from a clone");
     network_blend(network, other, share);
     lua_settop(L, 1);
     return 1;

@@ -11,42 +11,59 @@ static const double *keep_numbers(lua_State *L, const char *name, size_t count) 
     return (const double *)tensor->data;
 }
 
-// set_scaling(net, {columns, categories, offsets, factors, fills, centers, spreads, lookups})
-// `lookups` has, for each column of categories, a table from names to numbers.
+static bool may_follow(const InputRule *before, const InputRule *rule) {
+    if (before->kind == INPUT_MISSING) return false;
+    if (before->kind != INPUT_CATEGORY) return rule->kind != INPUT_CATEGORY;
+    return rule->kind == INPUT_MISSING ||
+           (rule->kind == INPUT_CATEGORY && rule->offset > before->offset);
+}
+
+// Gives whether the rules are in order.
+static bool index_columns(Scaling *scaling) {
+    size_t column = 0;
+    scaling->leaves_pixels = scaling->inputs == scaling->columns;
+    for (size_t i = 0; i < scaling->inputs; i++) {
+        const InputRule *rule = &scaling->rules[i];
+        if (!(rule->kind >= 0 && rule->kind < INPUT_KINDS && rule->kind == floor(rule->kind) &&
+              rule->low <= rule->high))
+            return false;
+        if (column < scaling->columns && rule->column == (double)column + 1)
+            scaling->starts[column++] = i;
+        else if (i == 0 || rule->column != (double)column || !may_follow(rule - 1, rule))
+            return false;
+        scaling->leaves_pixels &= rule->kind == INPUT_NUMBER && rule->offset == 0 &&
+                                  rule->factor == 1 && rule->low <= 0 && rule->high >= 1;
+    }
+    scaling->starts[column] = scaling->inputs;
+    return column == scaling->columns;
+}
+
+// set_scaling(net, {columns, rules, centers, spreads, floors, spellings}), with the last for
+// KEEP_CATEGORIES
 static int core_set_scaling(lua_State *L) {
     Handle *handle = check_handle(L);
     Program *program = &handle->network.program;
     if (program->input->positions > 1 || program->tokens) fail(L, "only a flat row can be scaled");
     luaL_checktype(L, 2, LUA_TTABLE);
-    Scaling *scaling = (Scaling *)push_storage(L, 0, sizeof *scaling, 1);
     lua_getfield(L, 2, "columns");
-    *scaling =
-        (Scaling){.columns = check_count(L, -1, "the number of columns", 1, program->inputs)};
-    lua_pop(L, 1);
+    size_t columns = check_count(L, -1, "the number of columns", 1, program->inputs);
+    Scaling *scaling =
+        (Scaling *)push_storage(L, 0, sizeof *scaling + (columns + 1) * sizeof(size_t), 1);
+    *scaling = (Scaling){.columns = columns, .inputs = program->inputs};
     lua_newtable(L);
-    scaling->categories = keep_numbers(L, "categories", scaling->columns);
-    scaling->offsets = keep_numbers(L, "offsets", program->inputs);
-    scaling->factors = keep_numbers(L, "factors", program->inputs);
-    scaling->fills = keep_numbers(L, "fills", program->inputs);
+    scaling->rules = (const InputRule *)keep_numbers(
+        L, "rules", program->inputs * sizeof(InputRule) / sizeof(double));
     if (flag_field(L, 2, "centers")) {
         if (program->output->positions > 1 || program->targets != program->outputs)
             fail(L, "scaled targets must be a flat row, as wide as the outputs");
         scaling->centers = keep_numbers(L, "centers", program->outputs);
         scaling->spreads = keep_numbers(L, "spreads", program->outputs);
+        scaling->floors = keep_numbers(L, "floors", program->outputs);
     }
-    double inputs = 0;
-    scaling->leaves_pixels = true;
-    for (size_t i = 0; i < scaling->columns; i++) {
-        double count = scaling->categories[i];
-        inputs += count == 0 ? 1 : count >= 1 && count == floor(count) ? count : NAN;
-        scaling->leaves_pixels &=
-            count == 0 && scaling->offsets[i] == 0 && scaling->factors[i] == 1;
-    }
-    if (inputs != (double)program->inputs)
-        fail(L, "the scaling's categories do not fit the network");
+    if (!index_columns(scaling)) fail(L, "the scaling's rules do not fit its columns");
     lua_setiuservalue(L, -2, 1);
     lua_setiuservalue(L, 1, KEEP_SCALING);
-    lua_getfield(L, 2, "lookups");
+    lua_getfield(L, 2, "spellings");
     lua_setiuservalue(L, 1, KEEP_CATEGORIES);
     program->scaling = scaling;
     return 0;

@@ -4,6 +4,7 @@
 #include "binding/model/batch.h"
 #include "train/gradcheck.h"
 #include "train/metrics.h"
+#include "train/ranking.h"
 #include "train/step.h"
 
 enum { LOSS = 4 };
@@ -20,10 +21,11 @@ static Pass begin_pass(lua_State *L, Handle *handle, const Examples *examples, G
     return pass;
 }
 
-// -> the mean loss
+// Also takes a weight for each row. -> the mean loss
 static int core_mean_loss(lua_State *L) {
     Handle *handle = check_handle(L);
     Examples examples = check_examples(L, handle);
+    examples.weights = weights_at(L, LOSS + 1, examples.rows);
     Pass pass = begin_pass(L, handle, &examples, GOAL_LOSS);
     double loss = pass_all(&pass);
     handle_leave(L, handle);
@@ -31,8 +33,11 @@ static int core_mean_loss(lua_State *L) {
     return 1;
 }
 
-// -> a row for each Confusion, and the mean loss
+// Also takes a threshold, and whether to keep the outputs.
+// -> a row for each Confusion, the mean loss, and perhaps the outputs with a row for each step
 static int core_classify(lua_State *L) {
+    double threshold = luaL_optnumber(L, LOSS + 1, NAN);
+    bool keeps_outputs = lua_toboolean(L, LOSS + 2);
     lua_settop(L, LOSS);
     Handle *handle = check_handle(L);
     Examples examples = check_examples(L, handle);
@@ -45,11 +50,21 @@ static int core_classify(lua_State *L) {
         (Confusion *)push_zeros(L, metrics_confusions(classes, examples.rows * steps),
                                 sizeof(Confusion) / sizeof(double), DTYPE_FLOAT64)
             ->data;
+    size_t edition = handle->edition;
+    const Tensor *outputs = keeps_outputs
+                                ? push_tensor(L, examples.rows * steps, program->output->channels,
+                                              program->kernels->dtype)
+                                : NULL;
+    handle_prepare(L, handle, examples.rows, NEEDS_NOTHING);
+    check_edition(L, handle, edition);
     Pass pass = begin_pass(L, handle, &examples, GOAL_LOSS);
-    double loss = metrics_classify(&pass, confusion, classes);
+    if (outputs) pass.results = (View){outputs->data, steps * tensor_view(outputs).stride};
+    double loss = metrics_classify(&pass, confusion, classes, threshold);
     handle_leave(L, handle);
+    lua_settop(L, LOSS + 1 + keeps_outputs);
     lua_pushnumber(L, loss);
-    return 2;
+    lua_insert(L, LOSS + 2);
+    return 2 + keeps_outputs;
 }
 
 // -> a row of Errors for each output, and the mean loss
@@ -108,7 +123,34 @@ static int core_gradcheck(lua_State *L) {
     return 2;
 }
 
+// rank(outputs, place, targets, place, positive, threshold) compares one column of each. A row
+// whose target is NaN does not count.
+// -> {auc, positives, hits, false_alarms}, and the ROC curve with a row for each RocPoint
+static int core_rank(lua_State *L) {
+    const Tensor *outputs = check_tensor(L, 1), *targets = check_tensor(L, 3);
+    Scores scores = {outputs, targets, check_count(L, 2, "a column", 1, outputs->columns) - 1,
+                     check_count(L, 4, "a column", 1, targets->columns) - 1,
+                     luaL_checknumber(L, 5)};
+    luaL_argcheck(L, outputs->rows == targets->rows, 3, "as many rows");
+    double threshold = luaL_optnumber(L, 6, 0.5);
+    size_t positives = ranking_positives(&scores);
+    double *sorted = (double *)push_storage(L, 0, positives * sizeof *sorted, 0);
+    Tensor *curve =
+        push_zeros(L, 2 * positives + 2, sizeof(RocPoint) / sizeof(double), DTYPE_FLOAT64);
+    Ranking ranking = ranking_of(&scores, threshold, sorted, positives, (RocPoint *)curve->data);
+    curve->rows = ranking.points;
+    push_record(L, (const char *[]){"auc", "positives", "hits", "false_alarms", NULL},
+                (double[]){ranking.auc, (double)positives, ranking.hits, ranking.false_alarms});
+    lua_insert(L, -2);
+    return 2;
+}
+
 const luaL_Reg scoring_functions[] = {
-    {"mean_loss", core_mean_loss}, {"classify", core_classify},   {"regress", core_regress},
-    {"gradient", core_gradient},   {"gradcheck", core_gradcheck}, {NULL, NULL},
+    {"rank", core_rank},
+    {"mean_loss", core_mean_loss},
+    {"classify", core_classify},
+    {"regress", core_regress},
+    {"gradient", core_gradient},
+    {"gradcheck", core_gradcheck},
+    {NULL, NULL},
 };

@@ -28,9 +28,7 @@ static int core_trainer(lua_State *L) {
     lua_settop(L, OPTIONS);
     lua_getfield(L, OPTIONS, "weights");
     lua_replace(L, OPTIONS);
-    const Tensor *weights = test_tensor(L, OPTIONS);
-    if (weights && weights->rows == rows && weights->dtype == DTYPE_FLOAT64)
-        training.examples.weights = (const double *)weights->data;
+    training.examples.weights = weights_at(L, OPTIONS, rows);
 
     char *order =
         push_storage(L, sizeof(Trainer), shuffles ? rows * sizeof(uint32_t) : 0, KEEP_WEIGHTS);
@@ -85,7 +83,35 @@ static int core_run_epochs(lua_State *L) {
     return 0;
 }
 
+// train_together(trainers, rates) takes a step at each rate with each of their networks, a network
+// to a thread. One that diverges keeps its last good weights.
+static int core_train_together(lua_State *L) {
+    enum { TRAINERS = 2, RATES, MOST_MEMBERS = 64 };
+    lua_settop(L, 2);
+    luaL_checktype(L, 1, LUA_TTABLE);
+    lua_pushnil(L);
+    lua_insert(L, 1); // each network takes its turn there
+    const Tensor *rates = check_tensor(L, RATES);
+    size_t count = lua_rawlen(L, TRAINERS);
+    luaL_argcheck(L, count <= MOST_MEMBERS && rates->dtype == DTYPE_FLOAT64, 1, "too many");
+    Learner learners[MOST_MEMBERS];
+    for (size_t i = 0; i < count; i++, lua_settop(L, RATES)) {
+        lua_rawgeti(L, TRAINERS, (lua_Integer)i + 1);
+        Trainer *trainer = check_object(L, -1, &trainer_type);
+        lua_getiuservalue(L, -1, KEEP_OWNER);
+        lua_replace(L, 1);
+        Handle *handle = check_handle(L);
+        handle_prepare(L, handle, trainer->training.batch, NEEDS_TRAINING);
+        luaL_argcheck(L, !handle->network.program.calls_back, 1, "no Lua functions");
+        learners[i] = (Learner){&handle->network, &trainer->training};
+    }
+    epochs_together(&engine_of(L)->team, learners, count, (const double *)rates->data,
+                    tensor_count(rates));
+    return 0;
+}
+
 const luaL_Reg training_functions[] = {
+    {"train_together", core_train_together},
     {"trainer", core_trainer},
     {"run_epochs", core_run_epochs},
     {NULL, NULL},

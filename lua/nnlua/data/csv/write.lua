@@ -3,6 +3,7 @@
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local field = require "nnlua.data.csv.field"
+local text = require "nnlua.support.text"
 
 local CELLS_AT_ONCE = 50000
 
@@ -37,28 +38,46 @@ local function fields_of_list(list, place)
   end
 end
 
+---@param add fun(name: string, source: nn.FieldSource)
+---@param net nn.Network
+---@param data nn.Dataset
+local function add_predictions(add, net, data)
+  local predict, state, outputs = require "nnlua.model.predict", core.state(net), net:forward(data)
+  local predictions, probabilities = predict.answers(state, outputs)
+  local outcomes, is_several = predict.outcomes(state), type(predictions[1]) == "table"
+  for place = 1, is_several and #predictions[1] or 1 do
+    local suffix = not is_several and ""
+      or outcomes and state.steps == 1 and "_" .. outcomes[place]
+      or place
+    add("predicted" .. suffix, fields_of_list(predictions, is_several and place or nil))
+  end
+  if not outcomes or state.steps > 1 then return end
+  if not is_several then add("probability", fields_of_list(assert(probabilities))) end
+  local by_outcome = predict.by_outcome(state, outputs)
+  for place, name in ipairs(outcomes) do
+    add(
+      "probability_" .. text.exact(name),
+      function(first, count) return core.column_list(by_outcome, { { place } }, first, count, true) end
+    )
+  end
+end
+
 ---@param data nn.Dataset
 ---@param path string
 ---@param given? table
 return function(data, path, given)
   local net, names, sources = check.options(given, "save", RULES).predictions, {}, {}
+  local taken = {}
   local function add(name, source)
-    names[#names + 1], sources[#sources + 1] = field(name), source
+    while taken[name] do -- as when a file is scored again
+      name = name .. "_new"
+    end
+    taken[name], names[#names + 1], sources[#sources + 1] = true, field(name), source
   end
   for _, column in ipairs(data.columns) do
     add(column.name, fields_of_column(data, column))
   end
-  if net then
-    local predictions, probabilities = net:predict(data)
-    local outputs = type(predictions[1]) == "table" and #predictions[1]
-    for place = 1, outputs or 1 do
-      add(
-        "predicted" .. (outputs and place or ""),
-        fields_of_list(predictions, outputs and place or nil)
-      )
-    end
-    if probabilities then add("probability", fields_of_list(probabilities)) end
-  end
+  if net then add_predictions(add, net, data) end
 
   local done = 0
   core.write_file(path, function()
