@@ -126,7 +126,7 @@ local function check_schedule_was_not_spent(run)
   )
 end
 
-local ROWS_TO_HOLD_OUT, MOST_EPOCHS = 60, 100000
+local ROWS_TO_HOLD_OUT, MOST_EPOCHS = 25, 100000
 
 ---With no length given, a network for a table trains until it stops improving. Patience is at least
 ---some hundreds of steps, however few an epoch has.
@@ -134,7 +134,8 @@ local ROWS_TO_HOLD_OUT, MOST_EPOCHS = 60, 100000
 ---@param rows integer
 local function choose_when_to_stop(options, rows)
   if options.validation == nil and rows >= ROWS_TO_HOLD_OUT and not options.target_loss then
-    options.validation, options.holds_out_unasked = math.min(0.15, 20000 / rows), true
+    options.validation, options.holds_out_unasked =
+      math.max(math.min(0.15, 20000 / rows), 6 / rows), true
   end
   local steps = math.ceil(rows / options.batch)
   options.patience = options.patience or math.max(math.ceil(400 / steps), steps > 1000 and 4 or 20)
