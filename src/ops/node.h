@@ -55,16 +55,16 @@ struct Node {
     size_t memo_columns; // scratch numbers for each example, kept from forward to gradient
 
     // Of a shared value.
-    Layout layout;
     const uint32_t *places; // of its numbers, if it is wired
     size_t offset, bytes;   // of its delta in a gradient, and of a parameter in its block
     size_t first;           // the number of a parameter's first number
+    Layout layout;
     bool is_constant;
     bool has_one_user; // that sums its delta, which may then be spent piece by piece
 
     // For the planner.
-    size_t uses;
     bool is_reached, has_writer, has_sum, needs_clearing, is_objective;
+    size_t uses;
     const Node *same_value, *same_delta; // whose memory it uses
 };
 

@@ -27,7 +27,7 @@ static Node choose_memory(const Program *program, const Node *node, bool keeps_a
     bool may_share = !keeps_all && program->is_fused && !node->is_shared && input &&
                      input->channels == node->channels;
     bool is_view = operation == &reshape_operation ||
-                   (operation == &repeat_operation && input->positions == 1);
+                   (operation == &repeat_operation && may_share && input->positions == 1);
     bool shares_value = may_share && (is_view || overwrites_sums(program, node));
     chosen.same_value = shares_value || operation == &fork_operation ? input : NULL;
     chosen.same_delta =

@@ -72,6 +72,13 @@ static Source outputs_of(const Program *program, size_t rows, char *room) {
     return tensor_source(&unscaled);
 }
 
+// A bad row must be found before any of the caller's `out` is overwritten.
+static void check_rows(lua_State *L, const Program *program, const Rows *x, bool reuses) {
+    if (reuses && !x->tensor && x->form == FORM_NESTED)
+        rows_read(L, x, 0, x->rows, NULL, DTYPE_FLOAT64);
+    if (program->tokens && x->tensor) check_tokens(L, x->tensor, 0, program->tokens);
+}
+
 static int net_forward(lua_State *L) {
     check_arguments(L, "net:forward", 2);
     Handle *handle = check_handle(L);
@@ -81,10 +88,7 @@ static int net_forward(lua_State *L) {
     Form form = x.rows == 1 && x.form != FORM_NESTED ? FORM_FLAT : FORM_NESTED;
     bool reuses = !lua_isnil(L, OUT);
     const Tensor *out = find_out(L, program, &x, form);
-    // A bad row must be found before any of the caller's `out` is overwritten.
-    if (reuses && !x.tensor && x.form == FORM_NESTED)
-        rows_read(L, &x, 0, x.rows, NULL, DTYPE_FLOAT64);
-    if (program->tokens && x.tensor) check_tokens(L, x.tensor, 0, program->tokens);
+    check_rows(L, program, &x, reuses);
     if (reuses && !out && form == FORM_NESTED)
         shape_out_table(L, form, (Dims){x.rows, program->outputs});
     if (x.rows > program->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);

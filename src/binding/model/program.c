@@ -183,7 +183,7 @@ static int core_operations(lua_State *L) {
             lua_pushstring(L, operation->settings[s]);
             lua_rawseti(L, -2, s + 1);
         }
-        lua_pushboolean(L, operation->traits & TAKES_SHAPE);
+        lua_pushboolean(L, (operation->traits & TAKES_SHAPE) != 0);
         lua_setfield(L, -2, "takes_shape");
         lua_setfield(L, -2, operation->name);
     }

@@ -80,7 +80,7 @@ static ProtobufCMessage *read_message(lua_State *L, const ProtobufCMessageDescri
         const char *name = lua_tostring(L, -2);
         const ProtobufCFieldDescriptor *field =
             protobuf_c_message_descriptor_get_field_by_name(descriptor, name);
-        if (!field) luaL_error(L, "%s has no field %s", descriptor->name, name);
+        if (!field) fail(L, "%s has no field %s", descriptor->name, name);
         read_field(L, field, (char *)message); // NOLINT(clang-analyzer-core.NullDereference)
     }
     return message;
