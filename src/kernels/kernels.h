@@ -47,6 +47,36 @@ typedef struct {
     View start; // no data: zero. No stride: a bias. The same as c: accumulate.
 } Product;
 
+// A product in which term k of row m of `a` lies at image + row_offsets[m] + term_offsets[k].
+typedef struct {
+    size_t rows, columns, depth;
+    char *image;
+    const size_t *row_offsets, *term_offsets;
+    View b, c, start;
+    bool rectifies; // as ReLU does
+} Patches;
+
+enum { POOL_MAX, POOL_MEAN, POOLS };
+
+// One image, x, of some width, and y with a row for each window.
+typedef struct {
+    Dims windows, window, stride;
+    size_t width, channels;
+    View x, y, x_delta, y_delta;
+    bool adds; // to x's delta, where windows overlap
+} Pooling;
+
+// y = (x - mean) / √(variance + eps) × scale + shift, each with a number for each column.
+typedef struct {
+    Dims dims;
+    View x, y, x_delta, y_delta;
+    const char *mean, *variance, *scale, *shift;
+    char *sums[2];
+    double eps;
+    double share; // of each row in the mean and the variance; 0 if they are running ones
+    bool rectifies;
+} BatchNorm;
+
 // Outputs against targets. Each row's loss goes to `losses`, its slope times `scale` to `deltas`.
 typedef struct {
     Dims dims;
@@ -114,6 +144,21 @@ typedef struct {
     // Adds up rows in order, so that the bits do not depend on how they are cut into blocks. They
     // are at most PANEL_VECTORS wide.
     void (*sum_columns)(char *to, View from, Dims, bool adds);
+
+    // The first is at most PANEL_VECTORS wide. The second adds c's rows to their patches.
+    void (*multiply_patches)(const Patches *), (*add_patches)(const Patches *);
+    // Depthwise. These fill c, add to the image, and fill b, each from the other two.
+    void (*multiply_channels)(const Patches *), (*multiply_channels_back)(const Patches *),
+        (*multiply_channels_gradient)(const Patches *);
+    void (*pool[POOLS])(const Pooling *), (*pool_back[POOLS])(const Pooling *);
+
+    // These fill the sums: with x's mean and its squared distances from that; and with the
+    // gradients by the scale and by the shift, which `norm_back` takes for the whole batch.
+    void (*norm_moments)(const BatchNorm *), (*norm_gradient)(const BatchNorm *);
+    void (*norm_forward)(const BatchNorm *), (*norm_back)(const BatchNorm *);
+    // Gives each row a mean of 0 and a variance of 1.
+    void (*standardise)(const Elements *, double eps),
+        (*standardise_back)(const Elements *, double eps);
 
     // Each node of a graph has a vector of rows, or for `sum_single_nodes` one number.
     void (*sum_nodes)(const Wiring *, char *sums, const char *values, Range nodes);

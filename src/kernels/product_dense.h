@@ -60,12 +60,16 @@ INLINE void strip(const Product *p, size_t vector, int vectors) {
         if ((count) == (size_t)vectors) (statement);                                               \
     }
 
+// A strip of one vector would wait for its loads, so the one before it gives way.
+INLINE size_t strip_width(size_t vectors_left) {
+    bool gives_way = TILE_VECTORS > 2 && vectors_left == TILE_VECTORS + 1;
+    return smaller(vectors_left, TILE_VECTORS) - gives_way;
+}
+
 static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
     size_t total = vectors_for(p->columns);
     for (size_t vector = 0, width = 0; vector < total; vector += width) {
-        // A strip of one vector would wait for its loads, so the one before it gives way.
-        bool gives_way = TILE_VECTORS > 2 && total - vector == TILE_VECTORS + 1;
-        width = smaller(total - vector, TILE_VECTORS) - gives_way;
+        width = strip_width(total - vector);
         WITH_CONSTANT_VECTORS(width, TILE_VECTORS, strip(p, vector, vectors))
     }
 }

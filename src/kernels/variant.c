@@ -1,9 +1,12 @@
 // Compiled once for each instruction set and float type, into a table such as kernels_avx2_32.
 #include "kernels/activations.h"
 #include "kernels/arrays.h"
+#include "kernels/convolution.h"
 #include "kernels/losses.h"
 #include "kernels/noise.h"
+#include "kernels/normalisation.h"
 #include "kernels/optimizers.h"
+#include "kernels/pooling.h"
 #include "kernels/product.h"
 #include "kernels/wiring.h"
 
@@ -27,6 +30,19 @@ const Kernels PASTE(PASTE(kernels_, ISA), PASTE(_, FLOAT_BITS)) = {
     .multiply_transposed = multiply_transposed,
     .transpose = transpose,
     .sum_columns = sum_columns,
+    .multiply_patches = multiply_patches,
+    .add_patches = add_patches,
+    .multiply_channels = multiply_channels,
+    .multiply_channels_back = multiply_channels_back,
+    .multiply_channels_gradient = multiply_channels_gradient,
+    .norm_moments = norm_moments,
+    .norm_gradient = norm_gradient,
+    .norm_forward = norm_forward,
+    .norm_back = norm_back,
+    .standardise = standardise,
+    .standardise_back = standardise_back,
+    .pool = {pool_max, pool_mean},
+    .pool_back = {pool_max_back, pool_mean_back},
     .sum_nodes = sum_nodes,
     .sum_single_nodes = sum_single_nodes,
     .pass_deltas_back = pass_deltas_back,

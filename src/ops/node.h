@@ -15,7 +15,7 @@
 #include "tensor/numbers.h"
 #include "tensor/tensor.h"
 
-enum { MOST_AXES = 6, MOST_INPUTS = 6, MOST_SETTINGS = 3 };
+enum { MOST_AXES = 6, MOST_INPUTS = 6, MOST_SETTINGS = 6 };
 #define MOST_IN_A_VALUE ((size_t)1 << 30)
 
 // Of one example. The last axis varies fastest.
@@ -42,7 +42,8 @@ struct Node {
     size_t input_count;
     unsigned depends; // a set of Dependence; empty if no gradient reaches the node
     bool is_shared, calls_back;
-    bool runs; // false if it has nothing to do going forward
+    bool runs;      // false if it has nothing to do going forward
+    bool rectifies; // on behalf of the ReLU after it
 
     // From the recording.
     Shape shape;
@@ -50,20 +51,28 @@ struct Node {
     const Tensor *numbers; // of a constant, or a parameter's first values
     const void *graph;
     Init init;
-    bool is_frozen, is_watched; // `trace` shows a watched value, so it is never fused away
 
     size_t memo_columns; // scratch numbers for each example, kept from forward to gradient
+
+    // A node with partials sums the deltas of its weights for each grain of examples, as it goes
+    // back. It is always tiled: it gets one grain at a time.
+    size_t partial_bytes, grain;
+    View partials;
+    void *tables; // its own, in the workspace
 
     // Of a shared value.
     const uint32_t *places; // of its numbers, if it is wired
     size_t offset, bytes;   // of its delta in a gradient, and of a parameter in its block
     size_t first;           // the number of a parameter's first number
     Layout layout;
-    bool is_constant;
+    bool is_constant, is_frozen;
+    bool is_statistic; // a parameter that no gradient moves
     bool has_one_user; // that sums its delta, which may then be spent piece by piece
 
     // For the planner.
-    bool is_reached, has_writer, has_sum, needs_clearing, is_objective;
+    bool is_watched; // `trace` shows it, so it is never fused away
+    bool is_reached, has_writer, has_sum, needs_clearing, is_objective, is_tiled;
+    bool may_meet; // it has running statistics, and they are not frozen
     size_t uses;
     const Node *same_value, *same_delta; // whose memory it uses
 };
@@ -74,8 +83,10 @@ typedef struct {
     size_t place, batch_examples; // where they start in the batch, and its size
     unsigned wanted;              // a set of Dependence
     bool training, only_outputs, holds_detached;
+    bool is_remnant; // one example that an epoch's batches have left over
     uint32_t random_key;
-    Team *team; // NULL when the threads are already at work
+    char *scratch; // this thread's
+    Team *team;    // NULL when the threads are already at work
     Caller *caller;
 } Slice;
 
@@ -87,6 +98,7 @@ typedef enum {
     REUSES_DELTA = 16,   // its delta may be its input's memory
     SPARES_VALUE = 32,   // going back does not need its value
     TAKES_UNPADDED = 64, // it can read a user's rows where they lie
+    RECTIFIES = 128,     // if asked
 } Trait;
 
 struct Operation {
@@ -96,18 +108,26 @@ struct Operation {
     unsigned traits;
     unsigned weight_inputs; // a bit for each input that must be shared, and is read as such
     const char *settings[MOST_SETTINGS];
+    unsigned statistic_inputs; // those of them that it updates when the examples meet
 
     // Checks the inputs' shapes and the settings, and sets the shape. Gives what would fit, or
     // NULL.
     const char *(*infer)(Node *);
-    // Optional. Sets `work` and `memo_columns`, and the layout that input 1 needs.
+    // Optional. Sets `work`, `memo_columns` and `partial_bytes`, and the layout that input 1 needs.
     void (*plan)(Node *, Node *weights);
+    // Optional. Lays out its tables for tiles of up to so many examples, and gives the bytes of
+    // scratch it needs.
+    size_t (*carve)(Node *, size_t tile, Arena *);
     // Fills the value, and keeps its padding zero.
     void (*forward)(const Node *, const Slice *);
     // Fills the deltas of those inputs that `wants_delta`. It never adds: see the planner's forks.
     void (*backward)(const Node *, const Slice *);
     // Sums the deltas of the weight inputs over some examples.
     void (*gradient)(const Node *, size_t examples, Sink *);
+    // Before it runs on examples that meet, either way: each grain fills its partial, and then one
+    // thread joins them all.
+    void (*summarise)(const Node *, const Slice *, bool goes_back);
+    void (*join)(const Node *, size_t examples, bool goes_back);
 };
 
 static inline size_t shape_count(const Shape *shape) {
@@ -141,6 +161,20 @@ static inline View delta_of(const Node *node, const Slice *slice) {
 
 static inline Dims dims_of(const Node *node, const Slice *slice) {
     return (Dims){slice->examples * node->positions, node->channels};
+}
+
+static inline char *partial_of(const Node *node, const Slice *slice) {
+    return view_row(node->partials, slice->first / node->grain);
+}
+
+// One number has no variance, and one example left over would bend the running statistics.
+static inline bool node_meets(const Node *node, const Slice *slice) {
+    return node->may_meet && slice->training && !slice->is_remnant &&
+           slice->batch_examples * node->positions > 1;
+}
+
+static inline bool is_learned(const Node *parameter) {
+    return !parameter->is_frozen && !parameter->is_statistic;
 }
 
 static inline bool wants_delta(const Node *node, const Slice *slice) {

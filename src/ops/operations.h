@@ -7,11 +7,13 @@
 extern const Operation input_operation, target_operation, parameter_operation, constant_operation,
     product_operation, matmul_operation, wiring_operation, log_softmax_operation, dropout_operation,
     noise_operation, one_hot_operation, detach_operation, reshape_operation, transpose_operation,
-    slice_operation, broadcast_operation, concat_operation;
+    slice_operation, broadcast_operation, concat_operation, batch_norm_operation,
+    standardise_operation;
 extern const Operation activation_operations[ACTIVATION_CUSTOM + 1],
     function_operations[FUNCTION_COUNT], operator_operations[OPERATOR_COUNT];
-enum { REDUCTIONS = 3 };
-extern const Operation reduction_operations[REDUCTIONS];
+enum { REDUCTIONS = 3, CONVOLUTIONS = 3 };
+extern const Operation reduction_operations[REDUCTIONS], convolution_operations[CONVOLUTIONS],
+    pooling_operations[POOLS];
 
 // Only the planner adds these.
 extern const Operation repeat_operation, fork_operation, pack_operation;

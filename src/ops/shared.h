@@ -26,20 +26,33 @@ void shared_read(const Node *, const char *stored, size_t first, size_t count, c
 void shared_write(const Node *, char *stored, size_t first, size_t count, const char *numbers,
                   Dtype);
 
-// Sends the sum of some rows to the sink, as the delta of a shared value's row.
-static inline void shared_sum_rows(const Node *shared, size_t row, View rows, size_t count,
-                                   Sink *sink) {
+// Sends the sum of some rows to the sink, as the part of a shared value's delta from `start` on.
+static inline void shared_sum(const Node *shared, size_t start, View rows, Dims dims, Sink *sink) {
     const Kernels *k = shared->kernels;
-    size_t start = shared->offset + row * padded_bytes(k, shared->channels);
-    for (size_t column = 0; column < shared->channels; column += panel_width(k)) {
-        size_t columns = smaller(shared->channels - column, panel_width(k));
-        size_t offset = start + column * k->size, bytes = padded_bytes(k, columns);
+    for (size_t column = 0; column < dims.columns; column += panel_width(k)) {
+        size_t columns = smaller(dims.columns - column, panel_width(k));
+        size_t offset = shared->offset + start + column * k->size, bytes = padded_bytes(k, columns);
         char *to = sink_open(sink, offset, bytes);
         if (!to) continue;
-        k->sum_columns(to, from_column(k, rows, column), (Dims){count, columns},
+        k->sum_columns(to, from_column(k, rows, column), (Dims){dims.rows, columns},
                        sink->adds || !shared->has_one_user);
         sink_close(sink, offset, bytes);
     }
+}
+
+static inline void shared_sum_rows(const Node *shared, size_t row, View rows, size_t count,
+                                   Sink *sink) {
+    shared_sum(shared, row * padded_bytes(shared->kernels, shared->channels), rows,
+               (Dims){count, shared->channels}, sink);
+}
+
+// Its whole delta, if that is wanted, from a place in its user's partials.
+static inline void shared_sum_partials(const Node *shared, const Node *user, size_t place,
+                                       size_t examples, Sink *sink) {
+    if (shared->depends)
+        shared_sum(shared, 0, (View){user->partials.data + place, user->partials.stride},
+                   (Dims){divide_up(examples, user->grain), shared->bytes / shared->kernels->size},
+                   sink);
 }
 
 #endif

@@ -25,6 +25,7 @@ static const char *infer_constant(Node *node) {
 static const char *infer_parameter(Node *node) {
     const Graph *graph = node->graph;
     if (graph && shape_count(&node->shape) != graph->connections) return "it must fit its graph";
+    node->is_statistic = node->settings[0] == 1;
     return infer_numbers(node);
 }
 
@@ -37,6 +38,7 @@ const Operation input_operation = {"input", .traits = TAKES_SHAPE | PER_EXAMPLE,
                                    .settings = {"tokens"}, .infer = infer_input};
 const Operation target_operation = {"target", .traits = TAKES_SHAPE | PER_EXAMPLE};
 const Operation parameter_operation = {"parameter", .traits = TAKES_SHAPE,
+                                       .settings = {"statistic", "fan_in", "fan_out"},
                                        .infer = infer_parameter};
 const Operation constant_operation = {"constant", .traits = TAKES_SHAPE, .settings = {"value"},
                                       .infer = infer_constant, .forward = forward_constant};

@@ -5,8 +5,10 @@
 
 static void draw(const Node *parameter, Random *random) {
     const Kernels *k = parameter->kernels;
-    size_t fan_in = parameter->shape.rank > 1 ? parameter->positions : parameter->channels;
-    Init init = init_for_fan(parameter->init, fan_in, parameter->channels);
+    size_t fan_in = setting_up_to(parameter, 1, SIZE_MAX / 4);
+    size_t fan_out = setting_up_to(parameter, 2, SIZE_MAX / 4);
+    if (!fan_in) fan_in = parameter->shape.rank > 1 ? parameter->positions : parameter->channels;
+    Init init = init_for_fan(parameter->init, fan_in, fan_out ? fan_out : parameter->channels);
     for (size_t number = 0; number < parameter->positions * parameter->channels;) {
         Run run = shared_locate(parameter, number);
         for (size_t i = 0; i < run.count; i++, number++)

@@ -1,27 +1,5 @@
 #include "program/share.h"
-
-void share_gather(const Share *share, const Node *node, View to, const Source *from,
-                  RowScaler *scale) {
-    const Kernels *k = node->kernels;
-    size_t examples = share->slice.examples;
-    if (!scale && node->positions == 1) {
-        k->gather(to, from, share->pass->order, share->first, examples);
-        return;
-    }
-    size_t bytes = node->channels * k->size, padding = padded_bytes(k, node->channels) - bytes;
-    for (size_t example = 0; example < examples; example++) {
-        size_t row = example_at(share, example);
-        if (scale) {
-            scale(share->program->scaling, view_row(to, example), k->dtype, from, row);
-            memset(view_row(to, example) + bytes, 0, padding);
-            continue;
-        }
-        Source rows = {{view_row(from->view, row), node->channels * dtype_size(from->dtype)},
-                       node->channels,
-                       from->dtype};
-        k->gather(view_from_row(to, example * node->positions), &rows, NULL, 0, node->positions);
-    }
-}
+#include "program/walk.h"
 
 // One block of a batch. Threads share it by examples, so each one's numbers have one owner.
 typedef struct {
@@ -29,21 +7,36 @@ typedef struct {
     size_t done, examples;
     bool reads_in_place;
     Team *team;
+    // Where the examples meet, they go in legs, and the threads wait for each other after each one.
+    size_t from, to; // the places in the model of the meetings before and after this leg
+    bool goes_back;
 } Block;
 
-static inline void go_forward(Stretch stretch, const Slice *slice) {
-    for (Node **place = stretch.nodes; place < stretch.nodes + stretch.count; place++) {
-        const Node *node = *place;
-        if (node->runs) node->operation->forward(node, slice);
-    }
+#define NO_MEETING SIZE_MAX
+
+static Stretch stretch_between(Stretch whole, size_t first, size_t end) {
+    return (Stretch){whole.nodes + first, end - first};
 }
 
-static void go_back(Stretch stretch, const Slice *slice, const Node *done) {
-    for (size_t i = stretch.count; i-- > 0;) {
-        const Node *node = stretch.nodes[i];
-        if (wants_delta(node, slice) && node->operation->backward && node != done)
-            node->operation->backward(node, slice);
-    }
+static const Node *meeting_at(const Program *program, size_t place) {
+    return place == NO_MEETING ? NULL : program->model.nodes[place];
+}
+
+static inline void go_forward(const Share *share, const Block *block) {
+    Stretch model = share->program->model;
+    Stretch leg = stretch_between(model, block->from == NO_MEETING ? 0 : block->from,
+                                  smaller(block->to, model.count));
+    walk_through(share->program, (Walk){leg, false, NULL, meeting_at(share->program, block->to)},
+                 &share->slice);
+}
+
+static inline void go_back(const Share *share, const Block *block, const Node *done) {
+    Stretch model = share->program->model;
+    const Node *meeting = meeting_at(share->program, block->from);
+    Stretch leg = stretch_between(model, meeting ? block->from + 1 : 0,
+                                  block->to == NO_MEETING ? model.count : block->to + 1);
+    if (meeting && !wants_delta(meeting, &share->slice)) meeting = NULL;
+    walk_through(share->program, (Walk){leg, true, done, meeting}, &share->slice);
 }
 
 static void clear_deltas(const Share *share) {
@@ -54,23 +47,23 @@ static void clear_deltas(const Share *share) {
                        dims_of(model.nodes[i], &share->slice).rows);
 }
 
-static void go_on_to_the_loss(const Share *share) {
+static void go_on_to_the_loss(const Share *share, const Block *block) {
     const Program *program = share->program;
     const Slice *slice = &share->slice;
     Goal goal = share->pass->goal;
     if (goal != GOAL_LOSS) clear_deltas(share);
     if (goal == GOAL_DELTAS_FROM_TARGETS) {
         objective_gather_targets(share, program->output, delta_of(program->output, slice));
-        go_back(program->model, slice, NULL);
+        go_back(share, block, NULL);
         return;
     }
     if (program->target && program->target->uses)
         objective_gather_targets(share, program->target, value_of(program->target, slice));
-    go_forward(program->objective, slice);
+    walk_through(program, (Walk){.stretch = program->objective}, slice);
     const Node *done = objective_compare(share);
     if (goal == GOAL_LOSS) return;
-    go_back(program->objective, slice, NULL);
-    go_back(program->model, slice, done);
+    walk_through(program, (Walk){program->objective, .goes_back = true}, slice);
+    go_back(share, block, done);
 }
 
 static Slice slice_of(const Pass *pass, size_t first, size_t examples) {
@@ -81,8 +74,21 @@ static Slice slice_of(const Pass *pass, size_t first, size_t examples) {
                    .training = pass->training,
                    .only_outputs = pass->goal <= GOAL_LOSS && !pass->is_traced,
                    .holds_detached = pass->holds_detached,
+                   .is_remnant = pass->is_remnant,
                    .random_key = pass->random_key,
                    .caller = pass->program->caller};
+}
+
+static void gather_inputs(const Share *share) {
+    const Node *input = share->program->input;
+    const Source *inputs = &share->pass->examples->inputs;
+    const Scaling *scaling = share->program->scaling;
+    bool encodes = scaling && !(inputs->dtype == DTYPE_PIXEL && scaling->leaves_pixels);
+    if (share->pass->training && share->pass->augmentation)
+        share_gather_augmented(share);
+    else
+        share_gather(share, input, value_of(input, &share->slice), inputs,
+                     encodes ? scaling_encode : NULL);
 }
 
 static void run_share(const void *job, size_t part, size_t parts) {
@@ -99,19 +105,19 @@ static void run_share(const void *job, size_t part, size_t parts) {
                    slice_of(pass, first, end - first)};
     share.slice.place = block->done + first;
     share.slice.team = block->team;
-
-    const Source *inputs = &pass->examples->inputs;
-    const Scaling *scaling = program->scaling;
-    bool encodes = scaling && !(inputs->dtype == DTYPE_PIXEL && scaling->leaves_pixels);
-    if (!block->reads_in_place)
-        share_gather(&share, program->input, value_of(program->input, &share.slice), inputs,
-                     encodes ? scaling_encode : NULL);
-    go_forward(program->model, &share.slice);
+    share.slice.scratch = view_row(program->workspace.scratch, first ? first / program->grain : 0);
+    if (block->goes_back) {
+        go_back(&share, block, NULL);
+        return;
+    }
+    if (!block->reads_in_place && block->from == NO_MEETING) gather_inputs(&share);
+    go_forward(&share, block);
+    if (block->to != NO_MEETING) return;
     const Node *output = program->output;
     if (pass->results.data)
         node_unpad(output, view_row(pass->results, share.slice.place),
                    value_of(output, &share.slice), share.slice.examples);
-    if (pass->goal != GOAL_OUTPUTS) go_on_to_the_loss(&share);
+    if (pass->goal != GOAL_OUTPUTS) go_on_to_the_loss(&share, block);
 }
 
 // Constants are worked out once for each workspace.
@@ -127,6 +133,33 @@ static void find_shared_values(const Pass *pass) {
     program->workspace.has_constants = !program->caller->failed;
 }
 
+// The next meeting from a place on, either way. It may be past the ends of the model.
+static size_t find_meeting(const Pass *pass, size_t place, bool goes_back) {
+    Slice slice = slice_of(pass, 0, 1);
+    for (; place < pass->program->model.count; place = goes_back ? place - 1 : place + 1)
+        if (node_meets(pass->program->model.nodes[place], &slice)) return place;
+    return NO_MEETING;
+}
+
+static void run_legs(Block *block, Team *team, size_t parts) {
+    const Pass *pass = block->pass;
+    for (;; block->from = block->to) {
+        block->to = find_meeting(pass, block->from == NO_MEETING ? 0 : block->from + 1, false);
+        team_run(team, parts, run_share, block);
+        const Node *meeting = meeting_at(pass->program, block->to);
+        if (!meeting) break;
+        meeting->operation->join(meeting, block->examples, false);
+    }
+    for (block->goes_back = true; block->from != NO_MEETING;) {
+        const Node *meeting = meeting_at(pass->program, block->from);
+        if (meeting->depends & BY_PARAMETERS)
+            meeting->operation->join(meeting, block->examples, true);
+        block->to = block->from;
+        block->from = find_meeting(pass, block->to - 1, true);
+        team_run(team, parts, run_share, block);
+    }
+}
+
 static void run_block(Block *block, size_t work) {
     const Pass *pass = block->pass;
     Program *program = pass->program;
@@ -139,7 +172,10 @@ static void run_block(Block *block, size_t work) {
     if (parts > 1)
         parts = calls_back ? 1 : smaller(parts, larger(block->examples / program->grain, 1));
     if (parts == 1) block->team = team;
-    team_run(team, parts, run_share, block);
+    if (pass->training && program->has_meetings)
+        run_legs(block, team, parts);
+    else
+        team_run(team, parts, run_share, block);
     if (is_paced) pace_end(&program->pace, work);
 }
 
@@ -151,11 +187,16 @@ size_t pass_block(const Pass *pass, size_t done, double *loss) {
     if (done == 0 && has_loss) program->workspace.terms = objective_terms(pass);
 
     const Source *inputs = &pass->examples->inputs;
-    Block block = {pass, done, smaller(pass->rows - done, program->workspace.capacity),
+    Block block = {pass,
+                   done,
+                   smaller(pass->rows - done, program->workspace.capacity),
                    program->takes_unpadded && pass->goal <= GOAL_LOSS && !pass->is_traced &&
                        !pass->order && !program->scaling &&
                        inputs->dtype == program->kernels->dtype,
-                   NULL};
+                   NULL,
+                   NO_MEETING,
+                   NO_MEETING,
+                   false};
     View own_rows = program->input->value;
     if (block.reads_in_place)
         program->input->value = (View){view_row(inputs->view, pass->first + done),
@@ -190,7 +231,7 @@ void pass_sum_deltas(const Program *program, Goal goal, size_t examples, Sink *s
 void pass_begin_gradient(const Pass *pass, char *gradient, bool adds) {
     Program *program = pass->program;
     if (program->gradient != gradient) program_attach_gradient(program, gradient);
-    if (program->updates_by_piece && pass->goal == GOAL_DELTAS && !program->has_frozen) return;
+    if (program->updates_by_piece && pass->goal == GOAL_DELTAS && !program->has_unlearned) return;
     for (size_t i = 0; i < program->shared.count; i++) {
         const Node *node = program->shared.nodes[i];
         bool is_written = node->depends && node->has_one_user &&
@@ -204,5 +245,5 @@ void pass_begin_gradient(const Pass *pass, char *gradient, bool adds) {
 void pass_end_gradient(const Pass *pass) {
     if (!pass->program->has_derived) return;
     Slice slice = slice_of(pass, 0, 1);
-    go_back(pass->program->shared, &slice, NULL);
+    walk_plainly((Walk){pass->program->shared, .goes_back = true}, &slice);
 }

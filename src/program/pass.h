@@ -27,6 +27,12 @@ typedef enum {
     GOAL_DELTAS_FROM_TARGETS, // the targets are the gradient by the outputs
 } Goal;
 
+// Each training image is moved by up to `shift` places each way, and perhaps mirrored.
+typedef struct {
+    size_t shift;
+    bool flips;
+} Augmentation;
+
 typedef struct {
     Program *program;
     const Examples *examples;
@@ -35,7 +41,8 @@ typedef struct {
     Goal goal;
     Loss loss;      // unless the program has a recorded one
     bool by_inputs; // whether the deltas go on to the inputs
-    bool training, is_traced, holds_detached;
+    bool training, is_traced, holds_detached, is_remnant;
+    const Augmentation *augmentation; // or NULL; only in training
     uint32_t random_key;
     View results; // if it has data, receives the batch's outputs without padding
 } Pass;

@@ -212,7 +212,6 @@ static void place_shared_values(Program *program) {
 
 static void add_up(Program *program, Stretch order) {
     enum { WORK_OF_LEAVING = 8 }; // for each vector of the outputs
-    bool has_memo = false, has_positions = false;
     for (size_t i = 0; i < order.count; i++) {
         const Node *node = order.nodes[i];
         program->calls_back |= node->calls_back;
@@ -226,16 +225,36 @@ static void add_up(Program *program, Stretch order) {
         if (node->operation->traits & TAKES_UNPADDED && node->inputs[0] == program->input)
             program->takes_unpadded =
                 program->input->uses == 1 && node->inputs[1]->layout != LAYOUT_PANELS_BY_OUTPUT;
-        has_memo |= node->memo_columns > 0;
-        has_positions |= node->positions >= EXAMPLE_GRAIN;
     }
     program->work += WORK_OF_LEAVING * program->output->positions *
                      divide_up(program->output->channels, program->kernels->lanes);
-    program->grain = has_positions && !has_memo ? 1 : EXAMPLE_GRAIN;
     program->inputs = shape_count(&program->input->shape);
     program->outputs = shape_count(&program->output->shape);
     program->targets = program->target ? shape_count(&program->target->shape) : program->outputs;
     program->tokens = setting_up_to(program->input, 0, SIZE_MAX / 2);
+}
+
+// Small grains share out well and stay in the cache, but each has partials to be summed.
+static void choose_grain(Program *program, Stretch order) {
+    enum { WORK_FOR_EACH_PARTIAL_VECTOR = 512 };
+    bool has_memo = false, has_positions = false;
+    size_t partial_bytes = 0;
+    for (size_t i = program->shared.count; i < order.count; i++) {
+        has_memo |= order.nodes[i]->memo_columns > 0;
+        has_positions |= order.nodes[i]->positions >= EXAMPLE_GRAIN;
+        partial_bytes += order.nodes[i]->partial_bytes;
+    }
+    size_t vectors = partial_bytes / program->kernels->size / program->kernels->lanes;
+    program->grain = has_positions && !has_memo ? 1 : EXAMPLE_GRAIN;
+    while (program->grain < EXAMPLE_GRAIN &&
+           program->grain * program->work < WORK_FOR_EACH_PARTIAL_VECTOR * vectors)
+        program->grain *= 2;
+    program->has_tiles = partial_bytes > 0;
+    for (size_t i = program->shared.count; i < order.count; i++) {
+        Node *node = order.nodes[i];
+        node->grain = program->grain;
+        node->is_tiled = node->partial_bytes > 0 || node->positions > 1;
+    }
 }
 
 void program_plan(Program *program) {
@@ -252,24 +271,35 @@ void program_plan(Program *program) {
     cut_into_stretches(program, order);
     place_shared_values(program);
     add_up(program, order);
+    choose_grain(program, order);
     program_find_dependence(program);
 }
 
+static bool keeps_statistics(const Node *node) {
+    unsigned places = node->operation->statistic_inputs;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (places >> i & 1 && (!node->inputs[i]->is_statistic || node->inputs[i]->is_frozen))
+            return false;
+    return places && !node->is_objective;
+}
+
 void program_find_dependence(Program *program) {
-    program->has_frozen = false;
+    program->has_unlearned = program->has_meetings = false;
     program->updates_by_piece = true;
     Node **end = program->objective.nodes + program->objective.count;
     for (Node **place = program->shared.nodes; place < end; place++) {
         Node *node = *place;
         node->depends = node == program->input ? BY_INPUTS : 0;
         if (is_parameter(node)) {
-            node->depends = node->is_frozen ? 0 : BY_PARAMETERS;
-            program->has_frozen |= node->is_frozen;
+            node->depends = is_learned(node) ? BY_PARAMETERS : 0;
+            program->has_unlearned |= !is_learned(node);
             program->updates_by_piece &=
-                node->is_frozen || (node->is_reached && node->has_one_user);
+                !is_learned(node) || (node->is_reached && node->has_one_user);
         }
         for (size_t i = 0; !(node->operation->traits & NO_GRADIENT) && i < node->input_count; i++)
             node->depends |= node->inputs[i]->depends;
         if (!node->is_reached) node->depends = 0;
+        node->may_meet = keeps_statistics(node);
+        program->has_meetings |= node->may_meet;
     }
 }

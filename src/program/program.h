@@ -13,6 +13,7 @@ typedef struct {
     bool keeps_all;  // otherwise a node overwrites what nothing needs any more
     bool has_constants;
     View targets;
+    View scratch;   // a row for each grain, of which a thread uses its first
     double *losses; // for each row of the outputs
     double terms;   // that the loss of the batch is the mean of
     char *given_inputs, *given_targets,
@@ -44,11 +45,12 @@ typedef struct {
     size_t work, numbers;            // for each example: vector operations, and numbers stored
     size_t grain;                    // threads divide the examples at multiples of this
     size_t tokens;                   // how many kinds the inputs are; 0 for numbers
-    bool calls_back, is_random, has_frozen, has_detach, needs_clearing;
-    bool has_joint_sums;   // deltas to which several nodes add, in turns, block by block
-    bool has_derived;      // shared values that follow from parameters
-    bool takes_unpadded;   // whether the user's rows can be read where they lie
-    bool updates_by_piece; // whether each parameter's gradient comes from one sum
+    bool calls_back, is_random, has_unlearned, has_detach, needs_clearing;
+    bool has_tiles, has_meetings; // see walk.h
+    bool has_joint_sums;          // deltas to which several nodes add, in turns, block by block
+    bool has_derived;             // shared values that follow from parameters
+    bool takes_unpadded;          // whether the user's rows can be read where they lie
+    bool updates_by_piece;        // whether each parameter's gradient comes from one sum
 
     const Scaling *scaling; // or NULL
     char *block, *gradient; // where the parameters and the shared values' deltas lie

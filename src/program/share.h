@@ -19,6 +19,9 @@ static inline size_t example_at(const Share *share, size_t example) {
 typedef void RowScaler(const Scaling *, char *to, Dtype, const Source *, size_t row);
 void share_gather(const Share *, const Node *, View to, const Source *, RowScaler *);
 
+// Fills the input with the examples, each changed by the pass's augmentation.
+void share_gather_augmented(const Share *);
+
 // Fills the rows of the outputs' or the target's shape from the targets.
 void objective_gather_targets(const Share *, const Node *, View to);
 // How many terms the batch's loss is the mean of.

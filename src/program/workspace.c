@@ -2,7 +2,7 @@
 #include "program/program.h"
 
 size_t program_block_size(const Program *program) {
-    enum { FEWEST = 256, MOST = 4096, FIXED_SHARES = 4, MOST_BYTES = 64 << 20 };
+    enum { FEWEST = 256, MOST = 4096, FIXED_SHARES = 4, MOST_BYTES = 128 << 20 };
     size_t affordable = MOST_BYTES / (2 * program->numbers * program->kernels->size + 1) + 1;
     // A small program needs more examples to make a share that is worth a thread.
     size_t share = smaller(larger(FEWEST, (size_t)2 * WORK_PER_THREAD / program->work), MOST);
@@ -32,22 +32,35 @@ static Node choose_memory(const Program *program, const Node *node, bool keeps_a
     chosen.same_value = shares_value || operation == &fork_operation ? input : NULL;
     chosen.same_delta =
         may_share && operation->traits & REUSES_DELTA && node->is_reached ? input : NULL;
+    chosen.rectifies = false;
     chosen.runs = operation->forward && !(may_share && is_view);
     return chosen;
 }
 
-static void carve_node(Node *node, size_t capacity, Arena *arena) {
+// Gives the bytes of scratch that it needs.
+static size_t carve_node(Node *node, size_t capacity, Arena *arena) {
     const Kernels *k = node->kernels;
     if (node->is_shared) {
         if (node->operation != &parameter_operation && !node->same_value)
             node->value = (View){arena_take(arena, node->bytes), padded_bytes(k, node->channels)};
-        return;
+        return 0;
     }
     Dims dims = {capacity * node->positions, node->channels};
     if (!node->same_value) node->value = arena_take_rows(arena, k, dims);
     node->delta = node->same_delta ? node->same_delta->delta : arena_take_rows(arena, k, dims);
     size_t memo_bytes = node->memo_columns * k->size;
     node->memo = (View){arena_take(arena, round_up(capacity, k->lanes) * memo_bytes), memo_bytes};
+    if (!node->partial_bytes) return 0;
+    node->partials =
+        (View){arena_take(arena, divide_up(capacity, node->grain) * node->partial_bytes),
+               node->partial_bytes};
+    return node->operation->carve(node, smaller(capacity, node->grain), arena);
+}
+
+static void fuse_relu(Node *node) {
+    if (node_activation(node).id != ACTIVATION_relu || !node->same_value) return;
+    node->inputs[0]->rectifies = node->inputs[0]->operation->traits & RECTIFIES;
+    node->runs = !node->inputs[0]->rectifies;
 }
 
 // While it measures, the nodes must go on working with the old workspace.
@@ -63,9 +76,15 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
     Node **end = program->objective.nodes + program->objective.count;
     for (Node **place = program->shared.nodes; place < end; place++) {
         Node node = choose_memory(program, *place, workspace.keeps_all);
-        carve_node(&node, capacity, arena);
-        if (arena->base) **place = node;
+        workspace.scratch.stride =
+            larger(workspace.scratch.stride, carve_node(&node, capacity, arena));
+        if (!arena->base) continue;
+        **place = node;
+        fuse_relu(*place);
     }
+    workspace.scratch.stride = round_up(workspace.scratch.stride, WIDEST_VECTOR);
+    workspace.scratch.data =
+        arena_take(arena, divide_up(capacity, program->grain) * workspace.scratch.stride);
     if (!arena->base) return;
     program->workspace = workspace;
     program_attach(program, program->block);

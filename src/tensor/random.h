@@ -27,7 +27,14 @@ static inline size_t random_below(Random *random, size_t limit) {
 
 // What a stream of numbers is for. Streams are derived from a seed and a count, so a network
 // repeats its training from those alone.
-typedef enum { FOR_WEIGHTS, FOR_SHUFFLING, FOR_DROPOUT, FOR_SPLITTING, FOR_RESEEDING } Purpose;
+typedef enum {
+    FOR_WEIGHTS,
+    FOR_SHUFFLING,
+    FOR_DROPOUT,
+    FOR_SPLITTING,
+    FOR_RESEEDING,
+    FOR_AUGMENTING
+} Purpose;
 
 Random random_stream(uint64_t seed, Purpose purpose, uint64_t count);
 double random_normal(Random *random);

@@ -11,6 +11,8 @@ EpochResult epoch_run(Network *network, Training *training) {
     }
     Pass pass = network_pass(network, &training->examples, GOAL_DELTAS);
     pass.order = training->order;
+    if (training->augmentation.shift || training->augmentation.flips)
+        pass.augmentation = &training->augmentation;
     size_t start = training->last_step && network->epoch_rows < rows ? network->epoch_rows : 0;
     guard_expect(&network->guard, rows, training->scale);
     guard_begin(network);
@@ -20,6 +22,7 @@ EpochResult epoch_run(Network *network, Training *training) {
         if (training->last_step && network->optimizer.steps >= training->last_step) break;
         if (batch < training->rate_count) network->optimizer.update.lr = training->rates[batch];
         pass.rows = smaller(rows - pass.first, training->batch);
+        pass.is_remnant = pass.rows == 1 && training->batch > 1;
         double loss = 0;
         if (!guard_step(network, &pass, training->clip, &loss)) {
             pass.first = 0, pass.rows = rows;

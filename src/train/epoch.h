@@ -8,6 +8,7 @@ typedef struct {
     Examples examples;
     size_t batch;
     double clip;
+    Augmentation augmentation;
     uint32_t *order;      // room for a number per row; NULL turns shuffling off
     uint64_t ordered_for; // the network's epoch, from 1
     double scale;         // the largest size among the examples' numbers

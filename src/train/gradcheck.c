@@ -6,7 +6,7 @@
 enum { MOST_CHECKS_IN_A_PARAMETER = 1000 };
 
 typedef struct {
-    double slope, bend; // the mean of the two one-sided differences, and how far they disagree
+    double slope, bend; // the central difference, and how far the one-sided ones disagree
 } Difference;
 
 static Difference difference(const Pass *pass, char *weight, double middle, double step) {
@@ -20,7 +20,8 @@ static Difference difference(const Pass *pass, char *weight, double middle, doub
     number_set(weight, dtype, 0, original);
     double left = (losses[0] - 4 * losses[1]) / (2 * step),
            right = (4 * losses[2] - losses[3]) / (2 * step);
-    return (Difference){(left + right) / 2, fabs(left - right)};
+    double slope = (8 * (losses[2] - losses[1]) - (losses[3] - losses[0])) / (12 * step);
+    return (Difference){slope, fabs(left - right)};
 }
 
 // At a kink, such as ReLU's at zero, there is no slope to compare with. The step shrinks to get
@@ -49,7 +50,7 @@ GradientError gradcheck(const Pass *given, char *gradient) {
     for (size_t i = 0; i < program->parameters.count; i++) {
         const Node *parameter = program->parameters.nodes[i];
         size_t count = shape_count(&parameter->shape);
-        size_t checks = parameter->is_frozen ? 0 : smaller(count, MOST_CHECKS_IN_A_PARAMETER);
+        size_t checks = is_learned(parameter) ? smaller(count, MOST_CHECKS_IN_A_PARAMETER) : 0;
         for (size_t check = 1; check <= checks && !program->caller->failed; check++) {
             size_t number = count * check / checks - 1;
             size_t offset = parameter->offset + shared_locate(parameter, number).offset;

@@ -44,9 +44,9 @@ static void update_share(const void *argument, size_t part, size_t parts) {
     size_t lines = divide_up(program->bytes, WIDEST_VECTOR);
     size_t start = part_start(lines, part, parts) * WIDEST_VECTOR;
     size_t end = smaller(part_start(lines, part + 1, parts) * WIDEST_VECTOR, program->bytes);
-    for (size_t i = 0; program->has_frozen && i < program->parameters.count; i++) {
+    for (size_t i = 0; program->has_unlearned && i < program->parameters.count; i++) {
         const Node *parameter = program->parameters.nodes[i];
-        if (!parameter->is_frozen) continue;
+        if (is_learned(parameter)) continue;
         update_range(job, start, smaller(parameter->offset, end));
         start = larger(start, parameter->offset + parameter->bytes);
     }
@@ -112,7 +112,7 @@ bool step_train(Network *network, const Pass *given, double clip, double limit, 
     Program *program = &network->program;
     Pass pass = *given;
     pass.training = true;
-    if (program->is_random)
+    if (program->is_random || pass.augmentation)
         pass.random_key =
             (uint32_t)random_stream(network->seed, FOR_DROPOUT, network->optimizer.steps).state;
     Team *team = program->team;

@@ -9,6 +9,7 @@ import tempfile
 import numpy as np
 
 import cases
+import stacks
 from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_from, row
 
 ROUNDS = 3
@@ -18,7 +19,7 @@ ROUNDS = 3
 class Case:
     title: str
     model: str
-    inputs: int
+    shape: tuple
     targets: object  # a number of classes, "numbers", or "inputs"
     rows: int
     batch: int  # 0 for a forward pass
@@ -26,21 +27,50 @@ class Case:
     floor: float
     goal: float = 0
     peers: tuple = ("jax",)  # or one of our own models
+    layers: list = ()  # of the model "stack"
+
+
+def train(title, stack, batch, floor=1, goal=0, peers=("pytorch", "jax"), threads=2):
+    return Case(f"train {title}; batch {batch}", "stack", stack[0], stack[1][-1][1], 8 * batch, batch, threads, floor, goal, peers, stack[1])
+
+
+def forward(title, stack, rows, floor=1, goal=0):
+    peers, threads = ("onnxruntime", "pytorch", "jax"), min(rows, 2)
+    return Case(f"forward {title}; {rows} row{'s' * (rows > 1)}", "stack", stack[0], stack[1][-1][1], rows, 0, threads, floor, goal, peers, stack[1])
 
 
 CASES = [
-    *[Case(f"train 64-128-128-1 and its loss as functions, batch {batch}", "dense_by_hand", 64, "numbers", 6400, batch, 1, 1 / 1.1, peers=("dense",)) for batch in (8, 64)],
-    Case("train 32-64, four gated residual blocks, 10; batch 32", "gated", 32, 10, 6400, 32, 1, 1.5, 3),
-    Case("train a variational autoencoder 196-128-8-128-196; batch 64", "autoencoder", 196, "inputs", 6400, 64, 1, 1.5, 3),
+    *[Case(f"train 64-128-128-1 and its loss as functions, batch {batch}", "dense_by_hand", (64,), "numbers", 6400, batch, 1, 1 / 1.1, peers=("dense",)) for batch in (8, 64)],
+    Case("train 32-64, four gated residual blocks, 10; batch 32", "gated", (32,), 10, 6400, 32, 1, 1.5, 3),
+    Case("train a variational autoencoder 196-128-8-128-196; batch 64", "autoencoder", (196,), "inputs", 6400, 64, 1, 1.5, 3),
 ]
-NAMES = {"jax": "JAX", "dense": "built in"}
+ALL_TRAINERS = ("pytorch", "compiled", "jax")
+IMAGES = [
+    train("LeNet", stacks.LENET, 64, 2.5, 5, ALL_TRAINERS),
+    train("28x28x1, 32, pool, 64, pool, 128, 10", stacks.TWO_CONVOLUTIONS, 128, 2, 4, ALL_TRAINERS),
+    train("ResNet-8", stacks.RESNET_8, 32, 1.6, 2.5, ALL_TRAINERS),
+    forward("LeNet", stacks.LENET, 1, 1.3, 2),
+    forward("28x28x1, 32, pool, 64, pool, 128, 10", stacks.TWO_CONVOLUTIONS, 256, 1.2, 2),
+    forward("ResNet-8", stacks.RESNET_8, 1, 1.05, 1.6),
+    forward("48x10x1, four depthwise pairs of 64", stacks.KEYWORDS, 1, 1.05, 1.6),
+]
+for title, stack, batch in (
+    ("27x31x3, odd channels", stacks.ODD, 24),
+    ("48x48x3, kernels of 11 and 7", stacks.LARGE_KERNELS, 16),
+    ("a signal of 1000x2", stacks.SIGNAL, 32),
+    ("an 8x8x12 board, two blocks of 64", stacks.BOARD, 64),
+    ("224x224x3", stacks.PHOTO, 8),
+    ("16x16x32, groups", stacks.GROUPED, 32),
+):
+    IMAGES += [train(title, stack, batch), forward(title, stack, 1), forward(title, stack, batch)]
+NAMES = {"jax": "JAX", "pytorch": "PyTorch", "compiled": "torch.compile", "onnxruntime": "ONNX Runtime", "dense": "built in"}
 
 
 def write_examples(case, folder):
     random = np.random.default_rng(1)
-    x = random.standard_normal((case.rows, case.inputs), np.float32)
+    x = random.standard_normal((case.rows, math.prod(case.shape)), np.float32)
     classes = case.targets if isinstance(case.targets, int) else 0
-    scores = x @ cases.first_weights((case.inputs, classes or 1), random)[0]
+    scores = x @ cases.first_weights((x.shape[1], classes or 1), random)[0]
     y = scores.argmax(1) if classes else x if case.targets == "inputs" else scores
     for name, array in ("x", x), ("y", y):
         np.save(folder / name, array)
@@ -61,7 +91,7 @@ def compare(case, folder):
         seconds, *own_results = time_once(case.model, case, folder)
         own = min(own, seconds)
         for peer in case.peers:
-            if turn and times[peer] > 2 * min(times.values()):
+            if turn and times[peer] > 1.5 * min(times.values()):
                 continue
             seconds, *results = time_once(peer, case, folder)
             np.testing.assert_allclose(results, own_results, 1e-4, 1e-6, err_msg=f"{peer}: {case.title}")
@@ -73,9 +103,10 @@ def compare(case, folder):
 
 
 def run(wanted):
-    chosen = [case for case in CASES if wanted(f"Models {case.title}")]
-    if chosen:
-        heading("Models", "work", "threads", "nnlua", "others", "ratio", "floor, goal")
-    for case in chosen:
-        with tempfile.TemporaryDirectory() as folder:
-            compare(case, pathlib.Path(folder))
+    for title, listed in ("Models", CASES), ("Images", IMAGES):
+        chosen = [case for case in listed if wanted(f"{title} {case.title}")]
+        if chosen:
+            heading(title, "work", "threads", "nnlua", "others", "ratio", "floor, goal")
+        for case in chosen:
+            with tempfile.TemporaryDirectory() as folder:
+                compare(case, pathlib.Path(folder))

@@ -41,4 +41,36 @@ function models.autoencoder()
   return { 196, 128, sample, 128, 196, loss = function(p, y) return ((p - y) ^ 2):sum() end }
 end
 
+local build = {}
+
+local function layers_of(described)
+  local layers = {}
+  for i, layer in ipairs(described) do
+    layers[i] = (build[layer[1]] or nn[layer[1]])(table.unpack(layer, 2))
+  end
+  return layers
+end
+
+function build.conv(channels, size, activation, stride, padding, groups, bias)
+  return nn.conv(
+    channels,
+    size,
+    activation,
+    { stride = stride, padding = padding, groups = groups, bias = bias }
+  )
+end
+
+function build.residual(inner)
+  local layers = layers_of(inner)
+  layers.activation = "relu"
+  return nn.residual(layers)
+end
+
+-- One of stacks.py.
+function models.stack(case)
+  local spec = { case.shape, table.unpack(layers_of(case.layers)) }
+  spec[#spec], spec.output = case.targets, "softmax"
+  return spec
+end
+
 return models

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 
 import peer_jax
+import stacks
 
 
 def dense(take, x, units):
@@ -33,13 +34,56 @@ def autoencoder(take, x, y, key):
     return jnp.mean(jnp.sum((p - y) ** 2, 1) + penalty)
 
 
+class Layers:
+    def __init__(self, take, training):
+        self.take, self.training = take, training
+
+    def dense(self, x, units, activation):
+        return peer_jax.FUNCTIONS[activation](dense(self.take, x, units))
+
+    def conv(self, x, channels, size, activation, stride, padding, groups, bias):
+        axes, space = x.ndim - 2, "HW"[: x.ndim - 2]
+        weights = self.take(*[size] * axes, x.shape[-1] // groups, channels)
+        zeros = [(size // 2 * (padding == "same"),) * 2] * axes
+        order = (f"N{space}C", f"{space}IO", f"N{space}C")
+        x = jax.lax.conv_general_dilated(x, weights, [stride] * axes, zeros, dimension_numbers=order, feature_group_count=groups)
+        return peer_jax.FUNCTIONS[activation](x + self.take(channels) if bias else x)
+
+    def batch_norm(self, x, activation):
+        scale, shift, mean, variance = (self.take(x.shape[-1]) for _ in range(4))
+        if self.training:
+            mean, variance = x.mean(range(x.ndim - 1)), x.var(range(x.ndim - 1))
+        return peer_jax.FUNCTIONS[activation]((x - mean) * (scale * jax.lax.rsqrt(variance + 1e-5)) + shift)
+
+    def residual(self, x, inner, stride):
+        y = stacks.apply(self, inner, x)
+        return jax.nn.relu(y + (x if x.shape == y.shape else self.conv(x, y.shape[-1], 1, "linear", stride, "same", 1, True)))
+
+    def max_pool(self, x, size):
+        window = (1, *[size] * (x.ndim - 2), 1)
+        return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, window, window, "VALID")
+
+    def mean_pool(self, x):
+        return x.mean(range(1, x.ndim - 1))
+
+    def flatten(self, x):
+        return x.reshape(len(x), -1)
+
+
+def stack_of(case):
+    def model(take, x, y, key):
+        return classify(stacks.apply(Layers(take, key is not None), case.layers, x.reshape(-1, *case.shape)), y)
+
+    return model
+
+
 def use_threads(_):
     pass
 
 
 def contestants(case, parameters, x, y):
     """Gives the result to check, and for each way to do the work a function that prepares it."""
-    model, weights = globals()[case.model], []
+    model, weights = stack_of(case) if case.layers else globals()[case.model], []
 
     def cut(*shape):
         weights.append(parameters.take(*shape))

@@ -10,7 +10,7 @@ local function read(name) return nn.tensor(core.read_idx(arg[1] .. "/" .. name),
 local x, y = read("x"), read("y")
 
 local function fresh_network()
-  local spec = require("models")[case.model]()
+  local spec = require("models")[case.model](case)
   spec.seed = 1
   return nn.network(spec)
 end

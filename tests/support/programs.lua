@@ -44,6 +44,46 @@ local function graph(inputs)
   return net
 end
 
+-- A signal or an image, whatever x is.
+local function spatial(x)
+  if rank_of(x) == 2 or rank_of(x) == 3 then return x end
+  return x:reshape(1, -1, width_of(x))
+end
+
+local function extent(x, most)
+  return random(2) == 1 and random(most)
+    or plain.list(rank_of(x) - 1, function() return random(most) end)
+end
+
+local function convolution(make, x)
+  local groups = random(3) == 1 and pick { width_of(x), 2 - width_of(x) % 2 } or 1
+  return make(
+    groups > 1 and groups * random(2) or size(),
+    extent(x, 3),
+    pick { "relu", "tanh", "linear" },
+    {
+      stride = extent(x, 2),
+      dilation = extent(x, 2),
+      groups = groups,
+      bias = random(4) > 1,
+      padding = pick {
+        "same",
+        rank_of(x) == 2 and "causal" or "same",
+        make == nn.conv and 2 or "valid",
+      },
+    }
+  )(x)
+end
+
+local function pooling(x)
+  local window = plain.list(
+    rank_of(x) - 1,
+    function(axis) return random(math.min(select(axis, x:shape()), 3)) end
+  )
+  local pool = pick { nn.max_pool, nn.mean_pool }
+  return (random(4) == 1 and pool() or pool(window, { stride = extent(x, 2) }))(x)
+end
+
 -- Each keeps its numbers moderate, so that finite differences stay exact.
 -- stylua: ignore
 local MOVES = {
@@ -81,6 +121,14 @@ local MOVES = {
   function(x) nn.penalty((x ^ 2):mean() / 10) return x end,
   function(x) local w = parameter { width_of(x) } nn.penalty(w:abs():sum() / 10) return x * w end,
   function(x) local twice = nn.shared(nn.dense(width_of(x), "tanh")) return twice(twice(x)) end,
+  function(x) return convolution(nn.conv, spatial(x)) end,
+  function(x) return convolution(nn.conv_transpose, spatial(x)) end,
+  function(x) return nn.conv(width_of(x), 3, { groups = width_of(x) })(spatial(x)) end,
+  function(x) return nn.residual { nn.conv(17, 3, "relu"), nn.conv(size() + 12, 3, { stride = random(2) }) }(spatial(x)) end,
+  function(x) return pooling(spatial(x)) end,
+  function(x) return pooling(nn.conv(size(), 3, "relu")(nn.upsample(2)(spatial(x)))) end,
+  function(x) return nn.batch_norm(pick { "relu", "tanh", "linear" }, { eps = 0.1 })(x) end,
+  function(x) return nn.layer_norm { eps = 0.1 }(x) end,
   function(x) return graph(count_of(x))(x:reshape(-1)) end,
   function(x) local twice = nn.shared(graph(2)) return twice(twice(nn.dense(2)(x:reshape(-1)))) end,
 }

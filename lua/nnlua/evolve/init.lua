@@ -66,8 +66,7 @@ function evolution.crossover(net, other)
   local theirs = matching_weights(net, other)
   local child, own = states.twin(net), net:parameters()
   core.set_counters(child, { seed = math.floor(core.uniform() * 2 ^ 53) })
-  if next(core.state(net).frozen) then child:set_parameters(own) end
-  return parts.set_learned(child, core.mix(own, theirs))
+  return parts.set_learned(child:set_parameters(own), core.mix(own, theirs))
 end
 
 ---@class nn.Breeder

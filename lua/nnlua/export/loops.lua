@@ -1,14 +1,16 @@
 -- Each operation as a plain loop, for one example, in the notation of notation.lua.
 -- A loop reads the arrays a, b, c, ... and fills y. All are flat, and count from 0.
 
+local image_loops = require "nnlua.export.image_loops"
 local shapes = require "nnlua.model.shapes"
 local tables = require "nnlua.support.tables"
+local text = require "nnlua.support.text"
 
 ---Gives a loop's text, the numbers for its $names, and any more arrays that it reads.
 ---@alias nn.Loop fun(operation: nn.Operation, a: nn.Shape, ...: nn.Shape): string, table?, table?
 
 ---@type table<string, nn.Loop>
-local loops = {}
+local loops = tables.merged(image_loops)
 
 ---Those whose value is their input's numbers, outside training.
 local SAME = { linear = true, reshape = true, detach = true, dropout = true }
@@ -90,6 +92,36 @@ function loops.matmul(operation, a)
       rows = rows,
       inner = a[#a],
     }
+end
+
+function loops.batch_norm(operation)
+  return [[
+      for j < $channels do
+        real factor = b[j] / sqrt(e[j] + real($eps))
+        for p < $positions do
+          y[p * $channels + j] = (a[p * $channels + j] - d[j]) * factor + c[j]
+        end
+      end]],
+    { eps = text.exact(operation.eps) }
+end
+
+function loops.standardise(operation)
+  return [[
+    for p < $positions do
+      whole row = p * $channels
+      real mean = 0
+      real variance = 0
+      for j < $channels do
+        mean = mean + a[row + j] / $channels
+      end
+      for j < $channels do
+        variance = variance + (a[row + j] - mean) * (a[row + j] - mean) / $channels
+      end
+      for j < $channels do
+        y[row + j] = (a[row + j] - mean) / sqrt(variance + real($eps))
+      end
+    end]],
+    { eps = text.exact(operation.eps) }
 end
 
 for op, result in pairs {

@@ -2,13 +2,14 @@
 -- front, so an axis has the same number there, counting from 0, as it has here, counting from 1.
 -- For a shared value, that axis has size 1.
 
+local onnx_images = require "nnlua.export.onnx_images"
 local onnx_scaling = require "nnlua.export.onnx_scaling"
 local tables = require "nnlua.support.tables"
 
 ---@alias nn.OnnxForm fun(graph: nn.OnnxGraph, operation: nn.Operation, ...: string): string
 
 ---@type table<string, nn.OnnxForm>
-local forms = {}
+local forms = tables.merged(onnx_images)
 
 for op, operator in pairs {
   sigmoid = "Sigmoid",
@@ -54,12 +55,21 @@ function forms.gelu(graph, _, x)
 end
 
 -- ONNX Runtime has these only in float32.
-for _, op in ipairs { "leaky_relu", "elu", "softplus", "silu", "gelu", "cos" } do
+for _, op in ipairs {
+  "leaky_relu",
+  "elu",
+  "softplus",
+  "silu",
+  "gelu",
+  "cos",
+  table.unpack(tables.names(onnx_images)),
+} do
   local form = forms[op]
-  forms[op] = function(graph, operation, x)
-    if graph.dtype == "float32" then return form(graph, operation, x) end
+  forms[op] = function(graph, operation, ...)
+    if graph.dtype == "float32" then return form(graph, operation, ...) end
     graph.dtype = "float32"
-    local result = form(graph, operation, graph:cast(x, "float32"))
+    local inputs = tables.map({ ... }, function(x) return graph:cast(x, "float32") end)
+    local result = form(graph, operation, table.unpack(inputs))
     graph.dtype = "float64"
     return graph:cast(result, "float64")
   end
@@ -95,6 +105,20 @@ function forms.product(graph, operation, x, weights, bias)
   if #operation.shape == 1 then return graph:op("Gemm", { x, weights, bias }) end
   local sums = multiply(graph, { x, weights }, "...j,jk->...k")
   return bias and graph:op("Add", { sums, bias }) or sums
+end
+
+function forms.batch_norm(graph, operation, x, scale, shift, mean, variance)
+  local deviation = graph:op("Sqrt", { graph:op("Add", { variance, graph:number(operation.eps) }) })
+  local factor = graph:op("Div", { scale, deviation })
+  return graph:op("Add", { graph:op("Mul", { graph:op("Sub", { x, mean }), factor }), shift })
+end
+
+function forms.standardise(graph, operation, x)
+  local last = { axes = { #operation.shape } }
+  local distance = graph:op("Sub", { x, graph:op("ReduceMean", { x }, last) })
+  local variance = graph:op("ReduceMean", { graph:op("Mul", { distance, distance }) }, last)
+  local deviation = graph:op("Sqrt", { graph:op("Add", { variance, graph:number(operation.eps) }) })
+  return graph:op("Div", { distance, deviation })
 end
 
 function forms.sum(graph, operation, x)

@@ -63,6 +63,10 @@ local function add_operations(graph, operations)
     local needs_whole = (operation.op == "concat" or operation.op == "matmul") and varies[index]
     local inputs =
       tables.map(operation, needs_whole and whole or function(input) return names[input] end)
+    operation.input_shapes = tables.map(
+      operation,
+      function(input) return operations[input].shape end
+    )
     names[index] = form(graph, operation, table.unpack(inputs))
   end
   return whole(#operations)

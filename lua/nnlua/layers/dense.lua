@@ -1,6 +1,5 @@
 -- nn.dense
 
-local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
 local functions = require "nnlua.model.functions"
 local initialisers = require "nnlua.model.initialisers"
@@ -17,7 +16,7 @@ local check_width = check.whole(1, 1 << 24)
 ---@return nn.Value
 local function record(layer, x, activation)
   local recording, input = values.recording("a layer"), values.operation(x)
-  activation = layer.activation or activation or catalog.rows.activation.linear
+  activation = layers.activation_for(layer, activation)
   local init = layer.init or recording.options.init or { activation.init }
   local product = {
     op = "product",
@@ -36,20 +35,9 @@ end
 ---@param options? table
 ---@return nn.Layer
 local function dense(units, activation, options)
-  if
-    options == nil
-    and type(activation) == "table"
-    and not (activation.forward or activation.derivative)
-  then
-    activation, options = nil, activation
-  end
-  local layer = check.options(options, "nn.dense", RULES)
-  layer.record, layer.takes_activation, layer.units =
-    record, true, check_width(units, "a layer's width")
-  layer.activation = activation ~= nil and catalog.activation(activation) or nil
-  layer.title = "nn.dense("
-    .. layer.units
-    .. (layer.activation and ', "' .. layer.activation.name .. '")' or ")")
+  local layer = layers.activated("nn.dense", activation, options, RULES)
+  layer.record, layer.units = record, check_width(units, "a layer's width")
+  layer.title = layers.title(layer, "nn.dense", layer.units)
   return layers.new(layer)
 end
 

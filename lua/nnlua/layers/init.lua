@@ -1,6 +1,7 @@
 -- A layer is a function from a value to a value. As an entry of a network, it is also told the
 -- activation to apply if it names none.
 
+local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local functions = require "nnlua.model.functions"
@@ -44,6 +45,45 @@ layers.RULES = { name = check.string }
 ---@param fields table
 ---@return nn.Layer
 function layers.new(fields) return setmetatable(fields, Layer) end
+
+---The fields of a layer that takes an activation and then options, either of which may be left out.
+---@param owner string
+---@param activation any
+---@param options any
+---@param rules table<string, nn.Rule>
+---@param defaults? table
+---@return table
+function layers.activated(owner, activation, options, rules, defaults)
+  if
+    options == nil
+    and type(activation) == "table"
+    and not (activation.forward or activation.derivative)
+  then
+    activation, options = nil, activation
+  end
+  local fields = check.options(options, owner, rules, defaults)
+  fields.activation = activation ~= nil and catalog.activation(activation) or nil
+  fields.takes_activation = true
+  return fields
+end
+
+---@param layer nn.Layer
+---@param told? nn.CatalogRow
+---@return nn.CatalogRow
+function layers.activation_for(layer, told)
+  return layer.activation or told or catalog.rows.activation.linear
+end
+
+---The call that makes the layer, without its options.
+---@param fields table
+---@param name string
+---@param ... integer|string
+---@return string
+function layers.title(fields, name, ...)
+  local arguments = { ... }
+  arguments[#arguments + 1] = fields.activation and '"' .. fields.activation.name .. '"'
+  return ("%s(%s)"):format(name, table.concat(arguments, ", "))
+end
 
 local function record_function(layer, x)
   return functions.call(layer.f, "a function that is a layer", x)

@@ -115,7 +115,9 @@ local function record_entry(recording, spec, place, x)
   if is_last and layer.rate then
     check.fail("dropout cannot be the last layer: it would drop outputs")
   end
-  if is_last and not layer.takes_activation then x = functions.activate(x, options.output) end
+  if is_last and not (layer.takes_activation or own) then
+    x = functions.activate(x, options.output)
+  end
   recording:end_layer(values.index(x), name, owner)
   return values.at(recording.layers[#recording.layers].output)
 end

@@ -106,15 +106,16 @@ function parts.set_weights(net, key, ...)
   return net
 end
 
----Like `set_parameters`, but it leaves the frozen ones as they are.
+---Like `set_parameters`, but it leaves the frozen ones and running statistics as they are.
 ---@param net nn.Network
 ---@param all nn.Tensor
 ---@return nn.Network
 function parts.set_learned(net, all)
   local state, kept = core.state(net), {}
-  for number in pairs(state.frozen) do
-    local parameter = state.program.parameters[number]
-    kept[parameter.first] = core.read_parameters(net, parameter.first, 1, parameter.count)
+  for number, parameter in ipairs(state.program.parameters) do
+    if state.frozen[number] or parameter.is_statistic then
+      kept[parameter.first] = core.read_parameters(net, parameter.first, 1, parameter.count)
+    end
   end
   net:set_parameters(all)
   for first, weights in pairs(kept) do

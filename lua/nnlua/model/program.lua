@@ -12,6 +12,7 @@ local programs = {}
 ---@field shape nn.Shape
 ---@field first integer its first number in `net:parameters()`
 ---@field count integer
+---@field is_statistic boolean whether it is a running one, which no gradient moves
 
 ---@class nn.PlacedLayer: nn.RecordedLayer
 ---@field kind "dense"|"dropout"|"graph"|"function"
@@ -83,6 +84,7 @@ local function find_parameters(program, layer)
         shape = operation.shape,
         first = program.count + 1,
         count = count,
+        is_statistic = operation.statistic == 1,
       }
       program.parameters[parameter.number], program.parameter_at[index] = parameter, parameter
       program.count, layer.count = program.count + count, layer.count + count

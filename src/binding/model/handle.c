@@ -170,6 +170,8 @@ void handle_prepare(lua_State *L, Handle *handle, size_t rows, Needs needs) {
             capacity =
                 larger(smaller(larger(rows, 2 * capacity), program_block_size(&network->program)),
                        capacity);
+        if (needs & NEEDS_TRAINING && network->program.has_meetings)
+            capacity = larger(capacity, rows);
         if (capacity > network->program.grain)
             capacity = round_up(capacity, network->program.grain);
         bool keeps_all = now->keeps_all || needs & NEEDS_ALL_VALUES;

@@ -12,7 +12,7 @@ typedef struct {
 
 enum { KEEP_OWNER = 1, KEEP_INPUTS, KEEP_TARGETS, KEEP_WEIGHTS };
 
-// trainer(net, x, y, {batch, shuffle, clip, scale, weights, last_step})
+// trainer(net, x, y, {batch, shuffle, clip, scale, weights, last_step, shift, flip})
 static int core_trainer(lua_State *L) {
     enum { OPTIONS = 4 };
     const Handle *handle = check_handle(L);
@@ -23,6 +23,9 @@ static int core_trainer(lua_State *L) {
     training.clip = number_field(L, OPTIONS, "clip");
     training.batch = (size_t)fmax(fmin(number_field(L, OPTIONS, "batch"), (double)rows), 1);
     training.last_step = (uint64_t)number_field(L, OPTIONS, "last_step");
+    if (handle->input_shape.rank > 1)
+        training.augmentation = (Augmentation){(size_t)number_field(L, OPTIONS, "shift"),
+                                               flag_field(L, OPTIONS, "flip")};
     bool shuffles = flag_field(L, OPTIONS, "shuffle");
 
     lua_settop(L, OPTIONS);

@@ -1,0 +1,139 @@
+// Products whose left side is read out of an image through two tables of offsets, so that its
+// patches are never copied.
+#ifndef NNLUA_KERNELS_CONVOLUTION_H
+#define NNLUA_KERNELS_CONVOLUTION_H
+
+#include "kernels/product_dense.h"
+
+enum { CACHED_VECTORS = 24 * 1024 / VECTOR_BYTES }; // of b, that stay in the first-level cache
+
+// Rows past the last repeat it, and are not stored.
+INLINE void gathered_tile(const Patches *p, size_t row, size_t vector, int rows, int vectors) {
+    Vector sums[MOST_TILE_ROWS][TILE_VECTORS];
+    const char *a[MOST_TILE_ROWS], *b = vector_at(p->b, 0, vector);
+    size_t last = p->rows - 1, b_stride = p->b.stride;
+    UNROLLED(r, rows) {
+        size_t own = smaller(row + r, last);
+        a[r] = p->image + p->row_offsets[own];
+        UNROLLED(v, vectors)
+            sums[r][v] = p->start.data ? load(vector_at(p->start, own, vector + v)) : splat(0);
+    }
+    for (const size_t *term = p->term_offsets, *end = term + p->depth; term < end;
+         term++, b += b_stride) {
+        Vector weights[TILE_VECTORS];
+        UNROLLED(v, vectors) weights[v] = load(b + (size_t)v * VECTOR_BYTES);
+        UNROLLED(r, rows) {
+            Vector x = broadcast(a[r] + *term);
+            UNROLLED(v, vectors) sums[r][v] = multiply_add(x, weights[v], sums[r][v]);
+        }
+    }
+    Vector lowest = splat(p->rectifies ? 0 : -INFINITY);
+    View c = {vector_at(p->c, row, vector), p->c.stride};
+    UNROLLED(r, rows) {
+        if (row + r > last) break;
+        UNROLLED(v, vectors) store(vector_at(c, r, v), at_least(sums[r][v], lowest));
+    }
+}
+
+INLINE void gathered_strip(const Patches *p, size_t vector, int vectors) {
+    int tallest = vectors * MOST_TILE_ROWS <= TILE_VECTORS * 6 ? MOST_TILE_ROWS : 6;
+    size_t row = 0;
+    for (; row + 4 < p->rows; row += tallest) gathered_tile(p, row, vector, tallest, vectors);
+    if (row < p->rows) gathered_tile(p, row, vector, 4, vectors);
+}
+
+static __attribute__((noinline)) void multiply_strip(const Patches *p, size_t vector,
+                                                     size_t width) {
+    WITH_CONSTANT_VECTORS(width, TILE_VECTORS, gathered_strip(p, vector, vectors));
+}
+
+static void multiply_patches(const Patches *whole) {
+    size_t total = vectors_for(whole->columns);
+    for (size_t vector = 0, width = 0; vector < total; vector += width) {
+        width = strip_width(total - vector);
+        size_t blocks = divide_up(whole->depth * width, CACHED_VECTORS);
+        Patches part = *whole;
+        for (size_t block = 1, done = 0; block <= blocks; block++, done += part.depth) {
+            part.depth = whole->depth * block / blocks - done;
+            part.term_offsets = whole->term_offsets + done;
+            part.b = view_from_row(whole->b, done);
+            part.rectifies = whole->rectifies && block == blocks;
+            multiply_strip(&part, vector, width);
+            part.start = part.c;
+        }
+    }
+}
+
+// Each row of c is `depth` terms, in runs of `columns` that lie together in the image.
+static void add_patches(const Patches *patches) {
+    const Patches p = *patches;
+    size_t last = vectors_for(p.columns) - 1;
+    Mask tail = tail_lanes(p.columns);
+    for (size_t row = 0; row < p.rows; row++)
+        for (size_t term = 0; term < p.depth; term += p.columns) {
+            char *to = p.image + p.row_offsets[row] + p.term_offsets[term];
+            const char *from = vector_at(p.c, row, 0) + term * sizeof(Real);
+            for (size_t v = 0; v < last; v++, to += VECTOR_BYTES, from += VECTOR_BYTES)
+                store(to, load(to) + load(from));
+            store(to, load(to) + keep(tail, load(from)));
+        }
+}
+
+// In the depthwise kernels a term is a row of channels, each with its own weight.
+static void multiply_channels(const Patches *patches) {
+    enum { TOGETHER = 8 };
+    const Patches p = *patches;
+    Vector lowest = splat(p.rectifies ? 0 : -INFINITY);
+    for (size_t row = 0; row < p.rows; row += TOGETHER)
+        for (size_t v = 0; v < vectors_for(p.columns); v++) {
+            Vector sums[TOGETHER];
+            const char *a[TOGETHER];
+            UNROLLED(r, TOGETHER) {
+                a[r] = p.image + p.row_offsets[smaller(row + r, p.rows - 1)] + v * VECTOR_BYTES;
+                sums[r] = p.start.data ? load(vector_at(p.start, 0, v)) : splat(0);
+            }
+            for (size_t term = 0; term < p.depth; term++) {
+                Vector weights = load(vector_at(p.b, term, v));
+                UNROLLED(r, TOGETHER)
+                    sums[r] = multiply_add(load(a[r] + p.term_offsets[term]), weights, sums[r]);
+            }
+            UNROLLED(r, TOGETHER)
+                if (row + r < p.rows) store(vector_at(p.c, row + r, v), at_least(sums[r], lowest));
+        }
+}
+
+static void multiply_channels_back(const Patches *patches) {
+    const Patches p = *patches;
+    for (size_t row = 0; row < p.rows; row++)
+        for (size_t v = 0; v < vectors_for(p.columns); v++) {
+            Vector delta = load(vector_at(p.c, row, v));
+            char *a = p.image + p.row_offsets[row] + v * VECTOR_BYTES;
+            for (size_t term = 0; term < p.depth; term++) {
+                char *to = a + p.term_offsets[term];
+                store(to, multiply_add(delta, load(vector_at(p.b, term, v)), load(to)));
+            }
+        }
+}
+
+static void multiply_channels_gradient(const Patches *patches) {
+    enum { TOGETHER = 9 };
+    const Patches p = *patches;
+    for (size_t term = 0; term < p.depth; term += TOGETHER)
+        for (size_t v = 0; v < vectors_for(p.columns); v++) {
+            Vector sums[TOGETHER];
+            const char *a[TOGETHER];
+            UNROLLED(t, TOGETHER) {
+                a[t] = p.image + p.term_offsets[smaller(term + t, p.depth - 1)] + v * VECTOR_BYTES;
+                sums[t] = splat(0);
+            }
+            for (size_t row = 0; row < p.rows; row++) {
+                Vector delta = load(vector_at(p.c, row, v));
+                UNROLLED(t, TOGETHER)
+                    sums[t] = multiply_add(load(a[t] + p.row_offsets[row]), delta, sums[t]);
+            }
+            UNROLLED(t, TOGETHER)
+                if (term + t < p.depth) store(vector_at(p.b, term + t, v), sums[t]);
+        }
+}
+
+#endif

@@ -1,0 +1,135 @@
+// Batch normalisation works down columns, and layer normalisation along rows.
+#ifndef NNLUA_KERNELS_NORMALISATION_H
+#define NNLUA_KERNELS_NORMALISATION_H
+
+#include "kernels/vector.h"
+
+// A block of rows stays in the cache from one column to the next, and keeps each sum short.
+enum { NORM_BLOCK = 64 };
+
+#define EACH_BLOCK(n)                                                                              \
+    for (size_t first = 0, end = 0; (end = smaller(first + NORM_BLOCK, (n).dims.rows)) > first;    \
+         first = end)                                                                              \
+        for (size_t v = 0; v < vectors_for((n).dims.columns); v++)
+
+INLINE Vector column_of(const char *row, size_t v) {
+    return load(row + v * VECTOR_BYTES);
+}
+
+INLINE void add_to_column(char *row, size_t v, Vector more, bool is_first) {
+    store(row + v * VECTOR_BYTES, is_first ? more : column_of(row, v) + more);
+}
+
+INLINE Vector inverse_deviation(const BatchNorm *n, size_t v) {
+    return 1 / square_root(column_of(n->variance, v) + (Real)n->eps);
+}
+
+// Chan's update joins each block's mean and squared distances to those so far.
+static void norm_moments(const BatchNorm *norm) {
+    const BatchNorm n = *norm;
+    EACH_BLOCK(n) {
+        Vector total = splat(0), squares = splat(0);
+        for (size_t row = first; row < end; row++) total += load(vector_at(n.x, row, v));
+        Vector mean = total / (Real)(end - first);
+        for (size_t row = first; row < end; row++) {
+            Vector distance = load(vector_at(n.x, row, v)) - mean;
+            squares = multiply_add(distance, distance, squares);
+        }
+        Vector move = first ? mean - column_of(n.sums[0], v) : mean;
+        Real share = (Real)(end - first) / (Real)end;
+        add_to_column(n.sums[0], v, move * share, first == 0);
+        add_to_column(n.sums[1], v, squares + move * share * (Real)first * move, first == 0);
+    }
+}
+
+static void norm_forward(const BatchNorm *norm) {
+    const BatchNorm n = *norm;
+    Vector lowest = splat(n.rectifies ? 0 : -INFINITY);
+    EACH_BLOCK(n) {
+        Vector mean = column_of(n.mean, v), shift = column_of(n.shift, v);
+        Vector factor = column_of(n.scale, v) * inverse_deviation(&n, v);
+        for (size_t row = first; row < end; row++) {
+            Vector y = multiply_add(load(vector_at(n.x, row, v)) - mean, factor, shift);
+            store(vector_at(n.y, row, v), at_least(y, lowest));
+        }
+    }
+}
+
+static void norm_gradient(const BatchNorm *norm) {
+    const BatchNorm n = *norm;
+    EACH_BLOCK(n) {
+        Vector mean = column_of(n.mean, v), by_scale = splat(0), by_shift = splat(0);
+        for (size_t row = first; row < end; row++) {
+            Vector delta = load(vector_at(n.y_delta, row, v));
+            by_scale = multiply_add(delta, load(vector_at(n.x, row, v)) - mean, by_scale);
+            by_shift += delta;
+        }
+        add_to_column(n.sums[0], v, by_scale * inverse_deviation(&n, v), first == 0);
+        add_to_column(n.sums[1], v, by_shift, first == 0);
+    }
+}
+
+static void norm_back(const BatchNorm *norm) {
+    const BatchNorm n = *norm;
+    EACH_BLOCK(n) {
+        Vector mean = column_of(n.mean, v), inverse = inverse_deviation(&n, v);
+        Vector factor = column_of(n.scale, v) * inverse, slope = splat(0), level = splat(0);
+        if (n.share > 0) {
+            slope = column_of(n.sums[0], v) * inverse * (Real)-n.share;
+            level = column_of(n.sums[1], v) * (Real)n.share;
+        }
+        for (size_t row = first; row < end; row++) {
+            Vector delta = load(vector_at(n.y_delta, row, v)) - level;
+            delta = multiply_add(load(vector_at(n.x, row, v)) - mean, slope, delta);
+            store(vector_at(n.x_delta, row, v), delta * factor);
+        }
+    }
+}
+
+typedef struct {
+    Vector mean, inverse_deviation;
+} RowMoments;
+
+INLINE RowMoments row_moments(View x, size_t row, size_t columns, double eps) {
+    Vector total = splat(0), squares = splat(0);
+    for (size_t v = 0; v < vectors_for(columns); v++) total += load(vector_at(x, row, v));
+    Vector mean = sum_lanes(total) / (Real)columns;
+    for (size_t v = 0; v < vectors_for(columns); v++) {
+        Vector distance = keep(first_lanes(columns - v * LANES), load(vector_at(x, row, v)) - mean);
+        squares = multiply_add(distance, distance, squares);
+    }
+    return (RowMoments){mean, 1 / square_root(sum_lanes(squares) / (Real)columns + (Real)eps)};
+}
+
+static void standardise(const Elements *elements, double eps) {
+    const Elements e = *elements;
+    size_t columns = e.dims.columns;
+    for (size_t row = 0; row < e.dims.rows; row++) {
+        RowMoments moments = row_moments(e.a, row, columns, eps);
+        for (size_t v = 0; v < vectors_for(columns); v++) {
+            Vector y = (load(vector_at(e.a, row, v)) - moments.mean) * moments.inverse_deviation;
+            store(vector_at(e.y, row, v), keep(first_lanes(columns - v * LANES), y));
+        }
+    }
+}
+
+static void standardise_back(const Elements *elements, double eps) {
+    const Elements e = *elements;
+    size_t columns = e.dims.columns;
+    for (size_t row = 0; row < e.dims.rows; row++) {
+        Vector inverse = row_moments(e.a, row, columns, eps).inverse_deviation;
+        Vector level = splat(0), slope = splat(0);
+        for (size_t v = 0; v < vectors_for(columns); v++) {
+            Vector delta = load(vector_at(e.y_delta, row, v));
+            level += delta, slope = multiply_add(delta, load(vector_at(e.y, row, v)), slope);
+        }
+        level = sum_lanes(level) / (Real)columns, slope = sum_lanes(slope) / -(Real)columns;
+        for (size_t v = 0; v < vectors_for(columns); v++) {
+            Vector delta = load(vector_at(e.y_delta, row, v)) - level;
+            delta = multiply_add(load(vector_at(e.y, row, v)), slope, delta) * inverse;
+            store(vector_at(e.a_delta, row, v), keep(first_lanes(columns - v * LANES), delta));
+        }
+    }
+}
+
+#endif

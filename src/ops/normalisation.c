@@ -1,0 +1,164 @@
+// batch_norm(x, scale, shift, mean, variance), and `standardise`, the heart of layer normalisation.
+//
+// In training, batch norm's examples meet: each grain sums up its own, and those sums are joined in
+// order. Otherwise it uses the running mean and variance, so that a row is on its own.
+#include "ops/elements.h"
+#include "ops/operations.h"
+#include "ops/shared.h"
+
+enum { X, SCALE, SHIFT, MEAN, VARIANCE };
+enum { EPS, MOMENTUM };
+enum { BATCH_MEAN, BATCH_VARIANCE, BY_SCALE, BY_SHIFT, TABLE_ROWS };
+
+static const char *infer_standardise(Node *node) {
+    infer_same_shape(node);
+    return node->settings[EPS] >= 1e-30 && node->settings[EPS] <= 1 ? NULL
+                                                                    : "eps must be from 1e-30 to 1";
+}
+
+static const char *infer(Node *node) {
+    for (size_t i = SCALE; i <= VARIANCE; i++)
+        if (!shapes_equal(&node->inputs[i]->shape, &(Shape){1, {node->inputs[X]->channels}}))
+            return "its weights need a number for each channel";
+    bool has_momentum = node->settings[MOMENTUM] >= 0 && node->settings[MOMENTUM] <= 1;
+    return has_momentum ? infer_standardise(node) : "the momentum must be from 0 to 1";
+}
+
+static size_t row_bytes(const Node *node) {
+    return padded_bytes(node->kernels, node->channels);
+}
+
+static void plan(Node *node, Node *weights) {
+    node->work *= 8;
+    if (weights) node->partial_bytes = 2 * row_bytes(node);
+}
+
+static size_t carve(Node *node, size_t tile, Arena *arena) {
+    (void)tile;
+    node->tables = arena_take(arena, TABLE_ROWS * row_bytes(node));
+    if (node->tables) memset(node->tables, 0, TABLE_ROWS * row_bytes(node));
+    return 0;
+}
+
+static char *table_row(const Node *node, size_t row) {
+    return (char *)node->tables + row * row_bytes(node);
+}
+
+static BatchNorm norm_of(const Node *node, const Slice *slice) {
+    bool meets = node_meets(node, slice);
+    char *partial = partial_of(node, slice);
+    return (BatchNorm){.dims = dims_of(node, slice),
+                       .x = value_of(node->inputs[X], slice),
+                       .y = value_of(node, slice),
+                       .x_delta = delta_of(node->inputs[X], slice),
+                       .y_delta = delta_of(node, slice),
+                       .mean = meets ? table_row(node, BATCH_MEAN) : node->inputs[MEAN]->value.data,
+                       .variance = meets ? table_row(node, BATCH_VARIANCE)
+                                         : node->inputs[VARIANCE]->value.data,
+                       .scale = node->inputs[SCALE]->value.data,
+                       .shift = node->inputs[SHIFT]->value.data,
+                       .sums = {partial, partial + row_bytes(node)},
+                       .eps = node->settings[EPS],
+                       .rectifies = node->rectifies};
+}
+
+static void summarise(const Node *node, const Slice *slice, bool goes_back) {
+    BatchNorm norm = norm_of(node, slice);
+    (goes_back ? node->kernels->norm_gradient : node->kernels->norm_moments)(&norm);
+}
+
+static void move_towards(const Node *statistic, size_t channel, double value, double share) {
+    Dtype dtype = statistic->kernels->dtype;
+    double old = number_get(statistic->value.data, dtype, channel);
+    number_set(statistic->value.data, dtype, channel, old + share * (value - old));
+}
+
+static void join_moments(const Node *node, size_t examples, size_t channel) {
+    Dtype dtype = node->kernels->dtype;
+    double rows = 0, mean = 0, squares = 0;
+    for (size_t first = 0; first < examples; first += node->grain) {
+        const char *partial = view_row(node->partials, first / node->grain);
+        double more = (double)(smaller(examples - first, node->grain) * node->positions);
+        double move = number_get(partial, dtype, channel) - mean, share = more / (rows + more);
+        squares +=
+            number_get(partial + row_bytes(node), dtype, channel) + move * share * rows * move;
+        mean += move * share, rows += more;
+    }
+    number_set(table_row(node, BATCH_MEAN), dtype, channel, mean);
+    number_set(table_row(node, BATCH_VARIANCE), dtype, channel, squares / rows);
+    move_towards(node->inputs[MEAN], channel, mean, node->settings[MOMENTUM]);
+    move_towards(node->inputs[VARIANCE], channel, squares / (rows - 1), node->settings[MOMENTUM]);
+}
+
+static void join(const Node *node, size_t examples, bool goes_back) {
+    const Kernels *k = node->kernels;
+    for (size_t channel = 0; !goes_back && channel < node->channels; channel++)
+        join_moments(node, examples, channel);
+    size_t numbers = node->partial_bytes / k->size;
+    for (size_t column = 0; goes_back && column < numbers; column += panel_width(k))
+        k->sum_columns(
+            table_row(node, BY_SCALE) + column * k->size, from_column(k, node->partials, column),
+            (Dims){divide_up(examples, node->grain), smaller(numbers - column, panel_width(k))},
+            false);
+}
+
+static void forward(const Node *node, const Slice *slice) {
+    BatchNorm norm = norm_of(node, slice);
+    node->kernels->norm_forward(&norm);
+}
+
+static void backward(const Node *node, const Slice *slice) {
+    BatchNorm norm = norm_of(node, slice);
+    if (node_meets(node, slice)) {
+        norm.sums[0] = table_row(node, BY_SCALE), norm.sums[1] = table_row(node, BY_SHIFT);
+        norm.share = 1 / (double)(slice->batch_examples * node->positions);
+    } else if (wants_delta(node->inputs[SCALE], slice) || wants_delta(node->inputs[SHIFT], slice)) {
+        node->kernels->norm_gradient(&norm);
+    }
+    if (wants_delta(node->inputs[X], slice)) node->kernels->norm_back(&norm);
+}
+
+static void gradient(const Node *node, size_t examples, Sink *sink) {
+    shared_sum_partials(node->inputs[SCALE], node, 0, examples, sink);
+    shared_sum_partials(node->inputs[SHIFT], node, row_bytes(node), examples, sink);
+}
+
+const Operation batch_norm_operation = {
+    "batch_norm",
+    .fewest_inputs = 5,
+    .most_inputs = 5,
+    .traits = PER_EXAMPLE | SPARES_VALUE | REUSES_DELTA | RECTIFIES,
+    .weight_inputs = 1 << SCALE | 1 << SHIFT | 1 << MEAN | 1 << VARIANCE,
+    .statistic_inputs = 1 << MEAN | 1 << VARIANCE,
+    .settings = {"eps", "momentum"},
+    .infer = infer,
+    .plan = plan,
+    .carve = carve,
+    .forward = forward,
+    .backward = backward,
+    .gradient = gradient,
+    .summarise = summarise,
+    .join = join,
+};
+
+static void forward_standardise(const Node *node, const Slice *slice) {
+    Elements elements = forward_elements(node, slice);
+    node->kernels->standardise(&elements, node->settings[EPS]);
+}
+
+static void backward_standardise(const Node *node, const Slice *slice) {
+    Elements elements = backward_elements(node, slice);
+    node->kernels->standardise_back(&elements, node->settings[EPS]);
+}
+
+const Operation standardise_operation = {
+    "standardise",
+    .fewest_inputs = 1,
+    .most_inputs = 1,
+    .traits = REUSES_DELTA,
+    .settings = {"eps"},
+    .infer = infer_standardise,
+    .plan = plan,
+    .forward = forward_standardise,
+    .backward = backward_standardise,
+};

@@ -1,0 +1,106 @@
+#include "ops/patches.h"
+
+enum { MOST_STEP = 1 << 16 };
+
+static bool read_pair(const Node *node, size_t setting, double lowest, Dims *pair) {
+    size_t numbers[2];
+    for (size_t i = 0; i < 2; i++) {
+        double value = node->settings[setting + i];
+        if (!(value >= lowest && value <= MOST_STEP && value == floor(value))) return false;
+        numbers[i] = (size_t)value;
+    }
+    *pair = (Dims){numbers[0], numbers[1]};
+    return true;
+}
+
+static size_t bordered_length(size_t image, size_t border, size_t patches, size_t stride,
+                              size_t span) {
+    return larger(border + image, (patches - 1) * stride + span);
+}
+
+const char *geometry_measure(Geometry *g, const Node *node, const Shape *image,
+                             const Shape *patches, const size_t *kernel) {
+    bool is_flat = image->rank == 2;
+    *g = (Geometry){extent_of(image),
+                    extent_of(patches),
+                    {is_flat ? 1 : kernel[0], kernel[!is_flat]},
+                    .channels = image->sizes[image->rank - 1]};
+    if (!read_pair(node, STRIDE, 1, &g->stride) || !read_pair(node, DILATION, 1, &g->dilation) ||
+        !read_pair(node, BORDER, 0, &g->border))
+        return "strides, dilations and padding are whole numbers up to 65536";
+    if (is_flat && g->border.rows > 0) return "a signal has no padding above it";
+    g->bordered = (Dims){
+        bordered_length(g->image.rows, g->border.rows, g->patches.rows, g->stride.rows,
+                        (g->kernel.rows - 1) * g->dilation.rows + 1),
+        bordered_length(g->image.columns, g->border.columns, g->patches.columns, g->stride.columns,
+                        (g->kernel.columns - 1) * g->dilation.columns + 1)};
+    double numbers = (double)g->bordered.rows * (double)g->bordered.columns * (double)g->channels;
+    if (numbers > 1 << 26) return "with its padding, it would pass the limit of 2^26 numbers";
+    g->is_pointwise =
+        g->kernel.rows * g->kernel.columns == 1 &&
+        g->bordered.rows * g->bordered.columns == g->patches.rows * g->patches.columns &&
+        g->bordered.rows * g->bordered.columns == g->image.rows * g->image.columns;
+    return NULL;
+}
+
+static void fill_offsets(const Geometry *g, size_t tile, size_t terms_in_pixel, size_t size) {
+    size_t line_bytes = g->bordered.columns * g->pixel_bytes, *next = g->row_offsets;
+    for (size_t example = 0; example < tile; example++)
+        for (size_t line = 0; line < g->patches.rows; line++)
+            for (size_t column = 0; column < g->patches.columns; column++)
+                *next++ = example * g->bytes + line * g->stride.rows * line_bytes +
+                          column * g->stride.columns * g->pixel_bytes;
+    next = g->term_offsets;
+    for (size_t line = 0; line < g->kernel.rows; line++)
+        for (size_t column = 0; column < g->kernel.columns; column++)
+            for (size_t term = 0; term < terms_in_pixel; term++)
+                *next++ = line * g->dilation.rows * line_bytes +
+                          column * g->dilation.columns * g->pixel_bytes + term * size;
+}
+
+Geometry *geometry_carve(Geometry g, const Kernels *k, bool by_channel, size_t tile, Arena *arena) {
+    size_t terms_in_pixel = by_channel ? 1 : g.channels;
+    g.pixel_bytes = by_channel ? padded_bytes(k, g.channels) : g.channels * k->size;
+    g.bytes = round_up(g.bordered.rows * g.bordered.columns * g.pixel_bytes, WIDEST_VECTOR);
+    g.terms = g.kernel.rows * g.kernel.columns * terms_in_pixel;
+    g.run = g.dilation.columns == 1 ? g.kernel.columns * terms_in_pixel : terms_in_pixel;
+    g.row_offsets = arena_take(arena, tile * g.patches.rows * g.patches.columns * sizeof(size_t));
+    g.term_offsets = arena_take(arena, g.terms * sizeof(size_t));
+    Geometry *kept = arena_take(arena, sizeof g);
+    if (!kept) return NULL;
+    fill_offsets(&g, tile, terms_in_pixel, k->size);
+    *kept = g;
+    return kept;
+}
+
+static View line_in(const Geometry *g, char *bordered, size_t example, size_t line) {
+    size_t pixel = (g->border.rows + line) * g->bordered.columns + g->border.columns;
+    return (View){bordered + example * g->bytes + pixel * g->pixel_bytes, g->pixel_bytes};
+}
+
+void geometry_add_border(const Geometry *g, const Kernels *k, char *to, View images, size_t count) {
+    char *written = to;
+    size_t line_bytes = g->image.columns * g->pixel_bytes;
+    for (size_t example = 0; example < count; example++)
+        for (size_t line = 0; line < g->image.rows; line++) {
+            View own = line_in(g, to, example, line);
+            memset(written, 0, (size_t)(own.data - written));
+            if (images.stride == g->pixel_bytes)
+                memcpy(own.data, images.data, line_bytes);
+            else
+                k->unpad(own, images, (Dims){g->image.columns, g->pixel_bytes / k->size});
+            written = own.data + line_bytes;
+            images = view_from_row(images, g->image.columns);
+        }
+    memset(written, 0, (size_t)(to + count * g->bytes - written));
+}
+
+void geometry_drop_border(const Geometry *g, const Kernels *k, View images, char *from,
+                          size_t count) {
+    for (size_t example = 0; example < count; example++)
+        for (size_t line = 0; line < g->image.rows; line++) {
+            k->gather(images, &(Source){line_in(g, from, example, line), g->channels, k->dtype},
+                      NULL, 0, g->image.columns);
+            images = view_from_row(images, g->image.columns);
+        }
+}

@@ -1,0 +1,39 @@
+// What the convolutions share. Each has an *image* on one side, and on the other a row for each
+// *patch* of it. A tile's images are copied into scratch with a border of zeros, where a patch is a
+// fixed set of offsets from its corner.
+#ifndef NNLUA_OPS_PATCHES_H
+#define NNLUA_OPS_PATCHES_H
+
+#include "ops/node.h"
+
+// Each pair is down and across. A signal is an image of one line.
+enum { STRIDE, DILATION = STRIDE + 2, BORDER = DILATION + 2 }; // the last is before the image
+#define PATCH_SETTINGS                                                                             \
+    { "stride_down", "stride", "dilation_down", "dilation", "top", "left" }
+
+typedef struct {
+    Dims image, patches, kernel, stride, dilation, border;
+    Dims bordered;
+    size_t channels; // of the image
+    bool is_pointwise;
+
+    size_t terms, run;         // in a patch; and how many of them lie together
+    size_t pixel_bytes, bytes; // in the bordered copy of one image
+    size_t *row_offsets, *term_offsets;
+} Geometry;
+
+static inline Dims extent_of(const Shape *shape) {
+    return (Dims){shape->rank > 2 ? shape->sizes[0] : 1, shape->sizes[shape->rank - 2]};
+}
+
+// `kernel` has the sizes of the weights' first axes. Gives what is wrong, or NULL.
+const char *geometry_measure(Geometry *, const Node *, const Shape *image, const Shape *patches,
+                             const size_t *kernel);
+// Lays out the tables for a tile. With `by_channel`, a term is a padded row of channels; otherwise
+// it is one number.
+Geometry *geometry_carve(Geometry, const Kernels *, bool by_channel, size_t tile, Arena *);
+
+void geometry_add_border(const Geometry *, const Kernels *, char *to, View images, size_t count);
+void geometry_drop_border(const Geometry *, const Kernels *, View images, char *from, size_t count);
+
+#endif

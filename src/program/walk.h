@@ -1,0 +1,38 @@
+// The way of one thread's examples through a stretch of nodes.
+//
+// Images go through a run of nodes a grain at a time, so that they stay in the cache. A walk may
+// end at a *meeting*, a node that needs sums over the whole batch, by summing up each grain for it.
+#ifndef NNLUA_PROGRAM_WALK_H
+#define NNLUA_PROGRAM_WALK_H
+
+#include "program/program.h"
+
+typedef struct {
+    Stretch stretch;
+    bool goes_back;
+    const Node *done;    // whose step back has been taken already, or NULL
+    const Node *meeting; // or NULL
+} Walk;
+
+static inline void walk_plainly(Walk walk, const Slice *slice) {
+    Node **first = walk.stretch.nodes, **end = first + walk.stretch.count;
+    for (Node **place = first; !walk.goes_back && place < end; place++)
+        if ((*place)->runs) (*place)->operation->forward(*place, slice);
+    for (Node **place = end; walk.goes_back && place > first;) {
+        const Node *node = *--place;
+        if (wants_delta(node, slice) && node->operation->backward && node != walk.done)
+            node->operation->backward(node, slice);
+    }
+}
+
+void walk_in_tiles(const Walk *, const Slice *, size_t grain);
+
+static inline void walk_through(const Program *program, Walk walk, const Slice *slice) {
+    if (program->has_tiles)
+        walk_in_tiles(&(Walk){walk.stretch, walk.goes_back, walk.done, walk.meeting}, slice,
+                      program->grain);
+    else
+        walk_plainly(walk, slice);
+}
+
+#endif
