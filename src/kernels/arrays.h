@@ -73,14 +73,20 @@ static void gather(View to, const Source *source, const uint32_t *order, size_t 
     }
 }
 
+// Into rows that lie together, whole vectors will do, as long as later rows cover what they spill.
 static void unpad(View to, View from, Dims dims) {
-    size_t whole = dims.columns / LANES;
-    for (size_t row = 0; whole && row < dims.rows; row++)
+    size_t whole = dims.columns / LANES, vectors = vectors_for(dims.columns), row = 0;
+    size_t spill = vectors * VECTOR_BYTES;
+    for (; to.stride == dims.columns * sizeof(Real) && (dims.rows - row) * to.stride >= spill;
+         row++)
+        for (size_t v = 0; v < vectors; v++)
+            store(vector_at(to, row, v), load(vector_at(from, row, v)));
+    for (; row < dims.rows; row++) {
         for (size_t v = 0; v < whole; v++)
             store(vector_at(to, row, v), load(vector_at(from, row, v)));
-    for (size_t column = whole * LANES; column < dims.columns; column++)
-        for (size_t row = 0; row < dims.rows; row++)
+        for (size_t column = whole * LANES; column < dims.columns; column++)
             ((Real *)vector_at(to, row, 0))[column] = ((Real *)vector_at(from, row, 0))[column];
+    }
 }
 
 // Stores a vector, or as much of it as lies before the end of `count` numbers.

@@ -3,6 +3,7 @@
 #ifndef NNLUA_KERNELS_CONVOLUTION_H
 #define NNLUA_KERNELS_CONVOLUTION_H
 
+#include "kernels/finish.h"
 #include "kernels/product_dense.h"
 
 enum { CACHED_VECTORS = 24 * 1024 / VECTOR_BYTES }; // of b, that stay in the first-level cache
@@ -27,11 +28,14 @@ INLINE void gathered_tile(const Patches *p, size_t row, size_t vector, int rows,
             UNROLLED(v, vectors) sums[r][v] = multiply_add(x, weights[v], sums[r][v]);
         }
     }
-    Vector lowest = splat(p->rectifies ? 0 : -INFINITY);
     View c = {vector_at(p->c, row, vector), p->c.stride};
+    UNROLLED(v, vectors) {
+        Finisher finisher = finisher_for(&p->finish, vector + v);
+        UNROLLED(r, rows) sums[r][v] = finished(finisher, sums[r][v]);
+    }
     UNROLLED(r, rows) {
         if (row + r > last) break;
-        UNROLLED(v, vectors) store(vector_at(c, r, v), at_least(sums[r][v], lowest));
+        UNROLLED(v, vectors) store(vector_at(c, r, v), sums[r][v]);
     }
 }
 
@@ -57,7 +61,7 @@ static void multiply_patches(const Patches *whole) {
             part.depth = whole->depth * block / blocks - done;
             part.term_offsets = whole->term_offsets + done;
             part.b = view_from_row(whole->b, done);
-            part.rectifies = whole->rectifies && block == blocks;
+            part.finish = block == blocks ? whole->finish : (Finish){0};
             multiply_strip(&part, vector, width);
             part.start = part.c;
         }
@@ -83,7 +87,6 @@ static void add_patches(const Patches *patches) {
 static void multiply_channels(const Patches *patches) {
     enum { TOGETHER = 8 };
     const Patches p = *patches;
-    Vector lowest = splat(p.rectifies ? 0 : -INFINITY);
     for (size_t row = 0; row < p.rows; row += TOGETHER)
         for (size_t v = 0; v < vectors_for(p.columns); v++) {
             Vector sums[TOGETHER];
@@ -97,8 +100,10 @@ static void multiply_channels(const Patches *patches) {
                 UNROLLED(r, TOGETHER)
                     sums[r] = multiply_add(load(a[r] + p.term_offsets[term]), weights, sums[r]);
             }
+            Finisher finisher = finisher_for(&p.finish, v);
             UNROLLED(r, TOGETHER)
-                if (row + r < p.rows) store(vector_at(p.c, row + r, v), at_least(sums[r], lowest));
+                if (row + r < p.rows)
+                    store(vector_at(p.c, row + r, v), finished(finisher, sums[r]));
         }
 }
 

@@ -47,14 +47,35 @@ typedef struct {
     View start; // no data: zero. No stride: a bias. The same as c: accumulate.
 } Product;
 
+// What becomes of sums before they are stored: sum × factor + level, if there are factors, and
+// then perhaps ReLU.
+typedef struct {
+    const char *factors, *levels; // for each column
+    bool rectifies;
+} Finish;
+
 // A product in which term k of row m of `a` lies at image + row_offsets[m] + term_offsets[k].
 typedef struct {
     size_t rows, columns, depth;
     char *image;
     const size_t *row_offsets, *term_offsets;
     View b, c, start;
-    bool rectifies; // as ReLU does
+    Finish finish;
 } Patches;
+
+// For Winograd's convolution, images are covered by squares of 2 × 2 pixels, and each square has a
+// row in each of 16 planes.
+enum { PLANES = 16 };
+typedef struct {
+    Dims image, squares; // of one example
+    Dims border;         // by which the 4 × 4 pixels that a square needs start before it
+    size_t channels;
+    size_t first, count; // of the squares, which go on through the examples
+    View pixels, planes;
+    size_t plane_bytes;
+    const char *bias; // or NULL
+    Finish finish;
+} Squares;
 
 enum { POOL_MAX, POOL_MEAN, POOLS };
 
@@ -62,19 +83,20 @@ enum { POOL_MAX, POOL_MEAN, POOLS };
 typedef struct {
     Dims windows, window, stride;
     size_t width, channels;
-    View x, y, x_delta, y_delta;
-    bool adds; // to x's delta, where windows overlap
+    View x, y;
+    View winners;   // the place of each maximum in its window; without data, they are not kept
+    bool rectified; // whether x came from ReLU, so that no zero wins
+    bool adds;      // going back, to x's delta, where windows overlap
 } Pooling;
 
 // y = (x - mean) / √(variance + eps) × scale + shift, each with a number for each column.
 typedef struct {
     Dims dims;
-    View x, y, x_delta, y_delta;
+    View x, x_delta, y_delta;
     const char *mean, *variance, *scale, *shift;
     char *sums[2];
     double eps;
     double share; // of each row in the mean and the variance; 0 if they are running ones
-    bool rectifies;
 } BatchNorm;
 
 // Outputs against targets. Each row's loss goes to `losses`, its slope times `scale` to `deltas`.
@@ -150,12 +172,23 @@ typedef struct {
     // Depthwise. These fill c, add to the image, and fill b, each from the other two.
     void (*multiply_channels)(const Patches *), (*multiply_channels_back)(const Patches *),
         (*multiply_channels_gradient)(const Patches *);
+    // Into the planes: 4 × 4 pixels of the image, or the 2 × 2 deltas of the result. And out of
+    // them, to the result.
+    void (*image_to_planes)(const Squares *), (*deltas_to_planes)(const Squares *),
+        (*planes_to_result)(const Squares *);
+    // Between weights with 9 runs of so many rows, and with 16.
+    void (*weights_to_planes)(View to, View from, Dims),
+        (*planes_to_weights)(View to, View from, Dims);
+    // Going back, x and y are the deltas.
     void (*pool[POOLS])(const Pooling *), (*pool_back[POOLS])(const Pooling *);
 
-    // These fill the sums: with x's mean and its squared distances from that; and with the
-    // gradients by the scale and by the shift, which `norm_back` takes for the whole batch.
-    void (*norm_moments)(const BatchNorm *), (*norm_gradient)(const BatchNorm *);
-    void (*norm_forward)(const BatchNorm *), (*norm_back)(const BatchNorm *);
+    // These fill the sums: with x's mean and its squared distances from that; with the factors and
+    // levels of a Finish; and with the gradients by the scale and by the shift, which `norm_back`
+    // takes for the whole batch.
+    void (*norm_moments)(const BatchNorm *), (*norm_factors)(const BatchNorm *),
+        (*norm_gradient)(const BatchNorm *);
+    void (*norm_back)(const BatchNorm *);
+    void (*finish)(View to, View from, Dims, const Finish *);
     // Gives each row a mean of 0 and a variance of 1.
     void (*standardise)(const Elements *, double eps),
         (*standardise_back)(const Elements *, double eps);

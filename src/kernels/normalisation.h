@@ -2,7 +2,7 @@
 #ifndef NNLUA_KERNELS_NORMALISATION_H
 #define NNLUA_KERNELS_NORMALISATION_H
 
-#include "kernels/vector.h"
+#include "kernels/finish.h"
 
 // A block of rows stays in the cache from one column to the next, and keeps each sum short.
 enum { NORM_BLOCK = 64 };
@@ -11,10 +11,6 @@ enum { NORM_BLOCK = 64 };
     for (size_t first = 0, end = 0; (end = smaller(first + NORM_BLOCK, (n).dims.rows)) > first;    \
          first = end)                                                                              \
         for (size_t v = 0; v < vectors_for((n).dims.columns); v++)
-
-INLINE Vector column_of(const char *row, size_t v) {
-    return load(row + v * VECTOR_BYTES);
-}
 
 INLINE void add_to_column(char *row, size_t v, Vector more, bool is_first) {
     store(row + v * VECTOR_BYTES, is_first ? more : column_of(row, v) + more);
@@ -42,17 +38,22 @@ static void norm_moments(const BatchNorm *norm) {
     }
 }
 
-static void norm_forward(const BatchNorm *norm) {
-    const BatchNorm n = *norm;
-    Vector lowest = splat(n.rectifies ? 0 : -INFINITY);
-    EACH_BLOCK(n) {
-        Vector mean = column_of(n.mean, v), shift = column_of(n.shift, v);
-        Vector factor = column_of(n.scale, v) * inverse_deviation(&n, v);
-        for (size_t row = first; row < end; row++) {
-            Vector y = multiply_add(load(vector_at(n.x, row, v)) - mean, factor, shift);
-            store(vector_at(n.y, row, v), at_least(y, lowest));
-        }
+static void norm_factors(const BatchNorm *n) {
+    for (size_t v = 0; v < vectors_for(n->dims.columns); v++) {
+        Vector factor = column_of(n->scale, v) * inverse_deviation(n, v);
+        store(n->sums[0] + v * VECTOR_BYTES, factor);
+        store(n->sums[1] + v * VECTOR_BYTES,
+              multiply_add(-column_of(n->mean, v), factor, column_of(n->shift, v)));
     }
+}
+
+static void finish_rows(View to, View from, Dims dims, const Finish *finish) {
+    for (size_t first = 0; first < dims.rows; first += NORM_BLOCK)
+        for (size_t v = 0; v < vectors_for(dims.columns); v++) {
+            Finisher finisher = finisher_for(finish, v);
+            for (size_t row = first; row < smaller(first + NORM_BLOCK, dims.rows); row++)
+                store(vector_at(to, row, v), finished(finisher, load(vector_at(from, row, v))));
+        }
 }
 
 static void norm_gradient(const BatchNorm *norm) {

@@ -37,16 +37,24 @@ INLINE void max_step(const Pooling *p, size_t corner, size_t row, size_t v, Dims
         highest = choose(is_nan(x), x, at_least(highest, x));
     }
     store(vector_at(p->y, row, v), highest);
+    if (!p->winners.data) return;
+    // The first of equal maxima wins, as in PyTorch: this counts the places before it.
+    Mask winner = {0}, is_before = ~winner;
+    EACH_PLACE(place, p, corner, window) {
+        is_before &= load(vector_at(p->x, place, v)) != highest;
+        winner -= is_before;
+    }
+    store(vector_at(p->winners, row, v), (Vector)(p->rectified ? winner | (highest <= 0) : winner));
 }
 
-// The first of equal maxima gets the delta, as in PyTorch.
 INLINE void max_step_back(const Pooling *p, size_t corner, size_t row, size_t v, Dims window) {
-    Vector highest = load(vector_at(p->y, row, v)), delta = load(vector_at(p->y_delta, row, v));
+    Vector delta = load(vector_at(p->y, row, v));
+    Mask winner = (Mask)load(vector_at(p->winners, row, v));
+    SignedBits count = 0;
     EACH_PLACE(place, p, corner, window) {
-        Mask wins = load(vector_at(p->x, place, v)) == highest;
-        char *to = vector_at(p->x_delta, place, v);
-        store(to, p->adds ? load(to) + keep(wins, delta) : keep(wins, delta));
-        delta = keep(~wins, delta);
+        Vector share = keep(winner == count++, delta);
+        char *to = vector_at(p->x, place, v);
+        store(to, p->adds ? load(to) + share : share);
     }
 }
 
@@ -57,9 +65,9 @@ INLINE void mean_step(const Pooling *p, size_t corner, size_t row, size_t v, Dim
 }
 
 INLINE void mean_step_back(const Pooling *p, size_t corner, size_t row, size_t v, Dims window) {
-    Vector share = load(vector_at(p->y_delta, row, v)) / (Real)(window.rows * window.columns);
+    Vector share = load(vector_at(p->y, row, v)) / (Real)(window.rows * window.columns);
     EACH_PLACE(place, p, corner, window) {
-        char *to = vector_at(p->x_delta, place, v);
+        char *to = vector_at(p->x, place, v);
         store(to, p->adds ? load(to) + share : share);
     }
 }

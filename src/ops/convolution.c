@@ -5,8 +5,8 @@
 // channels. A transposed convolution has the image as its result, so it goes forward as the other
 // goes back.
 #include "ops/operations.h"
-#include "ops/patches.h"
 #include "ops/shared.h"
+#include "ops/winograd.h"
 
 enum { X, WEIGHTS, BIAS };
 enum { PLAIN, TRANSPOSED, DEPTHWISE };
@@ -67,118 +67,167 @@ static size_t spelt_stride(const Node *node) {
     return padded_bytes(node->kernels, node->inputs[WEIGHTS]->positions) | WIDEST_VECTOR;
 }
 
-static size_t carve(Node *node, size_t tile, Arena *arena) {
-    const Kernels *k = node->kernels;
-    Geometry g;
-    measure(node, &g);
-    node->tables = geometry_carve(g, k, kind_of(node) == DEPTHWISE, tile, arena);
-    size_t pixels = g.bordered.rows * g.bordered.columns;
-    size_t image = kind_of(node) == DEPTHWISE ? pixels * padded_bytes(k, g.channels)
-                                              : pixels * g.channels * k->size;
-    return tile * round_up(image, WIDEST_VECTOR) + WIDEST_VECTOR +
-           rows_at_once(node) * spelt_stride(node);
+static Panels turned_weights(const Node *node, char *data) {
+    const Node *weights = node->inputs[WEIGHTS];
+    return (Panels){node->kernels, data, weights->channels, weights->positions};
 }
 
-// One tile's work. `patches` is the other side from the bordered image.
+static size_t carve(Node *node, size_t tile, Arena *arena) {
+    Panels weights = panels_of(node->inputs[WEIGHTS]), turned = turned_weights(node, NULL);
+    Geometry unkept, *g = node->tables = arena_take(arena, sizeof *g);
+    if (!g) g = &unkept;
+    measure(node, g);
+    g->is_winograd = kind_of(node) == PLAIN && winograd_suits(g, &weights);
+    if (g->is_winograd) return winograd_carve(g, &weights, arena);
+    geometry_carve(g, node->kernels, kind_of(node) == DEPTHWISE, tile, arena);
+    g->turned = arena_take(arena, panels_bytes(&turned));
+    return tile * g->bytes + (size_t)2 * WIDEST_VECTOR + rows_at_once(node) * spelt_stride(node);
+}
+
+static void prepare(const Node *node, bool goes_back) {
+    const Geometry *g = node->tables;
+    Panels weights = panels_of(node->inputs[WEIGHTS]), turned = turned_weights(node, g->turned);
+    if (g->is_winograd)
+        winograd_prepare(g, &weights, goes_back);
+    else if (kind_of(node) == TRANSPOSED || (kind_of(node) == PLAIN && goes_back))
+        panels_transpose(&turned, 0, &weights, 0);
+}
+
+// One tile's work, between its images and the rows of their patches.
 typedef struct {
     const Node *node;
-    const Geometry *g;
-    Panels weights;
+    Convolution c;
     char *bordered;
-    View patches;
-    size_t examples, rows;
     View bias;
-    bool rectifies;
+    Finish finish;
 } Tile;
 
-static Tile tile_of(const Node *node, const Slice *slice, View patches) {
+static Tile tile_of(const Node *node, const Slice *slice, View image, View patches) {
     return (Tile){node,
-                  node->tables,
-                  panels_of(node->inputs[WEIGHTS]),
-                  slice->scratch,
-                  patches,
-                  slice->examples,
-                  .rows = slice->examples * patches_of(node)->positions};
+                  {node->tables, panels_of(node->inputs[WEIGHTS]), image, patches, slice->examples,
+                   slice->scratch, slice->team},
+                  .bordered = NULL};
+}
+
+static size_t rows_of(const Tile *t) {
+    return t->c.examples * patches_of(t->node)->positions;
+}
+
+static void add_border(Tile *t) {
+    if (!t->bordered)
+        t->bordered =
+            geometry_add_border(t->c.g, t->node->kernels, t->c.scratch, t->c.image, t->c.examples);
 }
 
 static Patches patches_in(const Tile *t, size_t first, size_t rows) {
+    const Geometry *g = t->c.g;
     return (Patches){rows,
-                     t->weights.columns,
-                     t->g->terms,
+                     t->c.weights.columns,
+                     g->terms,
                      t->bordered,
-                     t->g->row_offsets + first,
-                     t->g->term_offsets,
+                     g->row_offsets + first,
+                     g->term_offsets,
                      t->node->inputs[WEIGHTS]->value,
-                     view_from_row(t->patches, first),
+                     view_from_row(t->c.patches, first),
                      t->bias,
-                     t->rectifies};
+                     t->finish};
+}
+
+static void multiply_panels(const Panels *weights, const Patches *all, size_t first_term) {
+    const Kernels *k = weights->kernels;
+    for (size_t column = 0; column < all->columns; column += panel_width(k)) {
+        Patches panel = *all;
+        panel.columns = panel_columns(weights, column);
+        panel.term_offsets += first_term;
+        panel.b = panels_at(weights, first_term, column);
+        panel.c = from_column(k, all->c, column);
+        if (all->start.data) panel.start = from_column(k, all->start, column);
+        if (all->finish.factors)
+            panel.finish.factors += column * k->size, panel.finish.levels += column * k->size;
+        k->multiply_patches(&panel);
+    }
 }
 
 static void multiply_share(const void *tile, size_t part, size_t parts) {
-    const Tile *t = tile;
-    const Kernels *k = t->weights.kernels;
     enum { ROWS_IN_THE_CACHE = 384 };
-    size_t end = part_start(t->rows, part + 1, parts);
-    for (size_t first = part_start(t->rows, part, parts); first < end; first += ROWS_IN_THE_CACHE) {
-        Patches all = patches_in(t, first, smaller(end - first, ROWS_IN_THE_CACHE));
-        if (kind_of(t->node) == DEPTHWISE) k->multiply_channels(&all);
-        for (size_t column = 0; kind_of(t->node) != DEPTHWISE && column < all.columns;
-             column += panel_width(k)) {
-            Patches panel = all;
-            panel.columns = panel_columns(&t->weights, column);
-            panel.b = panels_at(&t->weights, 0, column);
-            panel.c = from_column(k, all.c, column);
-            if (all.start.data) panel.start = from_column(k, all.start, column);
-            k->multiply_patches(&panel);
+    const Tile *t = tile;
+    size_t end = part_start(rows_of(t), part + 1, parts);
+    for (size_t first = part_start(rows_of(t), part, parts), rows = 0; first < end; first += rows) {
+        Range terms;
+        rows = geometry_next_rows(t->c.g, first, smaller(end - first, ROWS_IN_THE_CACHE), &terms);
+        Patches some = patches_in(t, first, rows);
+        if (kind_of(t->node) == DEPTHWISE) {
+            t->node->kernels->multiply_channels(&some);
+            continue;
         }
+        some.depth = terms.end - terms.first;
+        multiply_panels(&t->c.weights, &some, terms.first);
     }
 }
 
-// From the bordered image to its patches' rows.
-static void to_patches(const Tile *t, Team *team) {
-    team_run(team, team_parts(team, t->examples * t->node->work, t->rows), multiply_share, t);
-}
-
-// From the patches' rows to the image, where overlaps add up.
-static void to_image(const Tile *t, View image) {
-    const Kernels *k = t->weights.kernels;
-    bool is_depthwise = kind_of(t->node) == DEPTHWISE;
-    if (t->g->is_pointwise && !is_depthwise) {
-        panels_multiply_back(&(PanelProduct){t->weights, t->patches, image, t->rows, NULL}, 0, 1);
+static void to_patches(Tile *t) {
+    if (t->c.g->is_winograd) {
+        winograd_to_patches(&t->c, t->bias.data, t->finish);
         return;
     }
-    size_t bytes = t->examples * t->g->bytes + WIDEST_VECTOR, at_once = rows_at_once(t->node);
-    View spelt = {t->bordered + bytes, spelt_stride(t->node)};
-    memset(t->bordered, 0, bytes);
-    for (size_t first = 0; first < t->rows; first += at_once) {
-        Patches some = patches_in(t, first, smaller(t->rows - first, at_once));
+    add_border(t);
+    team_run(t->c.team, team_parts(t->c.team, t->c.examples * t->node->work, rows_of(t)),
+             multiply_share, t);
+}
+
+// Where patches overlap, they add up.
+static void to_image(Tile *t) {
+    const Kernels *k = t->node->kernels;
+    const Geometry *g = t->c.g;
+    Panels turned = turned_weights(t->node, g->turned);
+    bool is_depthwise = kind_of(t->node) == DEPTHWISE;
+    if (g->is_winograd) {
+        winograd_to_image(&t->c);
+        return;
+    }
+    if (g->is_pointwise && !is_depthwise) {
+        panels_multiply(&(PanelProduct){turned, t->c.patches, t->c.image, rows_of(t), NULL}, 0, 1);
+        return;
+    }
+    size_t bytes = round_up(t->c.examples * g->bytes, WIDEST_VECTOR) + WIDEST_VECTOR;
+    size_t at_once = rows_at_once(t->node);
+    View spelt = {t->c.scratch + bytes, spelt_stride(t->node)};
+    t->bordered = memset(t->c.scratch, 0, bytes);
+    for (size_t first = 0; first < rows_of(t); first += at_once) {
+        Patches some = patches_in(t, first, smaller(rows_of(t) - first, at_once));
         if (is_depthwise) {
             k->multiply_channels_back(&some);
             continue;
         }
-        panels_multiply_back(&(PanelProduct){t->weights, some.c, spelt, some.rows, NULL}, 0, 1);
-        some.c = spelt, some.columns = t->g->run;
+        panels_multiply(&(PanelProduct){turned, some.c, spelt, some.rows, NULL}, 0, 1);
+        some.c = spelt, some.columns = g->run;
         k->add_patches(&some);
     }
-    geometry_drop_border(t->g, k, image, t->bordered, t->examples);
+    geometry_drop_border(g, k, t->c.image, t->bordered, t->c.examples);
 }
 
-// The same product, with patches and terms in each other's roles.
-static void to_weights(const Tile *t, char *partial) {
-    const Kernels *k = t->weights.kernels;
-    Panels sums = t->weights;
-    sums.data = partial;
+// The same product as forward, with patches and terms in each other's roles.
+static void to_weights(Tile *t, char *partial) {
+    const Kernels *k = t->node->kernels;
+    const Geometry *g = t->c.g;
+    Convolution c = t->c;
+    c.weights.data = partial;
+    if (g->is_winograd) {
+        winograd_to_weights(&c);
+        return;
+    }
+    add_border(t);
     if (kind_of(t->node) == DEPTHWISE) {
-        Patches all = patches_in(t, 0, t->rows);
+        Patches all = patches_in(t, 0, rows_of(t));
         all.b.data = partial;
         k->multiply_channels_gradient(&all);
         return;
     }
-    for (size_t column = 0; column < sums.columns; column += panel_width(k))
-        k->multiply_patches(&(Patches){t->g->terms, panel_columns(&sums, column), t->rows,
-                                       t->bordered, t->g->term_offsets, t->g->row_offsets,
-                                       from_column(k, t->patches, column),
-                                       .c = panels_at(&sums, 0, column)});
+    for (size_t column = 0; column < c.weights.columns; column += panel_width(k))
+        k->multiply_patches(&(Patches){g->terms, panel_columns(&c.weights, column), rows_of(t),
+                                       t->bordered, g->term_offsets, g->row_offsets,
+                                       from_column(k, c.patches, column),
+                                       .c = panels_at(&c.weights, 0, column)});
 }
 
 static View bias_of(const Node *node) {
@@ -186,17 +235,18 @@ static View bias_of(const Node *node) {
 }
 
 static void forward(const Node *node, const Slice *slice) {
-    Tile tile = tile_of(node, slice, value_of(node, slice));
-    tile.bias = bias_of(node), tile.rectifies = node->rectifies;
-    geometry_add_border(tile.g, node->kernels, tile.bordered, value_of(node->inputs[X], slice),
-                        tile.examples);
-    to_patches(&tile, slice->team);
+    const Node *norm = slice->only_outputs ? node->folded : NULL;
+    Tile tile =
+        tile_of(node, slice, value_of(node->inputs[X], slice), value_of(norm ? norm : node, slice));
+    tile.bias = bias_of(node);
+    tile.finish = norm ? batch_norm_finish(norm) : (Finish){.rectifies = node->rectifies};
+    to_patches(&tile);
 }
 
 static void forward_transposed(const Node *node, const Slice *slice) {
-    Tile tile = tile_of(node, slice, value_of(node->inputs[X], slice));
     View y = value_of(node, slice);
-    to_image(&tile, y);
+    Tile tile = tile_of(node, slice, y, value_of(node->inputs[X], slice));
+    to_image(&tile);
     if (node->inputs[BIAS])
         node->kernels->pair[OPERATOR_add](
             &(Elements){dims_of(node, slice), y, bias_of(node), .y = y});
@@ -215,24 +265,20 @@ static void sum_bias(const Node *node, const Slice *slice) {
 
 static void backward(const Node *node, const Slice *slice) {
     const Node *x = node->inputs[X];
-    Tile tile = tile_of(node, slice, delta_of(node, slice));
+    Tile tile = tile_of(node, slice, value_of(x, slice), delta_of(node, slice));
     sum_bias(node, slice);
-    if (wants_delta(node->inputs[WEIGHTS], slice)) {
-        geometry_add_border(tile.g, node->kernels, tile.bordered, value_of(x, slice),
-                            tile.examples);
-        to_weights(&tile, partial_of(node, slice));
-    }
-    if (wants_delta(x, slice)) to_image(&tile, delta_of(x, slice));
+    if (wants_delta(node->inputs[WEIGHTS], slice)) to_weights(&tile, partial_of(node, slice));
+    tile.c.image = delta_of(x, slice);
+    if (wants_delta(x, slice)) to_image(&tile);
 }
 
 static void backward_transposed(const Node *node, const Slice *slice) {
     const Node *x = node->inputs[X];
-    Tile tile = tile_of(node, slice, value_of(x, slice));
+    Tile tile = tile_of(node, slice, delta_of(node, slice), value_of(x, slice));
     sum_bias(node, slice);
-    geometry_add_border(tile.g, node->kernels, tile.bordered, delta_of(node, slice), tile.examples);
     if (wants_delta(node->inputs[WEIGHTS], slice)) to_weights(&tile, partial_of(node, slice));
-    tile.patches = delta_of(x, slice);
-    if (wants_delta(x, slice)) to_patches(&tile, slice->team);
+    tile.c.patches = delta_of(x, slice);
+    if (wants_delta(x, slice)) to_patches(&tile);
 }
 
 static void gradient(const Node *node, size_t examples, Sink *sink) {
@@ -245,12 +291,12 @@ static void gradient(const Node *node, size_t examples, Sink *sink) {
     {                                                                                              \
         name, kind, 2, 3, TAKES_SHAPE | PER_EXAMPLE | SPARES_VALUE | (more_traits),                \
             1 << WEIGHTS | 1 << BIAS, PATCH_SETTINGS,                                              \
-            .infer = infer, .plan = plan, .carve = carve, .forward = (there), .backward = (back),  \
-            .gradient = gradient                                                                   \
+            .infer = infer, .plan = plan, .carve = carve, .prepare = prepare, .forward = (there),  \
+            .backward = (back), .gradient = gradient                                               \
     }
 
 const Operation convolution_operations[] = {
-    ROW("convolution", PLAIN, RECTIFIES | TAKES_UNPADDED, forward, backward),
+    ROW("convolution", PLAIN, RECTIFIES | FINISHES | TAKES_UNPADDED, forward, backward),
     ROW("transposed_convolution", TRANSPOSED, 0, forward_transposed, backward_transposed),
-    ROW("depthwise_convolution", DEPTHWISE, RECTIFIES, forward, backward),
+    ROW("depthwise_convolution", DEPTHWISE, RECTIFIES | FINISHES, forward, backward),
 };

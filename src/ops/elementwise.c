@@ -47,7 +47,7 @@ static void backward_operator(const Node *node, const Slice *slice) {
      OPERATOR_##name,                                                                              \
      2,                                                                                            \
      2,                                                                                            \
-     REUSES_DELTA,                                                                                 \
+     REUSES_DELTA | (OPERATOR_##name == OPERATOR_add ? SPARES_VALUE | SPARES_INPUTS : 0),          \
      .infer = infer_operator,                                                                      \
      .forward = forward_operator,                                                                  \
      .backward = backward_operator},

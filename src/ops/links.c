@@ -31,7 +31,7 @@ static void backward_fork(const Node *node, const Slice *slice) {
         &(Elements){dims_of(node, slice), total, delta_of(node, slice), .y = total});
 }
 
-const Operation fork_operation = {"fork", .backward = backward_fork};
+const Operation fork_operation = {"fork", .traits = SPARES_INPUTS, .backward = backward_fork};
 
 // `pack` is a copy of a shared value, in the layout that its user needs.
 static void forward_pack(const Node *node, const Slice *slice) {

@@ -29,6 +29,15 @@ typedef enum { BY_PARAMETERS = 1, BY_INPUTS = 2 } Dependence;
 // How a shared value is stored. Only a parameter, or a packed copy, has other than rows.
 typedef enum { LAYOUT_ROWS, LAYOUT_PANELS, LAYOUT_PANELS_BY_OUTPUT, LAYOUT_WIRED } Layout;
 
+// A tile's values and deltas that nothing needs later are *local*: they lie in the thread's
+// scratch. Which those are depends on the pass.
+typedef enum { NONE_LOCAL, LOCAL_FORWARD, LOCAL_BOTH_WAYS, LOCALITIES } Locality;
+
+// When a value or a delta is in use: see program/locals.c.
+typedef struct {
+    size_t stage, last, slot;
+} Life;
+
 typedef struct Operation Operation;
 typedef struct Node Node;
 
@@ -41,9 +50,10 @@ struct Node {
     Node *inputs[MOST_INPUTS];
     size_t input_count;
     unsigned depends; // a set of Dependence; empty if no gradient reaches the node
-    bool is_shared, calls_back;
-    bool runs;      // false if it has nothing to do going forward
-    bool rectifies; // on behalf of the ReLU after it
+    bool is_shared;
+    bool runs, returns; // false if it has nothing to do going forward, or going back
+    bool rectifies;     // on behalf of a ReLU: the one after it, or going back the one before it
+    size_t local_value[LOCALITIES], local_delta[LOCALITIES]; // offsets in the scratch, or 0
 
     // From the recording.
     Shape shape;
@@ -73,8 +83,11 @@ struct Node {
     bool is_watched; // `trace` shows it, so it is never fused away
     bool is_reached, has_writer, has_sum, needs_clearing, is_objective, is_tiled;
     bool may_meet; // it has running statistics, and they are not frozen
+    bool calls_back, may_fuse, is_folded;
     size_t uses;
-    const Node *same_value, *same_delta; // whose memory it uses
+    Node *same_value, *same_delta; // whose memory it uses
+    const Node *folded;            // a batch norm whose value it gives, if only outputs are wanted
+    Life life;
 };
 
 // The examples that a thread has.
@@ -85,8 +98,9 @@ typedef struct {
     bool training, only_outputs, holds_detached;
     bool is_remnant; // one example that an epoch's batches have left over
     uint32_t random_key;
-    char *scratch; // this thread's
-    Team *team;    // NULL when the threads are already at work
+    Locality locality;
+    char *locals, *scratch; // this thread's
+    Team *team;             // NULL when the threads are already at work
     Caller *caller;
 } Slice;
 
@@ -99,6 +113,8 @@ typedef enum {
     SPARES_VALUE = 32,   // going back does not need its value
     TAKES_UNPADDED = 64, // it can read a user's rows where they lie
     RECTIFIES = 128,     // if asked
+    FINISHES = 256,      // its sums, with a batch norm's factors too
+    SPARES_INPUTS = 512, // going back does not need their values
 } Trait;
 
 struct Operation {
@@ -118,6 +134,8 @@ struct Operation {
     // Optional. Lays out its tables for tiles of up to so many examples, and gives the bytes of
     // scratch it needs.
     size_t (*carve)(Node *, size_t tile, Arena *);
+    // Optional. Works out in its tables what follows from its weights alone.
+    void (*prepare)(const Node *, bool goes_back);
     // Fills the value, and keeps its padding zero.
     void (*forward)(const Node *, const Slice *);
     // Fills the deltas of those inputs that `wants_delta`. It never adds: see the planner's forks.
@@ -152,10 +170,14 @@ static inline const char *infer_same_shape(Node *node) {
 }
 
 static inline View value_of(const Node *node, const Slice *slice) {
+    if (slice->locality && node->local_value[slice->locality])
+        return (View){slice->locals + node->local_value[slice->locality], node->value.stride};
     return view_from_row(node->value, slice->first * node->positions);
 }
 
 static inline View delta_of(const Node *node, const Slice *slice) {
+    if (slice->locality && node->local_delta[slice->locality])
+        return (View){slice->locals + node->local_delta[slice->locality], node->delta.stride};
     return view_from_row(node->delta, slice->first * node->positions);
 }
 

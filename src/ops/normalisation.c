@@ -8,7 +8,7 @@
 
 enum { X, SCALE, SHIFT, MEAN, VARIANCE };
 enum { EPS, MOMENTUM };
-enum { BATCH_MEAN, BATCH_VARIANCE, BY_SCALE, BY_SHIFT, TABLE_ROWS };
+enum { BATCH_MEAN, BATCH_VARIANCE, FACTORS, LEVELS, BY_SCALE, BY_SHIFT, TABLE_ROWS };
 
 static const char *infer_standardise(Node *node) {
     infer_same_shape(node);
@@ -44,22 +44,38 @@ static char *table_row(const Node *node, size_t row) {
     return (char *)node->tables + row * row_bytes(node);
 }
 
-static BatchNorm norm_of(const Node *node, const Slice *slice) {
-    bool meets = node_meets(node, slice);
-    char *partial = partial_of(node, slice);
-    return (BatchNorm){.dims = dims_of(node, slice),
-                       .x = value_of(node->inputs[X], slice),
-                       .y = value_of(node, slice),
-                       .x_delta = delta_of(node->inputs[X], slice),
-                       .y_delta = delta_of(node, slice),
+static BatchNorm statistics_of(const Node *node, bool meets) {
+    return (BatchNorm){.dims = {0, node->channels},
                        .mean = meets ? table_row(node, BATCH_MEAN) : node->inputs[MEAN]->value.data,
                        .variance = meets ? table_row(node, BATCH_VARIANCE)
                                          : node->inputs[VARIANCE]->value.data,
                        .scale = node->inputs[SCALE]->value.data,
                        .shift = node->inputs[SHIFT]->value.data,
-                       .sums = {partial, partial + row_bytes(node)},
-                       .eps = node->settings[EPS],
-                       .rectifies = node->rectifies};
+                       .eps = node->settings[EPS]};
+}
+
+static BatchNorm norm_of(const Node *node, const Slice *slice) {
+    BatchNorm norm = statistics_of(node, node_meets(node, slice));
+    norm.dims = dims_of(node, slice);
+    norm.x = value_of(node->inputs[X], slice);
+    norm.x_delta = delta_of(node->inputs[X], slice), norm.y_delta = delta_of(node, slice);
+    norm.sums[0] = partial_of(node, slice), norm.sums[1] = norm.sums[0] + row_bytes(node);
+    return norm;
+}
+
+static void find_factors(const Node *node, bool meets) {
+    BatchNorm norm = statistics_of(node, meets);
+    norm.sums[0] = table_row(node, FACTORS), norm.sums[1] = table_row(node, LEVELS);
+    node->kernels->norm_factors(&norm);
+}
+
+static void prepare(const Node *node, bool goes_back) {
+    (void)goes_back;
+    find_factors(node, false);
+}
+
+Finish batch_norm_finish(const Node *node) {
+    return (Finish){table_row(node, FACTORS), table_row(node, LEVELS), node->rectifies};
 }
 
 static void summarise(const Node *node, const Slice *slice, bool goes_back) {
@@ -94,6 +110,7 @@ static void join(const Node *node, size_t examples, bool goes_back) {
     const Kernels *k = node->kernels;
     for (size_t channel = 0; !goes_back && channel < node->channels; channel++)
         join_moments(node, examples, channel);
+    if (!goes_back) find_factors(node, true);
     size_t numbers = node->partial_bytes / k->size;
     for (size_t column = 0; goes_back && column < numbers; column += panel_width(k))
         k->sum_columns(
@@ -103,8 +120,10 @@ static void join(const Node *node, size_t examples, bool goes_back) {
 }
 
 static void forward(const Node *node, const Slice *slice) {
-    BatchNorm norm = norm_of(node, slice);
-    node->kernels->norm_forward(&norm);
+    if (node->is_folded && slice->only_outputs) return;
+    Finish finish = batch_norm_finish(node);
+    node->kernels->finish(value_of(node, slice), value_of(node->inputs[X], slice),
+                          dims_of(node, slice), &finish);
 }
 
 static void backward(const Node *node, const Slice *slice) {
@@ -134,6 +153,7 @@ const Operation batch_norm_operation = {
     .infer = infer,
     .plan = plan,
     .carve = carve,
+    .prepare = prepare,
     .forward = forward,
     .backward = backward,
     .gradient = gradient,

@@ -15,6 +15,9 @@ enum { REDUCTIONS = 3, CONVOLUTIONS = 3 };
 extern const Operation reduction_operations[REDUCTIONS], convolution_operations[CONVOLUTIONS],
     pooling_operations[POOLS];
 
+// What a batch norm does to its input.
+Finish batch_norm_finish(const Node *);
+
 // Only the planner adds these.
 extern const Operation repeat_operation, fork_operation, pack_operation;
 

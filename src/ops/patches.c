@@ -36,10 +36,9 @@ const char *geometry_measure(Geometry *g, const Node *node, const Shape *image,
                         (g->kernel.columns - 1) * g->dilation.columns + 1)};
     double numbers = (double)g->bordered.rows * (double)g->bordered.columns * (double)g->channels;
     if (numbers > 1 << 26) return "with its padding, it would pass the limit of 2^26 numbers";
-    g->is_pointwise =
-        g->kernel.rows * g->kernel.columns == 1 &&
-        g->bordered.rows * g->bordered.columns == g->patches.rows * g->patches.columns &&
-        g->bordered.rows * g->bordered.columns == g->image.rows * g->image.columns;
+    g->has_border = g->bordered.rows > g->image.rows || g->bordered.columns > g->image.columns;
+    g->is_pointwise = !g->has_border && g->kernel.rows * g->kernel.columns == 1 &&
+                      g->patches.rows * g->patches.columns == g->image.rows * g->image.columns;
     return NULL;
 }
 
@@ -58,19 +57,45 @@ static void fill_offsets(const Geometry *g, size_t tile, size_t terms_in_pixel, 
                           column * g->dilation.columns * g->pixel_bytes + term * size;
 }
 
-Geometry *geometry_carve(Geometry g, const Kernels *k, bool by_channel, size_t tile, Arena *arena) {
-    size_t terms_in_pixel = by_channel ? 1 : g.channels;
-    g.pixel_bytes = by_channel ? padded_bytes(k, g.channels) : g.channels * k->size;
-    g.bytes = round_up(g.bordered.rows * g.bordered.columns * g.pixel_bytes, WIDEST_VECTOR);
-    g.terms = g.kernel.rows * g.kernel.columns * terms_in_pixel;
-    g.run = g.dilation.columns == 1 ? g.kernel.columns * terms_in_pixel : terms_in_pixel;
-    g.row_offsets = arena_take(arena, tile * g.patches.rows * g.patches.columns * sizeof(size_t));
-    g.term_offsets = arena_take(arena, g.terms * sizeof(size_t));
-    Geometry *kept = arena_take(arena, sizeof g);
-    if (!kept) return NULL;
-    fill_offsets(&g, tile, terms_in_pixel, k->size);
-    *kept = g;
-    return kept;
+void geometry_carve(Geometry *g, const Kernels *k, bool by_channel, size_t tile, Arena *arena) {
+    size_t terms_in_pixel = by_channel ? 1 : g->channels;
+    g->pixel_bytes = by_channel ? padded_bytes(k, g->channels) : g->channels * k->size;
+    g->bytes = g->bordered.rows * g->bordered.columns * g->pixel_bytes;
+    g->terms = g->kernel.rows * g->kernel.columns * terms_in_pixel;
+    g->run = g->dilation.columns == 1 ? g->kernel.columns * terms_in_pixel : terms_in_pixel;
+    g->row_offsets =
+        arena_take(arena, tile * g->patches.rows * g->patches.columns * sizeof(size_t));
+    g->term_offsets = arena_take(arena, g->terms * sizeof(size_t));
+    if (arena->base) fill_offsets(g, tile, terms_in_pixel, k->size);
+}
+
+// The lines of the kernel that meet the image; at least one.
+static Range lines_within(const Geometry *g, size_t patch) {
+    size_t top = patch / g->patches.columns % g->patches.rows * g->stride.rows,
+           bottom = g->border.rows + g->image.rows;
+    size_t first =
+        smaller(divide_up(g->border.rows - smaller(top, g->border.rows), g->dilation.rows),
+                g->kernel.rows - 1);
+    size_t end =
+        smaller(divide_up(bottom - smaller(top, bottom), g->dilation.rows), g->kernel.rows);
+    return (Range){first, larger(end, first + 1)};
+}
+
+size_t geometry_next_rows(const Geometry *g, size_t first, size_t most, Range *terms) {
+    enum { TALL = 5, LONG_LINE = 12, MANY_TERMS = 200 };
+    *terms = (Range){0, g->terms};
+    if (!g->has_border || g->kernel.rows < TALL || g->patches.columns < LONG_LINE ||
+        g->terms < MANY_TERMS)
+        return most;
+    Range lines = lines_within(g, first);
+    size_t rows = g->patches.columns - first % g->patches.columns,
+           in_line = g->terms / g->kernel.rows;
+    for (; rows < most; rows += g->patches.columns) {
+        Range next = lines_within(g, first + rows);
+        if (next.first != lines.first || next.end != lines.end) break;
+    }
+    *terms = (Range){lines.first * in_line, lines.end * in_line};
+    return smaller(rows, most);
 }
 
 static View line_in(const Geometry *g, char *bordered, size_t example, size_t line) {
@@ -78,12 +103,14 @@ static View line_in(const Geometry *g, char *bordered, size_t example, size_t li
     return (View){bordered + example * g->bytes + pixel * g->pixel_bytes, g->pixel_bytes};
 }
 
-void geometry_add_border(const Geometry *g, const Kernels *k, char *to, View images, size_t count) {
-    char *written = to;
+char *geometry_add_border(const Geometry *g, const Kernels *k, char *scratch, View images,
+                          size_t count) {
+    if (!g->has_border && images.stride == g->pixel_bytes) return images.data;
+    char *written = scratch;
     size_t line_bytes = g->image.columns * g->pixel_bytes;
     for (size_t example = 0; example < count; example++)
         for (size_t line = 0; line < g->image.rows; line++) {
-            View own = line_in(g, to, example, line);
+            View own = line_in(g, scratch, example, line);
             memset(written, 0, (size_t)(own.data - written));
             if (images.stride == g->pixel_bytes)
                 memcpy(own.data, images.data, line_bytes);
@@ -92,7 +119,8 @@ void geometry_add_border(const Geometry *g, const Kernels *k, char *to, View ima
             written = own.data + line_bytes;
             images = view_from_row(images, g->image.columns);
         }
-    memset(written, 0, (size_t)(to + count * g->bytes - written));
+    memset(written, 0, (size_t)(scratch + count * g->bytes - written));
+    return scratch;
 }
 
 void geometry_drop_border(const Geometry *g, const Kernels *k, View images, char *from,

@@ -5,6 +5,7 @@
 #define NNLUA_OPS_PATCHES_H
 
 #include "ops/node.h"
+#include "tensor/panels.h"
 
 // Each pair is down and across. A signal is an image of one line.
 enum { STRIDE, DILATION = STRIDE + 2, BORDER = DILATION + 2 }; // the last is before the image
@@ -15,12 +16,25 @@ typedef struct {
     Dims image, patches, kernel, stride, dilation, border;
     Dims bordered;
     size_t channels; // of the image
-    bool is_pointwise;
+    bool has_border, is_pointwise;
+    bool is_winograd; // then the rest are not used
 
     size_t terms, run;         // in a patch; and how many of them lie together
     size_t pixel_bytes, bytes; // in the bordered copy of one image
     size_t *row_offsets, *term_offsets;
+
+    char *planes, *turned; // the weights: for Winograd's way forward, and for either way back
 } Geometry;
+
+// One tile's numbers.
+typedef struct {
+    const Geometry *g;
+    Panels weights;
+    View image, patches; // each a value or a delta
+    size_t examples;
+    char *scratch;
+    Team *team;
+} Convolution;
 
 static inline Dims extent_of(const Shape *shape) {
     return (Dims){shape->rank > 2 ? shape->sizes[0] : 1, shape->sizes[shape->rank - 2]};
@@ -31,9 +45,15 @@ const char *geometry_measure(Geometry *, const Node *, const Shape *image, const
                              const size_t *kernel);
 // Lays out the tables for a tile. With `by_channel`, a term is a padded row of channels; otherwise
 // it is one number.
-Geometry *geometry_carve(Geometry, const Kernels *, bool by_channel, size_t tile, Arena *);
+void geometry_carve(Geometry *, const Kernels *, bool by_channel, size_t tile, Arena *);
 
-void geometry_add_border(const Geometry *, const Kernels *, char *to, View images, size_t count);
+// How many of the next patches to take together, and the terms of theirs that are worth taking: a
+// tall kernel's others lie in the border.
+size_t geometry_next_rows(const Geometry *, size_t first, size_t most, Range *terms);
+
+// Gives the bordered images: in `scratch`, unless they will do as they are.
+char *geometry_add_border(const Geometry *, const Kernels *, char *scratch, View images,
+                          size_t count);
 void geometry_drop_border(const Geometry *, const Kernels *, View images, char *from, size_t count);
 
 #endif

@@ -22,24 +22,32 @@ static const char *infer(Node *node) {
 static void plan(Node *node, Node *weights) {
     (void)weights;
     node->work *= 2 * (size_t)(node->settings[SIZE_DOWN] * node->settings[SIZE]);
+    if (node->operation->variant == POOL_MAX)
+        node->memo_columns = node->positions * round_up(node->channels, node->kernels->lanes);
 }
 
 static void run(const Node *node, const Slice *slice, bool goes_back) {
+    const Kernels *k = node->kernels;
     const Node *x = node->inputs[0];
     const double *s = node->settings;
     Pooling p = {.windows = extent_of(&node->shape),
                  .window = {(size_t)s[SIZE_DOWN], (size_t)s[SIZE]},
                  .stride = {(size_t)s[STEP_DOWN], (size_t)s[STEP]},
                  .width = extent_of(&x->shape).columns,
-                 .channels = node->channels};
+                 .channels = node->channels,
+                 .x = goes_back ? delta_of(x, slice) : value_of(x, slice),
+                 .y = goes_back ? delta_of(node, slice) : value_of(node, slice),
+                 .rectified = node->rectifies};
     p.adds = p.stride.rows < p.window.rows || p.stride.columns < p.window.columns;
     bool covers_once =
         !p.adds && node->positions * p.window.rows * p.window.columns == x->positions;
-    if (goes_back && !covers_once) clear_rows(delta_of(x, slice), dims_of(x, slice).rows);
-    for (Slice one = *slice; one.first < slice->first + slice->examples; one.first++) {
-        p.x = value_of(x, &one), p.y = value_of(node, &one);
-        p.x_delta = delta_of(x, &one), p.y_delta = delta_of(node, &one);
-        (goes_back ? node->kernels->pool_back : node->kernels->pool)[node->operation->variant](&p);
+    if (goes_back && !covers_once) clear_rows(p.x, dims_of(x, slice).rows);
+    for (size_t example = 0; example < slice->examples; example++) {
+        if (!slice->only_outputs)
+            p.winners = (View){view_row(node->memo, slice->first + example),
+                               padded_bytes(k, node->channels)};
+        (goes_back ? k->pool_back : k->pool)[node->operation->variant](&p);
+        p.x = view_from_row(p.x, x->positions), p.y = view_from_row(p.y, node->positions);
     }
 }
 
@@ -53,9 +61,9 @@ static void backward(const Node *node, const Slice *slice) {
 
 #define ROW(name, kind)                                                                            \
     {                                                                                              \
-        name, kind, 1, 1, PER_EXAMPLE, .settings = {"size_down", "size", "stride_down", "stride"}, \
-                                       .infer = infer, .plan = plan, .forward = forward,           \
-                                       .backward = backward                                        \
+        name, kind, 1, 1, PER_EXAMPLE | SPARES_INPUTS,                                             \
+            .settings = {"size_down", "size", "stride_down", "stride"}, .infer = infer,            \
+            .plan = plan, .forward = forward, .backward = backward                                 \
     }
 
 const Operation pooling_operations[] = {ROW("max_pool", POOL_MAX), ROW("mean_pool", POOL_MEAN)};

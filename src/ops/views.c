@@ -30,10 +30,26 @@ static View across_examples(const Node *node, View rows, size_t row, size_t colu
                   node->positions * rows.stride};
 }
 
+// Whether each row of the part lies in the same row of the whole.
+static bool has_same_rows(const Mapping *mapping) {
+    const Node *part = mapping->part, *whole = mapping->whole;
+    size_t last = part->shape.rank - 1;
+    for (size_t axis = last, stride = whole->channels; axis-- > 0;
+         stride *= part->shape.sizes[axis])
+        if (mapping->strides[axis] != stride) return false;
+    return part->positions == whole->positions && mapping->strides[last] == 1;
+}
+
 // Adds the part's numbers to their places in the whole, or the other way.
 static void add_across(const Mapping *mapping, View part_rows, View whole_rows, size_t examples,
                        bool to_whole) {
     const Node *part = mapping->part, *whole = mapping->whole;
+    if (has_same_rows(mapping)) {
+        View far = {whole_rows.data + mapping->offset * part->kernels->size, whole_rows.stride};
+        part->kernels->add_columns(to_whole ? far : part_rows, to_whole ? part_rows : far,
+                                   (Dims){examples * part->positions, part->channels});
+        return;
+    }
     size_t step = mapping->strides[part->shape.rank - 1];
     for (size_t position = 0; position < part->positions; position++) {
         size_t start = start_of(mapping, position);
@@ -50,12 +66,13 @@ static void add_across(const Mapping *mapping, View part_rows, View whole_rows, 
 
 // Fills the part from the whole.
 static void take(const Mapping *mapping, View part_rows, View whole_rows, size_t examples) {
-    const Node *part = mapping->part, *whole = mapping->whole;
-    if (part->positions == 1 && mapping->strides[part->shape.rank - 1] == 1 &&
-        whole->positions == 1) {
-        Source columns = {across_examples(whole, whole_rows, 0, mapping->offset), part->channels,
-                          part->kernels->dtype};
-        part->kernels->gather(part_rows, &columns, NULL, 0, examples);
+    const Node *part = mapping->part;
+    if (has_same_rows(mapping)) {
+        Source columns = {
+            {whole_rows.data + mapping->offset * part->kernels->size, whole_rows.stride},
+            part->channels,
+            part->kernels->dtype};
+        part->kernels->gather(part_rows, &columns, NULL, 0, examples * part->positions);
         return;
     }
     clear_rows(part_rows, examples * part->positions);
@@ -77,20 +94,44 @@ static const char *infer_reshape(Node *node) {
     return fits ? NULL : "the new shape must hold as many numbers";
 }
 
+// A reshape is its own way back. To or from one flat row, it only drops or adds padding.
+static void reshape(const Node *to, View to_rows, const Node *from, View from_rows,
+                    size_t examples) {
+    const Kernels *k = to->kernels;
+    if (to->positions == from->positions || smaller(to->positions, from->positions) > 1) {
+        Mapping mapping = plain_mapping(to, from, &to->shape);
+        take(&mapping, to_rows, from_rows, examples);
+        return;
+    }
+    size_t bytes = to->channels * k->size;
+    for (size_t example = 0; example < examples; example++) {
+        View own = view_from_row(to_rows, example * to->positions),
+             given = view_from_row(from_rows, example * from->positions);
+        if (to->positions > 1) {
+            k->gather(own, &(Source){{given.data, bytes}, to->channels, k->dtype}, NULL, 0,
+                      to->positions);
+            continue;
+        }
+        node_unpad(from, own.data, given, 1);
+        memset(own.data + bytes, 0, padded_bytes(k, to->channels) - bytes);
+    }
+}
+
 static void forward_reshape(const Node *node, const Slice *slice) {
-    Mapping mapping = plain_mapping(node, node->inputs[0], &node->shape);
-    take_value(&mapping, slice);
+    const Node *input = node->inputs[0];
+    reshape(node, value_of(node, slice), input, value_of(input, slice), slice->examples);
 }
 
 static void backward_reshape(const Node *node, const Slice *slice) {
-    Mapping mapping = plain_mapping(node, node->inputs[0], &node->shape);
-    if (node->delta.data != mapping.whole->delta.data) return_delta(&mapping, slice);
+    const Node *input = node->inputs[0];
+    if (!node->same_delta)
+        reshape(input, delta_of(input, slice), node, delta_of(node, slice), slice->examples);
 }
 
 const Operation reshape_operation = {"reshape",
                                      .fewest_inputs = 1,
                                      .most_inputs = 1,
-                                     .traits = TAKES_SHAPE | REUSES_DELTA,
+                                     .traits = TAKES_SHAPE | REUSES_DELTA | SPARES_INPUTS,
                                      .infer = infer_reshape,
                                      .forward = forward_reshape,
                                      .backward = backward_reshape};

@@ -105,7 +105,8 @@ static void run_share(const void *job, size_t part, size_t parts) {
                    slice_of(pass, first, end - first)};
     share.slice.place = block->done + first;
     share.slice.team = block->team;
-    share.slice.scratch = view_row(program->workspace.scratch, first ? first / program->grain : 0);
+    share.slice.locals = view_row(program->workspace.scratch, part);
+    share.slice.scratch = share.slice.locals + program->local_bytes;
     if (block->goes_back) {
         go_back(&share, block, NULL);
         return;
@@ -120,17 +121,27 @@ static void run_share(const void *job, size_t part, size_t parts) {
     if (pass->goal != GOAL_OUTPUTS) go_on_to_the_loss(&share, block);
 }
 
-// Constants are worked out once for each workspace.
-static void find_shared_values(const Pass *pass) {
+// Constants are worked out once for each workspace, and what follows from the parameters once for
+// each change of those.
+static void prepare(const Pass *pass) {
     Program *program = pass->program;
-    if (!program->has_derived && program->workspace.has_constants) return;
-    Slice slice = slice_of(pass, 0, 1);
-    for (size_t i = 0; i < program->shared.count; i++) {
-        const Node *node = program->shared.nodes[i];
-        if (node->runs && !(node->is_constant && program->workspace.has_constants))
-            node->operation->forward(node, &slice);
+    Workspace *workspace = &program->workspace;
+    if (!program->has_derived && !program->has_tiles && workspace->has_constants) return;
+    Preparation needed = pass->goal <= GOAL_LOSS ? PREPARED_FORWARD : PREPARED_BOTH_WAYS;
+    if (workspace->prepared < needed) {
+        Slice slice = slice_of(pass, 0, 1);
+        for (Node **place = program->shared.nodes;
+             place < program->objective.nodes + program->objective.count; place++) {
+            const Node *node = *place;
+            if (node->is_shared && node->runs && !(node->is_constant && workspace->has_constants))
+                node->operation->forward(node, &slice);
+            if (node->operation->prepare)
+                node->operation->prepare(node, needed == PREPARED_BOTH_WAYS);
+        }
+        workspace->has_constants = !program->caller->failed;
+        workspace->prepared = needed;
     }
-    program->workspace.has_constants = !program->caller->failed;
+    if (pass->training || program->calls_back) program_note_change(program);
 }
 
 // The next meeting from a place on, either way. It may be past the ends of the model.
@@ -183,7 +194,7 @@ size_t pass_block(const Pass *pass, size_t done, double *loss) {
     enum { WORK_OF_A_CALL = 2000 };
     Program *program = pass->program;
     bool has_loss = pass->goal == GOAL_LOSS || pass->goal == GOAL_DELTAS;
-    if (done == 0) find_shared_values(pass);
+    if (done == 0) prepare(pass);
     if (done == 0 && has_loss) program->workspace.terms = objective_terms(pass);
 
     const Source *inputs = &pass->examples->inputs;

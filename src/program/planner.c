@@ -234,27 +234,40 @@ static void add_up(Program *program, Stretch order) {
     program->tokens = setting_up_to(program->input, 0, SIZE_MAX / 2);
 }
 
-// Small grains share out well and stay in the cache, but each has partials to be summed.
+// Small grains share out well and stay in the cache, but each has partials to be summed. A graph
+// takes its examples a vector at a time.
 static void choose_grain(Program *program, Stretch order) {
-    enum { WORK_FOR_EACH_PARTIAL_VECTOR = 512 };
-    bool has_memo = false, has_positions = false;
-    size_t partial_bytes = 0;
+    enum { WORK_FOR_EACH_PARTIAL_VECTOR = 256, NUMBERS_IN_THE_CACHE = 16 * 1024 };
+    bool has_graph = false, has_positions = false;
+    size_t partial_bytes = 0, largest = 1;
     for (size_t i = program->shared.count; i < order.count; i++) {
-        has_memo |= order.nodes[i]->memo_columns > 0;
-        has_positions |= order.nodes[i]->positions >= EXAMPLE_GRAIN;
-        partial_bytes += order.nodes[i]->partial_bytes;
+        const Node *node = order.nodes[i];
+        has_graph |= node->operation == &wiring_operation;
+        has_positions |= node->positions >= EXAMPLE_GRAIN;
+        partial_bytes += node->partial_bytes;
+        largest = larger(largest, node->positions * round_up(node->channels, node->kernels->lanes));
     }
     size_t vectors = partial_bytes / program->kernels->size / program->kernels->lanes;
-    program->grain = has_positions && !has_memo ? 1 : EXAMPLE_GRAIN;
+    program->grain = has_positions && !has_graph ? 1 : EXAMPLE_GRAIN;
     while (program->grain < EXAMPLE_GRAIN &&
            program->grain * program->work < WORK_FOR_EACH_PARTIAL_VECTOR * vectors)
         program->grain *= 2;
+    program->forward_tile = smaller(divide_up(NUMBERS_IN_THE_CACHE, largest), program->grain);
     program->has_tiles = partial_bytes > 0;
+}
+
+static void plan_tiles(Program *program, Stretch order) {
     for (size_t i = program->shared.count; i < order.count; i++) {
         Node *node = order.nodes[i];
+        *node = program_choose_memory(program, node, false);
+        program_fuse(node, order.nodes[i - 1]);
         node->grain = program->grain;
-        node->is_tiled = node->partial_bytes > 0 || node->positions > 1;
+        node->is_tiled = node->partial_bytes > 0 || node->positions > 1 ||
+                         (node->inputs[0] && node->inputs[0]->positions > 1);
+        program->keeps_unpadded |=
+            program->takes_unpadded && node->partial_bytes > 0 && node->inputs[0] == program->input;
     }
+    if (program->is_fused) program_find_locals(program);
 }
 
 void program_plan(Program *program) {
@@ -272,6 +285,7 @@ void program_plan(Program *program) {
     place_shared_values(program);
     add_up(program, order);
     choose_grain(program, order);
+    if (program->has_tiles) plan_tiles(program, order);
     program_find_dependence(program);
 }
 

@@ -7,13 +7,17 @@
 #include "program/scaling.h"
 #include "threads/pace.h"
 
+// How far what follows from the parameters alone is up to date.
+typedef enum { UNPREPARED, PREPARED_FORWARD, PREPARED_BOTH_WAYS } Preparation;
+
 // Scratch memory for one block of examples. The nodes' own views lie in it too.
 typedef struct {
     size_t capacity; // examples
     bool keeps_all;  // otherwise a node overwrites what nothing needs any more
     bool has_constants;
+    Preparation prepared;
     View targets;
-    View scratch;   // a row for each grain, of which a thread uses its first
+    View scratch;   // a row for each thread: its local values, and then what operations need
     double *losses; // for each row of the outputs
     double terms;   // that the loss of the batch is the mean of
     char *given_inputs, *given_targets,
@@ -44,12 +48,15 @@ typedef struct {
     size_t derived_bytes;            // of those values, constants too
     size_t work, numbers;            // for each example: vector operations, and numbers stored
     size_t grain;                    // threads divide the examples at multiples of this
+    size_t forward_tile;             // examples, where a tile need not be a grain
+    size_t local_bytes;              // of a thread's scratch
     size_t tokens;                   // how many kinds the inputs are; 0 for numbers
     bool calls_back, is_random, has_unlearned, has_detach, needs_clearing;
     bool has_tiles, has_meetings; // see walk.h
     bool has_joint_sums;          // deltas to which several nodes add, in turns, block by block
     bool has_derived;             // shared values that follow from parameters
     bool takes_unpadded;          // whether the user's rows can be read where they lie
+    bool keeps_unpadded;          // whether the input's value has no padding either
     bool updates_by_piece;        // whether each parameter's gradient comes from one sum
 
     const Scaling *scaling; // or NULL
@@ -67,6 +74,17 @@ void program_carve(Program *, size_t edges, Arena *);
 void program_plan(Program *);
 // Finds which deltas depend on what. It must follow any change to a parameter's `is_frozen`.
 void program_find_dependence(Program *);
+
+// Says which nodes share memory or work, unless all values are to be kept.
+Node program_choose_memory(const Program *, const Node *, bool keeps_all);
+void program_fuse(Node *, const Node *previous);
+// After those, finds the local values and deltas.
+void program_find_locals(Program *);
+
+// It must follow any change to the numbers in the parameters.
+static inline void program_note_change(Program *program) {
+    program->workspace.prepared = UNPREPARED;
+}
 
 // How many examples are worth taking through the nodes together.
 size_t program_block_size(const Program *);

@@ -8,11 +8,20 @@ static Source positions_of(const Node *node, const Source *from, size_t row) {
                     from->dtype};
 }
 
+// The rows that it fills need not be padded.
+static void gather_rows(const Kernels *k, View to, const Source *from, size_t first, size_t count) {
+    if (to.stride == from->columns * k->size)
+        k->convert(to.data, view_row(from->view, first), from->dtype, count * from->columns);
+    else
+        k->gather(to, from, NULL, first, count);
+}
+
 void share_gather(const Share *share, const Node *node, View to, const Source *from,
                   RowScaler *scale) {
     const Kernels *k = node->kernels;
     size_t examples = share->slice.examples;
-    if (!scale && node->positions == 1) {
+    if (!scale && node->positions == 1 &&
+        !(node == share->program->input && share->program->keeps_unpadded)) {
         k->gather(to, from, share->pass->order, share->first, examples);
         return;
     }
@@ -25,7 +34,7 @@ void share_gather(const Share *share, const Node *node, View to, const Source *f
             continue;
         }
         Source rows = positions_of(node, from, row);
-        k->gather(view_from_row(to, example * node->positions), &rows, NULL, 0, node->positions);
+        gather_rows(k, view_from_row(to, example * node->positions), &rows, 0, node->positions);
     }
 }
 
@@ -42,15 +51,10 @@ static Overlap shift_at_random(Random *random, size_t length, size_t most) {
 }
 
 static void gather_line(const Kernels *k, View to, const Source *line, Overlap across, bool flips) {
-    enum { AT_ONCE = 64 };
-    uint32_t order[AT_ONCE];
-    for (size_t done = 0; done < across.count; done += AT_ONCE) {
-        size_t count = smaller(across.count - done, AT_ONCE);
-        for (size_t i = 0; flips && i < count; i++)
-            order[i] = (uint32_t)(across.from + across.count - 1 - done - i);
-        k->gather(view_from_row(to, across.to + done), line, flips ? order : NULL,
-                  flips ? 0 : across.from + done, count);
-    }
+    if (!flips) gather_rows(k, view_from_row(to, across.to), line, across.from, across.count);
+    for (size_t i = 0; flips && i < across.count; i++)
+        gather_rows(k, view_from_row(to, across.to + i), line, across.from + across.count - 1 - i,
+                    1);
 }
 
 void share_gather_augmented(const Share *share) {

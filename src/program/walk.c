@@ -1,7 +1,10 @@
 #include "program/walk.h"
 
-static void walk_each_tile(Walk walk, const Slice *slice, size_t grain) {
+static void walk_each_tile(const Program *program, Walk walk, const Slice *slice) {
     Slice tile = *slice;
+    size_t grain = slice->only_outputs ? program->forward_tile : program->grain;
+    if (!program->workspace.keeps_all)
+        tile.locality = slice->only_outputs ? LOCAL_FORWARD : LOCAL_BOTH_WAYS;
     for (size_t done = 0; done < slice->examples; done += grain) {
         tile.first = slice->first + done, tile.place = slice->place + done;
         tile.examples = smaller(slice->examples - done, grain);
@@ -22,18 +25,16 @@ static Stretch take_run(Stretch *rest, bool goes_back) {
     return (Stretch){goes_back ? from + 1 - count : from, count};
 }
 
-void walk_in_tiles(const Walk *walk, const Slice *slice, size_t grain) {
-    const Node *meeting = walk->meeting;
-    for (Stretch rest = walk->stretch; rest.count > 0;) {
-        Walk run = {take_run(&rest, walk->goes_back), walk->goes_back, walk->done, NULL};
+void walk_in_tiles(const Program *program, Walk walk, const Slice *slice) {
+    for (Stretch rest = walk.stretch; rest.count > 0;) {
+        Walk run = {take_run(&rest, walk.goes_back), walk.goes_back, walk.done, NULL};
         if (!run.stretch.nodes[0]->is_tiled) {
             walk_plainly(run, slice);
             continue;
         }
-        if (rest.count == 0) run.meeting = meeting, meeting = NULL;
-        walk_each_tile(run, slice, grain);
+        if (rest.count == 0) run.meeting = walk.meeting, walk.meeting = NULL;
+        walk_each_tile(program, run, slice);
     }
-    if (meeting)
-        walk_each_tile((Walk){{walk->stretch.nodes, 0}, walk->goes_back, NULL, meeting}, slice,
-                       grain);
+    walk.stretch.count = 0;
+    if (walk.meeting) walk_each_tile(program, walk, slice);
 }

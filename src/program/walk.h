@@ -20,17 +20,16 @@ static inline void walk_plainly(Walk walk, const Slice *slice) {
         if ((*place)->runs) (*place)->operation->forward(*place, slice);
     for (Node **place = end; walk.goes_back && place > first;) {
         const Node *node = *--place;
-        if (wants_delta(node, slice) && node->operation->backward && node != walk.done)
+        if (wants_delta(node, slice) && node->returns && node != walk.done)
             node->operation->backward(node, slice);
     }
 }
 
-void walk_in_tiles(const Walk *, const Slice *, size_t grain);
+void walk_in_tiles(const Program *, Walk, const Slice *);
 
 static inline void walk_through(const Program *program, Walk walk, const Slice *slice) {
     if (program->has_tiles)
-        walk_in_tiles(&(Walk){walk.stretch, walk.goes_back, walk.done, walk.meeting}, slice,
-                      program->grain);
+        walk_in_tiles(program, walk, slice);
     else
         walk_plainly(walk, slice);
 }

@@ -11,32 +11,6 @@ size_t program_block_size(const Program *program) {
     return round_up(smaller(share * shares, affordable), program->grain);
 }
 
-// An activation may overwrite sums that nothing else reads. A loss reads the last ones.
-static bool overwrites_sums(const Program *program, const Node *node) {
-    const Node *sums = node->inputs[0];
-    ActivationId id = node_activation(node).id;
-    return id != ACTIVATION_linear && !activation_facts[id].slope_needs_sums &&
-           node != program->output && sums->operation->traits & SPARES_VALUE && sums->uses == 1;
-}
-
-// Gives a copy of the node.
-static Node choose_memory(const Program *program, const Node *node, bool keeps_all) {
-    const Operation *operation = node->operation;
-    const Node *input = node->inputs[0];
-    Node chosen = *node;
-    bool may_share = !keeps_all && program->is_fused && !node->is_shared && input &&
-                     input->channels == node->channels;
-    bool is_view = operation == &reshape_operation ||
-                   (operation == &repeat_operation && may_share && input->positions == 1);
-    bool shares_value = may_share && (is_view || overwrites_sums(program, node));
-    chosen.same_value = shares_value || operation == &fork_operation ? input : NULL;
-    chosen.same_delta =
-        may_share && operation->traits & REUSES_DELTA && node->is_reached ? input : NULL;
-    chosen.rectifies = false;
-    chosen.runs = operation->forward && !(may_share && is_view);
-    return chosen;
-}
-
 // Gives the bytes of scratch that it needs.
 static size_t carve_node(Node *node, size_t capacity, Arena *arena) {
     const Kernels *k = node->kernels;
@@ -49,18 +23,14 @@ static size_t carve_node(Node *node, size_t capacity, Arena *arena) {
     if (!node->same_value) node->value = arena_take_rows(arena, k, dims);
     node->delta = node->same_delta ? node->same_delta->delta : arena_take_rows(arena, k, dims);
     size_t memo_bytes = node->memo_columns * k->size;
-    node->memo = (View){arena_take(arena, round_up(capacity, k->lanes) * memo_bytes), memo_bytes};
+    size_t memo_rows =
+        node->operation == &wiring_operation ? round_up(capacity, k->lanes) : capacity;
+    node->memo = (View){arena_take(arena, memo_rows * memo_bytes), memo_bytes};
     if (!node->partial_bytes) return 0;
     node->partials =
         (View){arena_take(arena, divide_up(capacity, node->grain) * node->partial_bytes),
                node->partial_bytes};
     return node->operation->carve(node, smaller(capacity, node->grain), arena);
-}
-
-static void fuse_relu(Node *node) {
-    if (node_activation(node).id != ACTIVATION_relu || !node->same_value) return;
-    node->inputs[0]->rectifies = node->inputs[0]->operation->traits & RECTIFIES;
-    node->runs = !node->inputs[0]->rectifies;
 }
 
 // While it measures, the nodes must go on working with the old workspace.
@@ -74,17 +44,20 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
         arena_take(arena, capacity * larger(program->outputs, program->targets) * sizeof(double));
     workspace.given_weights = arena_take(arena, capacity * sizeof(double));
     Node **end = program->objective.nodes + program->objective.count;
+    size_t scratch = 0;
     for (Node **place = program->shared.nodes; place < end; place++) {
-        Node node = choose_memory(program, *place, workspace.keeps_all);
-        workspace.scratch.stride =
-            larger(workspace.scratch.stride, carve_node(&node, capacity, arena));
+        Node node = program_choose_memory(program, *place, workspace.keeps_all);
+        scratch = larger(scratch, carve_node(&node, capacity, arena));
         if (!arena->base) continue;
         **place = node;
-        fuse_relu(*place);
+        program_fuse(*place, node.may_fuse ? place[-1] : NULL);
     }
-    workspace.scratch.stride = round_up(workspace.scratch.stride, WIDEST_VECTOR);
+    if (arena->base && program->keeps_unpadded)
+        program->input->value.stride = program->input->channels * program->kernels->size;
+    workspace.scratch.stride = program->local_bytes + round_up(scratch, WIDEST_VECTOR);
     workspace.scratch.data =
-        arena_take(arena, divide_up(capacity, program->grain) * workspace.scratch.stride);
+        arena_take(arena, smaller(divide_up(capacity, program->grain), MOST_THREADS) *
+                              workspace.scratch.stride);
     if (!arena->base) return;
     program->workspace = workspace;
     program_attach(program, program->block);
@@ -92,6 +65,7 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
 
 void program_attach(Program *program, char *block) {
     program->block = block;
+    program_note_change(program);
     Node **end = program->objective.nodes + program->objective.count;
     for (Node **place = program->shared.nodes; place < end; place++) {
         Node *node = *place;

@@ -20,9 +20,13 @@ static inline size_t padded_bytes(const Kernels *kernels, size_t columns) {
 }
 
 // Long rows get an odd number of cache lines, so that a column spreads over the whole cache.
+static inline size_t row_stride(const Kernels *kernels, size_t columns) {
+    size_t stride = padded_bytes(kernels, columns);
+    return stride >= 512 && stride % 128 == 0 ? stride + 64 : stride;
+}
+
 static inline View arena_take_rows(Arena *arena, const Kernels *kernels, Dims dims) {
-    size_t stride = padded_bytes(kernels, dims.columns);
-    if (stride >= 512 && stride % 128 == 0) stride += 64;
+    size_t stride = row_stride(kernels, dims.columns);
     return (View){arena_take(arena, dims.rows * stride), stride};
 }
 

@@ -61,3 +61,11 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
         }
     }
 }
+
+void panels_transpose(const Panels *to, size_t to_row, const Panels *from, size_t from_row) {
+    size_t width = panel_width(to->kernels);
+    for (size_t i = 0; i < to->columns; i += width)
+        for (size_t j = 0; j < from->columns; j += width)
+            to->kernels->transpose(panels_at(to, to_row + j, i), panels_at(from, from_row + i, j),
+                                   (Dims){panel_columns(to, i), panel_columns(from, j)});
+}

@@ -68,6 +68,14 @@ static inline void panel_multiply(const PanelProduct *job, size_t first) {
                            .start = bias_from(job, first)});
 }
 
+static inline size_t panels_bytes(const Panels *m) {
+    return m->rows * padded_bytes(m->kernels, m->columns);
+}
+
+// Fills some rows of `to` with the transpose of some rows of `from`. Each run starts at the row
+// given, and is as long as the other matrix is wide.
+void panels_transpose(const Panels *to, size_t to_row, const Panels *from, size_t from_row);
+
 // Each of these is a Task on a PanelProduct, shared out by columns of c.
 void panels_multiply(const void *product, size_t part, size_t parts);
 // By the transpose, through dot products: the way for few rows, or for a matrix of few rows.

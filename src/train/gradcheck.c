@@ -15,9 +15,11 @@ static Difference difference(const Pass *pass, char *weight, double middle, doub
     const double offsets[4] = {-2, -1, 1, 2};
     for (int i = 0; i < 4; i++) {
         number_set(weight, dtype, 0, original + offsets[i] * step);
+        program_note_change(pass->program);
         losses[i] = pass_all(pass) - middle;
     }
     number_set(weight, dtype, 0, original);
+    program_note_change(pass->program);
     double left = (losses[0] - 4 * losses[1]) / (2 * step),
            right = (4 * losses[2] - losses[3]) / (2 * step);
     double slope = (8 * (losses[2] - losses[1]) - (losses[3] - losses[0])) / (12 * step);

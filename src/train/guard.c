@@ -79,6 +79,7 @@ void guard_recover(Network *network, const Pass *pass) {
     if (guard->has_good && !is_near(loss_with(pass, snapshot), loss_with(pass, guard->good)))
         snapshot = guard->good;
     memcpy(network->program.block, snapshot->numbers, network->program.bytes);
+    program_note_change(&network->program);
     if (network->moment_count)
         memcpy(network->moments, snapshot->numbers + network->program.bytes,
                network->moment_count * network->program.bytes);

@@ -7,11 +7,16 @@ void network_forget_moments(Network *network) {
     guard_restart(&network->guard);
 }
 
+void network_note_edit(Network *network) {
+    program_note_change(&network->program);
+    guard_reset(&network->guard);
+}
+
 void network_initialise(Network *network) {
     Random random = random_stream(network->seed, FOR_WEIGHTS, 0);
     program_initialise(&network->program, &random);
     network->epochs = network->epoch_rows = 0;
-    guard_reset(&network->guard);
+    network_note_edit(network);
     network_forget_moments(network);
 }
 
@@ -23,5 +28,5 @@ void network_blend(Network *network, const Program *twin, double share) {
             program->kernels->approach(parameter->value.data, twin->block + parameter->offset,
                                        share, parameter->bytes / program->kernels->size);
     }
-    guard_reset(&network->guard);
+    network_note_edit(network);
 }

@@ -24,6 +24,8 @@ struct Network {
 // Draws weights from the seed, and forgets all training.
 void network_initialise(Network *);
 void network_forget_moments(Network *);
+// For a change to the parameters that is no step of training.
+void network_note_edit(Network *);
 // Moves the parameters that are not frozen a share of the way to a twin's.
 void network_blend(Network *, const Program *twin, double share);
 

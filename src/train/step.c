@@ -63,6 +63,7 @@ static void share_out(Task *task, const Job *job) {
 static bool run_update(Network *network, Task *task, size_t examples, double gradient_scale) {
     Update *update = &network->optimizer.update;
     optimizer_advance(&network->optimizer);
+    program_note_change(&network->program);
     update->gradient_scale = gradient_scale;
     update->parameters = network->program.block;
     for (size_t i = 0; i < network->moment_count; i++)

@@ -95,7 +95,7 @@ def contestants(case, parameters, x, y):
 
     if case.batch:
         checked = model(cut, x[: case.batch], y[: case.batch], None)
-        return checked, [peer_jax.scanning_trainer(run, weights, x, y, case.batch)]
+        return checked, [peer_jax.scanning_trainer(run, weights, x, y, case.batch, not any(layer[0] == "conv" for layer in case.layers))]
     checked = model(cut, x[:1], None, None)
     forward, arguments = jax.jit(lambda weights, x: run(weights, x, None, None)), jax.device_put((weights, x))
     return checked, [lambda: (lambda _: forward(*arguments).block_until_ready(), None)]

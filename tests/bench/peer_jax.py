@@ -42,8 +42,10 @@ def trainer(case, weights, x, y):
     return scanning_trainer(loss_of, weights, x, y, case.batch)
 
 
-def scanning_trainer(loss_of, weights, x, y, batch):
-    """Adam. The loss also gets a random key, which costs nothing if it is not used."""
+def scanning_trainer(loss_of, weights, x, y, batch, scans=True):
+    """Adam. The loss also gets a random key, which costs nothing if it is not used.
+
+    Convolutions are many times slower inside lax.scan, so for those each step is a call."""
     x, y = jax.device_put((x, y))
 
     @functools.partial(jax.jit, donate_argnums=0)
@@ -59,6 +61,8 @@ def scanning_trainer(loss_of, weights, x, y, batch):
             weights = [w - rate * m / (jnp.sqrt(v) + eps) for w, m, v in zip(weights, means, squares)]
             return (weights, means, squares, power1, power2), None
 
+        if not scans:
+            return step(state, order)[0]
         whole = len(order) // batch * batch
         state, _ = jax.lax.scan(step, state, order[:whole].reshape(-1, batch))
         return step(state, order[whole:])[0] if whole < len(order) else state
@@ -69,7 +73,9 @@ def scanning_trainer(loss_of, weights, x, y, batch):
 
         def epoch(order):
             nonlocal state
-            state = jax.block_until_ready(run(state, x, y, order))
+            for rows in [order] if scans else order.reshape(-1, batch):
+                state = run(state, x, y, rows)
+            jax.block_until_ready(state)
 
         return epoch, lambda: [np.asarray(array) for array in state[0]]
 

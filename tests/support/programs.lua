@@ -165,10 +165,12 @@ return function(seed)
     dtype = "float64",
   }
   local state = require("nnlua.core").state(net)
-  return net,
-    function(rows)
-      local x = nn.randn(rows, state.inputs, "float64")
-      return has_tokens and x:map(function() return random(0, 4) end) or x,
-        nn.randn(rows, state.outputs, "float64")
-    end
+  local function examples(rows)
+    local x = nn.randn(rows, state.inputs, "float64")
+    return has_tokens and x:map(function() return random(0, 4) end) or x,
+      nn.randn(rows, state.outputs, "float64")
+  end
+  -- Biases of zero would put sums right on ReLU's kink, and a step moves the running statistics.
+  net:mutate({ sigma = 0.05 }):step(examples(4))
+  return net, examples
 end

@@ -1,6 +1,7 @@
 -- nn.conv and nn.conv_transpose
 
 local check = require "nnlua.support.check"
+local core = require "nnlua.core"
 local extents = require "nnlua.layers.extents"
 local functions = require "nnlua.model.functions"
 local initialisers = require "nnlua.model.initialisers"
@@ -129,6 +130,31 @@ local function share_of(value, group, groups)
   return groups == 1 and value or value:slice((group - 1) * width + 1, group * width)
 end
 
+local WIDE_ENOUGH = 32 -- channels
+
+---Narrow groups would waste most of each vector, so several go as one, with zeros between them.
+---@param weights nn.Value
+---@param groups integer
+---@return nn.Value weights
+---@return integer groups
+local function bundle(weights, groups)
+  local shape, together = { weights:shape() }, 1
+  local rows, columns = shape[#shape - 1], shape[#shape]
+  local width = columns // groups
+  while together < groups and (groups % together ~= 0 or width * together < WIDE_ENOUGH) do
+    together = together + 1
+  end
+  if together == 1 then return weights, groups end
+  local mask = core.zeros(together, columns)
+  for column = 1, columns do
+    mask:set((column - 1) // width % together + 1, column, 1)
+  end
+  local spread = weights:reshape(-1, 1, rows, columns)
+    * values.at(values.index(mask)):reshape(together, 1, columns)
+  shape[#shape - 1] = together * rows
+  return spread:reshape(shape), groups // together
+end
+
 ---@param layer nn.Layer
 ---@param x nn.Value
 ---@param activation? nn.CatalogRow
@@ -145,6 +171,7 @@ local function record(layer, x, activation)
   activation = layers.activation_for(layer, activation)
   local weights, bias = make_parameters(layer, x, op, activation)
   local parts = {}
+  weights, groups = bundle(weights, groups)
   for group = 1, groups do
     parts[group] = values.emit(tables.merged(geometry, {
       op = op,

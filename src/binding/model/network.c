@@ -102,6 +102,7 @@ static int core_copy_learning(lua_State *L) {
         L, program_is_twin(&to->program, &from->program) && to->moment_count == from->moment_count,
         2, "not a twin");
     memcpy(to->program.block, from->program.block, to->program.bytes);
+    program_note_change(&to->program);
     if (to->moment_count) memcpy(to->moments, from->moments, to->moment_count * to->program.bytes);
     to->optimizer = from->optimizer;
     to->seed = from->seed;

@@ -39,7 +39,7 @@ static const Tensor *push_checked(lua_State *L, const Network *network, int inde
 
 static void write_parameters(lua_State *L, Network *network, size_t first, const Tensor *tensor) {
     check_range(L, network, first, tensor_count(tensor));
-    guard_reset(&network->guard);
+    network_note_edit(network);
     program_write(&network->program, network->program.block, first, tensor_count(tensor),
                   tensor->data, tensor->dtype);
 }
