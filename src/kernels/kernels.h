@@ -63,6 +63,16 @@ typedef struct {
     Finish finish;
 } Patches;
 
+// A depthwise convolution of one image, 3 × 3 with a stride of 1, from x to y.
+typedef struct {
+    Dims image, result, border;
+    size_t channels;
+    View x, y, weights;
+    bool is_mirrored;
+    const char *bias; // or NULL
+    Finish finish;
+} Sliding;
+
 // For Winograd's convolution, images are covered by squares of 2 × 2 pixels, and each square has a
 // row in each of 16 planes.
 enum { PLANES = 16 };
@@ -172,6 +182,7 @@ typedef struct {
     // Depthwise. These fill c, add to the image, and fill b, each from the other two.
     void (*multiply_channels)(const Patches *), (*multiply_channels_back)(const Patches *),
         (*multiply_channels_gradient)(const Patches *);
+    void (*multiply_channels_sliding)(const Sliding *);
     // Into the planes: 4 × 4 pixels of the image, or the 2 × 2 deltas of the result. And out of
     // them, to the result.
     void (*image_to_planes)(const Squares *), (*deltas_to_planes)(const Squares *),

@@ -2,6 +2,7 @@
 #include "kernels/activations.h"
 #include "kernels/arrays.h"
 #include "kernels/convolution.h"
+#include "kernels/depthwise.h"
 #include "kernels/losses.h"
 #include "kernels/noise.h"
 #include "kernels/normalisation.h"
@@ -38,7 +39,8 @@ const Kernels
             .multiply_channels = multiply_channels,
             .multiply_channels_back = multiply_channels_back,
             .multiply_channels_gradient = multiply_channels_gradient,
-            .image_to_planes = image_to_planes,
+            .multiply_channels_sliding = multiply_channels_sliding,
+    .image_to_planes = image_to_planes,
             .deltas_to_planes = deltas_to_planes,
             .planes_to_result = planes_to_result,
             .weights_to_planes = weights_to_planes,

@@ -165,7 +165,24 @@ static void multiply_share(const void *tile, size_t part, size_t parts) {
     }
 }
 
+static bool slides(const Tile *t) {
+    return kind_of(t->node) == DEPTHWISE && t->c.g->is_three_by_three;
+}
+
+static void slide(const Tile *t, Sliding s) {
+    s.channels = t->c.g->channels, s.weights = t->node->inputs[WEIGHTS]->value;
+    for (size_t example = 0; example < t->c.examples; example++) {
+        t->node->kernels->multiply_channels_sliding(&s);
+        s.x = view_from_row(s.x, area(s.image)), s.y = view_from_row(s.y, area(s.result));
+    }
+}
+
 static void to_patches(Tile *t) {
+    const Geometry *g = t->c.g;
+    if (slides(t)) {
+        slide(t, (Sliding){g->image, g->patches, g->border, .x = t->c.image, .y = t->c.patches, .bias = t->bias.data, .finish = t->finish});
+        return;
+    }
     if (t->c.g->is_winograd) {
         winograd_to_patches(&t->c, t->bias.data, t->finish);
         return;
@@ -183,6 +200,10 @@ static void to_image(Tile *t) {
     bool is_depthwise = kind_of(t->node) == DEPTHWISE;
     if (g->is_winograd) {
         winograd_to_image(&t->c);
+        return;
+    }
+    if (slides(t)) {
+        slide(t, (Sliding){g->patches, g->image, border_back(g), .x = t->c.patches, .y = t->c.image, .is_mirrored = true});
         return;
     }
     if (g->is_pointwise && !is_depthwise) {

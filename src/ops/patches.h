@@ -17,6 +17,7 @@ typedef struct {
     Dims bordered;
     size_t channels; // of the image
     bool has_border, is_pointwise;
+    bool is_three_by_three; // with steps of 1, and a border of at most 2
     bool is_winograd; // then the rest are not used
 
     size_t terms, run;         // in a patch; and how many of them lie together
@@ -35,6 +36,15 @@ typedef struct {
     char *scratch;
     Team *team;
 } Convolution;
+
+// With a kernel of 3 × 3, the way back is a convolution by its mirror image, with this border.
+static inline Dims border_back(const Geometry *g) {
+    return (Dims){2 - g->border.rows, 2 - g->border.columns};
+}
+
+static inline size_t area(Dims dims) {
+    return dims.rows * dims.columns;
+}
 
 static inline Dims extent_of(const Shape *shape) {
     return (Dims){shape->rank > 2 ? shape->sizes[0] : 1, shape->sizes[shape->rank - 2]};

@@ -1,32 +1,14 @@
 #include "ops/winograd.h"
-#include <stdlib.h>
-#define TUNE(n, d)                                                                                 \
-    ({                                                                                             \
-        static size_t t;                                                                           \
-        if (!t) t = getenv(n) ? (size_t)atoi(getenv(n)) : d;                                       \
-        t;                                                                                         \
-    })
-#define TUNE_A TUNE("TA", 16384)
-#define TUNE_B TUNE("TB", 16)
-#define TUNE_C TUNE("TC", 24)
-#define TUNE_D TUNE("TD", 48)
 
 enum {
     TAPS = 9,
-    MOST_SQUARES = 48, // at a time
+    USUAL_SQUARES = 48, // at a time: a whole number of any register tile
+    MOST_SQUARES = 64, // so that the last few are not left on their own
     MOST_PARTS = 8,    // in which threads can share one example
 };
 
 static Dims squares_over(Dims image) {
     return (Dims){divide_up(image.rows, 2), divide_up(image.columns, 2)};
-}
-
-static size_t area(Dims dims) {
-    return dims.rows * dims.columns;
-}
-
-static bool both_are(Dims pair, size_t number) {
-    return pair.rows == number && pair.columns == number;
 }
 
 bool winograd_suits(const Geometry *g, const Panels *weights) {
@@ -35,9 +17,7 @@ bool winograd_suits(const Geometry *g, const Panels *weights) {
     size_t product = g->channels * outputs, transforms = divide_up(g->channels, lanes) + outputs;
     size_t work =
         area(squares_over(g->patches)) * (PLANES * product + WORK_OF_A_TRANSFORM * transforms);
-    return both_are(g->kernel, 3) && both_are(g->stride, 1) && both_are(g->dilation, 1) &&
-           larger(g->border.rows, g->border.columns) <= 2 &&
-           work < area(g->patches) * TAPS * product;
+    return g->is_three_by_three && work < area(g->patches) * TAPS * product;
 }
 
 static Panels planes_of(const Kernels *k, char *data, size_t inputs, size_t outputs) {
@@ -90,7 +70,7 @@ static Sides sides_of(const Convolution *w, char *planes, bool goes_back) {
     Squares image = {.image = g->image, .channels = g->channels, .pixels = w->image};
     Squares patches = {.image = g->patches, .channels = w->weights.columns, .pixels = w->patches};
     Squares given = goes_back ? patches : image, result = goes_back ? image : patches;
-    given.border = goes_back ? (Dims){2 - g->border.rows, 2 - g->border.columns} : g->border;
+    given.border = goes_back ? border_back(g) : g->border;
     given.squares = result.squares = squares_over(result.image);
     given.count = result.count = w->examples * area(result.squares);
     return (Sides){planes_of(w->weights.kernels, planes, given.channels, result.channels), given,
@@ -109,24 +89,15 @@ static View plane_of(const Squares *squares, size_t plane) {
     return (View){squares->planes.data + plane * squares->plane_bytes, squares->planes.stride};
 }
 
-// Narrow planes stay in the first-level cache, and wide ones must make their weights worth loading.
-static size_t squares_at_once(const Panels *planes) {
-    return panels_bytes(planes) <= TUNE_A               ? TUNE_B
-           : panels_bytes(planes) <= (size_t)256 * 1024 ? TUNE_C
-                                                        : MOST_SQUARES;
-}
-
 static void convolve_share(const void *sides, size_t part, size_t parts) {
     Sides s = *(const Sides *)sides;
     const Kernels *k = s.planes.kernels;
-    size_t inputs = s.given.channels, at_once = squares_at_once(&s.planes);
+    size_t inputs = s.given.channels;
     size_t first = part_start(s.given.count, part, parts),
            end = part_start(s.given.count, part + 1, parts);
     char *room = s.scratch + part * part_bytes(k, inputs, s.result.channels);
     for (size_t count = 0; first < end; first += count) {
-        count = end - first < smaller(at_once * 3 / 2, MOST_SQUARES)
-                    ? end - first
-                    : smaller(end - first, at_once);
+        count = end - first <= MOST_SQUARES ? end - first : USUAL_SQUARES;
         place_planes(&s.result, k, place_planes(&s.given, k, room, first, count), first, count);
         k->image_to_planes(&s.given);
         for (size_t column = 0; column < s.planes.columns; column += panel_width(k))
@@ -165,7 +136,7 @@ void winograd_to_weights(const Convolution *w) {
     const Kernels *k = w->weights.kernels;
     size_t inputs = w->g->channels, outputs = w->weights.columns;
     Sides s = sides_of(w, w->scratch + part_bytes(k, inputs, outputs), false);
-    size_t all = s.given.count, blocks = divide_up(all, TUNE_D);
+    size_t all = s.given.count, blocks = divide_up(all, MOST_SQUARES);
     for (size_t block = 0; block < blocks; block++) {
         size_t first = part_start(all, block, blocks),
                count = part_start(all, block + 1, blocks) - first;
