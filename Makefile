@@ -17,8 +17,9 @@ ONNX_PROTO ?= /usr/include/onnx/onnx.proto
 
 LUA ?= lua5.4
 LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4 2>/dev/null)
-# Calls into a static Lua are quicker, and the program starts sooner.
-LUA_LIBS ?= $(or $(wildcard $(shell $(CC) -print-file-name=liblua5.4.a)),-llua5.4)
+# With a static library the program starts sooner, and calls into Lua are quicker.
+static_if_there = $(or $(wildcard $(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
+LUA_LIBS ?= $(call static_if_there,lua5.4)
 
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
@@ -27,7 +28,9 @@ REQUIRED = -std=c11 -D_GNU_SOURCE -Isrc -isystem $(BUILD) -fPIC -fvisibility=hid
 	-ffp-contract=off -pthread
 COMPILE = $(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
-LIBS = -lcsv -ljson-c -lprotobuf-c -lutf8proc -lz -lm
+IMAGE_LIBS = png jpeg exif
+OTHER_LIBS = -lcsv -ljson-c -lprotobuf-c -lutf8proc -lz -lm
+LIBS = $(IMAGE_LIBS:%=-l%) $(OTHER_LIBS)
 
 # In `make deps run`, there may be no compiler to ask yet.
 MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null || uname -m)
@@ -88,7 +91,8 @@ $(BUILD)/embedded.o $(BUILD)/onnx.pb-c.o: %.o: %.c
 
 # -E lets C modules find Lua's functions in the program.
 $(PROGRAM): $(HOST_OBJECTS) $(ENGINE_OBJECTS)
-	$(LINK) -Wl,-E $^ $(LUA_LIBS) $(LIBS) -ldl -o $@
+	$(LINK) -Wl,-E $^ $(LUA_LIBS) $(foreach name,$(IMAGE_LIBS),-Wl,--exclude-libs,lib$(name).a \
+		$(call static_if_there,$(name))) $(OTHER_LIBS) -ldl -o $@
 
 # The module's fork handler outlives a Lua state, so it must never be unloaded.
 $(MODULE): $(ENGINE_OBJECTS)

@@ -91,7 +91,7 @@ PEERS = $(TOOLS)/peers
 bench-deps:
 	@sh .ci/deps install build bench
 	test -x $(PEERS)/bin/python || micromamba create -q -y -p $(PEERS) -c conda-forge \
-		pytorch-cpu jax onnxruntime onnx scikit-learn pandas safetensors catboost lightgbm
+		pytorch-cpu jax onnxruntime onnx scikit-learn pandas safetensors catboost lightgbm pillow
 
 # Both are built for this very processor: the peak must be the true one, and FANN's caller at its best.
 $(BUILD)/peak: tests/bench/peak.c $(BUILD)/threads/pool.o
@@ -108,10 +108,12 @@ bench: all $(BUILD)/peak $(BUILD)/time_fann
 
 fixtures:
 	$(PEERS)/bin/python -B tests/fixtures/make_pytorch.py > tests/fixtures/pytorch.lua
+	$(PEERS)/bin/python -B tests/fixtures/make_models.py
+	$(PEERS)/bin/python -B tests/fixtures/make_pictures.py
 
 FUZZED = $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json journal)
+FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json journal picture)
 .PHONY: fuzz fuzzer $(FUZZ_TARGETS)
 
 $(BUILD)/fuzzer: tests/fuzz/harness.c $(ENGINE_OBJECTS)

@@ -52,6 +52,39 @@ function TestExamples.test_fashion_mnist_without_its_data()
   lu.assertStrContains(errors, "apt install dataset-fashion-mnist")
 end
 
+function TestExamples.test_convolution()
+  lu.skipIf(shell.sanitized, "too slow under the sanitizers")
+  lu.skipIf(
+    not os.execute("test -d /usr/share/datasets/fashion-mnist"),
+    "needs dataset-fashion-mnist"
+  )
+  local output = run("convolution", "1")
+  lu.assertTrue(tonumber(output:match("accuracy ([%d.]+)%%")) >= 89)
+  lu.assertStrMatches(output, ".*filters.*worst mistakes.*, not .*")
+end
+
+function TestExamples.test_classify_pictures()
+  lu.skipIf(shell.sanitized, "too slow under the sanitizers")
+  local folder = shell.folder()
+  for _, class in ipairs { "flat", "upright" } do
+    shell.output(("mkdir %s/%s"):format(folder, class))
+    for width = 11, 20 do
+      local pixels = ("."):rep(16 * width):gsub("().", function(place)
+        local across = class == "flat" and (place - 1) // width or (place - 1) % width
+        return across % 4 < 2 and "\0" or "\200"
+      end)
+      shell.write(
+        ("%s/%s/%d.png"):format(folder, class, width),
+        require("nnlua.core").encode_png(pixels, 16, width, 1)
+      )
+    end
+  end
+  lu.assertStrMatches(
+    run("classify_pictures", ("%s %s/flat/11.png"):format(folder, folder)),
+    ".*accuracy 100.*11.png: flat.*"
+  )
+end
+
 function TestExamples.test_nodes_and_weights()
   local before, after = run("nodes_and_weights"):match("(.*)After training(.*)")
   lu.assertEquals(select(2, before:match("weight\n(.-)With"):gsub("%d%.%d+\n", "")), 58)

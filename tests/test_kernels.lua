@@ -7,8 +7,9 @@ local TestKernels = {}
 
 local TRAINING = [[
   nn.seed(1)
-  local x, y = nn.randn(70, 37), nn.rand(70, 3)
-  local net = nn.network{37, 150, nn.dropout(0.1), 21, 3, output = "sigmoid", dtype = "float64"}
+  local x, y = nn.randn(70, 126), nn.rand(70, 3)
+  local net = nn.network{{7, 9, 2}, nn.conv(19, 3), nn.conv(21, 3, "linear"), nn.batch_norm(), nn.conv(21, 3, {groups = 21}),
+    nn.max_pool(2), nn.conv_transpose(3, 2), nn.layer_norm(), nn.flatten(), 150, nn.dropout(0.1), 21, 3, output = "sigmoid", dtype = "float64"}
   net:fit(x, y, {epochs = 3})
   print(("return '%s', {%.17g, %.17g}"):format(nn.info().isa, net:loss(x, y), net:parameters():abs():sum()))
 ]]

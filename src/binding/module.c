@@ -95,7 +95,7 @@ int luaopen_nnlua_core(lua_State *L) {
                            program_functions, protobuf_functions, wiring_functions,
                            indexing_functions, arithmetic_functions, tracing_functions,
                            plotting_functions, process_functions, journal_functions,
-                           unicode_functions, table_functions, json_functions));
+                           unicode_functions, table_functions, json_functions, image_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),
              LISTS(tensor_methods, arithmetic_methods, indexing_methods, reduction_methods));
     add_type(L, &network_type, LISTS(NULL),

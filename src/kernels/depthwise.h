@@ -70,8 +70,12 @@ INLINE void slide_window(const Sliding *s, const Vector *weights, size_t line, s
     size_t next = 2 - s->border.columns; // in the border, these wrap round below zero
     UNROLLED(i, 3) {
         size_t own = line + i - s->border.rows;
-        rows[i] = own < s->image.rows ? (View){vector_at(s->x, own * s->image.columns, v), s->x.stride} : (View){(char *)&zeros, 0};
-        UNROLLED(j, 2) window[3 * i + j + 1] = next + j - 2 < s->image.columns ? load(vector_at(rows[i], next + j - 2, 0)) : zeros;
+        rows[i] = own < s->image.rows
+                      ? (View){vector_at(s->x, own * s->image.columns, v), s->x.stride}
+                      : (View){(char *)&zeros, 0};
+        UNROLLED(j, 2)
+            window[3 * i + j + 1] =
+                next + j - 2 < s->image.columns ? load(vector_at(rows[i], next + j - 2, 0)) : zeros;
     }
     for (size_t column = 0; column < s->result.columns; column++, next++) {
         UNROLLED(i, 3) window[3 * i] = window[3 * i + 1], window[3 * i + 1] = window[3 * i + 2];
@@ -91,8 +95,10 @@ static void multiply_channels_sliding(const Sliding *sliding) {
     for (size_t first = 0; first < s.result.rows; first += LINES_IN_THE_CACHE)
         for (size_t v = 0; v < vectors_for(s.channels); v++) {
             Vector weights[9];
-            UNROLLED(tap, 9) weights[tap] = load(vector_at(s.weights, s.is_mirrored ? 8 - tap : tap, v));
-            for (size_t line = first; line < smaller(first + LINES_IN_THE_CACHE, s.result.rows); line++)
+            UNROLLED(tap, 9)
+                weights[tap] = load(vector_at(s.weights, s.is_mirrored ? 8 - tap : tap, v));
+            for (size_t line = first; line < smaller(first + LINES_IN_THE_CACHE, s.result.rows);
+                 line++)
                 slide_window(&s, weights, line, v);
         }
 }

@@ -40,7 +40,7 @@ const Kernels
             .multiply_channels_back = multiply_channels_back,
             .multiply_channels_gradient = multiply_channels_gradient,
             .multiply_channels_sliding = multiply_channels_sliding,
-    .image_to_planes = image_to_planes,
+            .image_to_planes = image_to_planes,
             .deltas_to_planes = deltas_to_planes,
             .planes_to_result = planes_to_result,
             .weights_to_planes = weights_to_planes,

@@ -180,7 +180,8 @@ static void slide(const Tile *t, Sliding s) {
 static void to_patches(Tile *t) {
     const Geometry *g = t->c.g;
     if (slides(t)) {
-        slide(t, (Sliding){g->image, g->patches, g->border, .x = t->c.image, .y = t->c.patches, .bias = t->bias.data, .finish = t->finish});
+        slide(t, (Sliding){g->image, g->patches, g->border, .x = t->c.image, .y = t->c.patches,
+                           .bias = t->bias.data, .finish = t->finish});
         return;
     }
     if (t->c.g->is_winograd) {
@@ -203,7 +204,8 @@ static void to_image(Tile *t) {
         return;
     }
     if (slides(t)) {
-        slide(t, (Sliding){g->patches, g->image, border_back(g), .x = t->c.patches, .y = t->c.image, .is_mirrored = true});
+        slide(t, (Sliding){g->patches, g->image, border_back(g), .x = t->c.patches, .y = t->c.image,
+                           .is_mirrored = true});
         return;
     }
     if (g->is_pointwise && !is_depthwise) {

@@ -41,8 +41,11 @@ const char *geometry_measure(Geometry *g, const Node *node, const Shape *image,
     double numbers = (double)g->bordered.rows * (double)g->bordered.columns * (double)g->channels;
     if (numbers > 1 << 26) return "with its padding, it would pass the limit of 2^26 numbers";
     g->has_border = g->bordered.rows > g->image.rows || g->bordered.columns > g->image.columns;
-    g->is_pointwise = !g->has_border && both_are(g->kernel, 1) && area(g->patches) == area(g->image);
-    g->is_three_by_three = both_are(g->kernel, 3) && both_are(g->stride, 1) && both_are(g->dilation, 1) && larger(g->border.rows, g->border.columns) <= 2;
+    g->is_pointwise =
+        !g->has_border && both_are(g->kernel, 1) && area(g->patches) == area(g->image);
+    g->is_three_by_three = both_are(g->kernel, 3) && both_are(g->stride, 1) &&
+                           both_are(g->dilation, 1) &&
+                           larger(g->border.rows, g->border.columns) <= 2;
     return NULL;
 }
 

@@ -35,7 +35,7 @@ static const char *infer_input(Node *node) {
 }
 
 const Operation input_operation = {"input", .traits = TAKES_SHAPE | PER_EXAMPLE,
-                                   .settings = {"tokens"}, .infer = infer_input};
+                                   .settings = {"tokens", "white"}, .infer = infer_input};
 const Operation target_operation = {"target", .traits = TAKES_SHAPE | PER_EXAMPLE};
 const Operation parameter_operation = {"parameter", .traits = TAKES_SHAPE,
                                        .settings = {"statistic", "fan_in", "fan_out"},

@@ -3,8 +3,8 @@
 enum {
     TAPS = 9,
     USUAL_SQUARES = 48, // at a time: a whole number of any register tile
-    MOST_SQUARES = 64, // so that the last few are not left on their own
-    MOST_PARTS = 8,    // in which threads can share one example
+    MOST_SQUARES = 64,  // so that the last few are not left on their own
+    MOST_PARTS = 8,     // in which threads can share one example
 };
 
 static Dims squares_over(Dims image) {

@@ -5,8 +5,9 @@
 
 enum { MOST_CHECKS_IN_A_PARAMETER = 1000 };
 
+// The central difference is the more exact, unless the second derivative jumps, as ELU's does.
 typedef struct {
-    double slope, bend; // the central difference, and how far the one-sided ones disagree
+    double central, left, right;
 } Difference;
 
 static Difference difference(const Pass *pass, char *weight, double middle, double step) {
@@ -20,10 +21,9 @@ static Difference difference(const Pass *pass, char *weight, double middle, doub
     }
     number_set(weight, dtype, 0, original);
     program_note_change(pass->program);
-    double left = (losses[0] - 4 * losses[1]) / (2 * step),
-           right = (4 * losses[2] - losses[3]) / (2 * step);
-    double slope = (8 * (losses[2] - losses[1]) - (losses[3] - losses[0])) / (12 * step);
-    return (Difference){slope, fabs(left - right)};
+    return (Difference){(8 * (losses[2] - losses[1]) - (losses[3] - losses[0])) / (12 * step),
+                        (losses[0] - 4 * losses[1]) / (2 * step),
+                        (4 * losses[2] - losses[3]) / (2 * step)};
 }
 
 // At a kink, such as ReLU's at zero, there is no slope to compare with. The step shrinks to get
@@ -34,8 +34,10 @@ static double relative_error(const Pass *pass, char *weight, double loss, double
         Difference found = difference(pass, weight, loss, steps[i]);
         // Below this floor a difference of two losses is mostly rounding.
         double floor = 1e-8 * fmax(fabs(loss), 1e-8) / steps[i];
-        double size = fmax(fmax(fabs(claimed), fabs(found.slope)), floor);
-        if (!(found.bend > 1e-6 * size)) return fabs(claimed - found.slope) / size;
+        double size = fmax(fmax(fabs(claimed), fabs(found.central)), floor);
+        double error =
+            fmin(fabs(claimed - found.central), fabs(claimed - (found.left + found.right) / 2));
+        if (!(fabs(found.left - found.right) > 1e-6 * size)) return error / size;
     }
     return 0;
 }

@@ -4,13 +4,14 @@ import dataclasses
 import json
 import math
 import pathlib
+import re
 import tempfile
 
 import numpy as np
 
 import cases
 import stacks
-from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_from, row
+from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_from, process_cost, row
 
 ROUNDS = 3
 
@@ -102,6 +103,16 @@ def compare(case, folder):
     row(case.title, case.threads, duration(own / steps), others, verdict, f"{case.floor:.3g}" + f", {case.goal:g}" * (case.goal > 0))
 
 
+def whole_process():
+    heading("The convolution example as a whole process, 2 threads", "program", "time", "peak memory", "accuracy")
+    costs = {
+        "nnlua": process_cost([PROGRAM, "examples/convolution.lua"], 2),
+        "PyTorch": process_cost([*PYTHON, HERE / "convolution_process.py"], 2),
+    }
+    for name, (seconds, megabytes, text) in costs.items():
+        row(name, duration(seconds), f"{megabytes:.0f} MB", re.search(r"accuracy (\S+%)", text)[1])
+
+
 def run(wanted):
     for title, listed in ("Models", CASES), ("Images", IMAGES):
         chosen = [case for case in listed if wanted(f"{title} {case.title}")]
@@ -110,3 +121,5 @@ def run(wanted):
         for case in chosen:
             with tempfile.TemporaryDirectory() as folder:
                 compare(case, pathlib.Path(folder))
+    if wanted("The convolution example"):
+        whole_process()

@@ -84,6 +84,16 @@ local READERS = {
       return list
     end,
   },
+  picture = {
+    read = function() nn.network({ { 5, 7, 3 }, nn.mean_pool() }):predict(path) end,
+    seeds = function()
+      local list = {}
+      for name, is_folder in pairs(require("nnlua.core").list_folder("tests/fixtures/pictures")) do
+        list[#list + 1] = not is_folder and contents("tests/fixtures/pictures/" .. name) or nil
+      end
+      return list
+    end,
+  },
   journal = {
     read = function()
       assert(tostring(nn.journal(path)))

@@ -31,5 +31,6 @@ void check_products(void);
 void check_functions(void);
 void check_arrays(void);
 void check_wiring(void);
+void check_images(void);
 
 #endif

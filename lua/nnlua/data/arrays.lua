@@ -2,47 +2,36 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local dataset = require "nnlua.data.dataset"
-local infer = require "nnlua.data.infer"
+local grids = require "nnlua.data.grids"
 local layout = require "nnlua.data.layout"
-local tables = require "nnlua.support.tables"
 
 local arrays = {}
 
----@param tensor? nn.Tensor
----@param part integer
----@param prefix string
----@return nn.Column[]
-local function numbered_columns(tensor, part, prefix)
-  local list, count = {}, tensor and select(2, tensor:shape()) or 0
-  layout.check_column_count(count)
-  for place = 1, count do
-    list[place] = {
-      name = part == 2 and count == 1 and prefix or prefix .. place,
-      kind = "number",
-      part = part,
-      place = place,
-    }
-  end
-  return list
+---@param shape nn.Shape of a row in the file
+---@param is_grey boolean whether two axes are an image, and not steps of several numbers
+---@return nn.Shape?
+local function shape_of(shape, is_grey)
+  if #shape == 2 and is_grey then shape[3] = 1 end
+  return shape[2] and shape or nil
 end
 
 ---@param x nn.Tensor
 ---@param y? nn.Tensor
+---@param shape? nn.Shape
 ---@param task? "classify"|"regress"
 ---@return nn.Dataset
-local function from_tensors(x, y, task)
-  local features, targets = numbered_columns(x, 1, "column"), numbered_columns(y, 2, "target")
-  local all = table.move(targets, 1, #targets, #features + 1, tables.merged(features))
-  local data = dataset.new {
-    parts = { x, y },
-    columns = all,
-    features = features,
-    targets = targets,
-    is_named = false,
-  }
-  infer.task(data, task)
-  return data
+local function from_tensors(x, y, shape, task)
+  local targets, count = {}, y and select(2, y:shape()) or 0
+  layout.check_column_count(math.max(count, shape and 0 or select(2, x:shape())))
+  for place = 1, count do
+    targets[place] = {
+      name = count == 1 and "target" or "target" .. place,
+      kind = "number",
+      part = 2,
+      place = place,
+    }
+  end
+  return grids.new({ parts = { x, y }, targets = targets, shape = shape }, targets, task)
 end
 
 ---@param images string
@@ -50,7 +39,8 @@ end
 ---@return nn.Dataset
 function arrays.idx(images, label_path)
   check.string(label_path, "the path of the labels")
-  local x, y = core.read_idx(images, true), core.read_idx(label_path, false)
+  local x, shape = core.read_idx(images, true)
+  local y = core.read_idx(label_path, false)
   local rows, label_rows, label_columns = x:shape(), y:shape()
   if label_columns > 1 then
     check.fail(
@@ -62,7 +52,7 @@ function arrays.idx(images, label_path)
   if rows ~= label_rows then
     check.fail("%s has %d images, but %s has %d labels", images, rows, label_path, label_rows)
   end
-  return from_tensors(x, y, "classify")
+  return from_tensors(x, y, shape_of(shape, true), "classify")
 end
 
 ---@param x_path string
@@ -71,11 +61,12 @@ end
 ---@return nn.Dataset
 function arrays.npy(x_path, y_path, given)
   local options = check.options(given, "nn.data.npy", { task = layout.RULES.task })
-  local x, y = core.read_npy(x_path), y_path ~= nil and core.read_npy(y_path) or nil
+  local x, shape, has_bytes = core.read_npy(x_path)
+  local y = y_path ~= nil and core.read_npy(y_path) or nil
   if y and x:shape() ~= y:shape() then
     check.fail("%s has %d rows, but %s has %d", x_path, x:shape(), y_path, (y:shape()))
   end
-  return from_tensors(x, y, options.task)
+  return from_tensors(x, y, shape_of(shape, has_bytes), options.task)
 end
 
 return arrays

@@ -17,6 +17,9 @@ local text = require "nnlua.support.text"
 ---@field answers? nn.Label[][] the no and the yes of each target of a multi-label task
 ---@field labels? nn.Label[]
 ---@field is_named boolean whether the columns have names of their own
+---@field is_grid? boolean whether the inputs are just the first part: see grids.lua
+---@field shape? nn.Shape of a row of inputs
+---@field has_pictures? boolean from a folder
 ---@field path? string
 ---@field line_place? integer of the column that holds each row's line in the source
 ---@field counts_records? boolean whether that is its number among records instead

@@ -13,7 +13,8 @@ local describe = {}
 function describe.summary(data)
   local title = ("data set: %s, %s"):format(
     text.count(#data, "row"),
-    text.count(#data.features, "input")
+    data.shape and "inputs of " .. table.concat(data.shape, " x ")
+      or text.count(#data.features, "input")
   )
   local lines = { data.path and title .. ", from " .. text.plain(data.path) or title }
   local target = text.list(data.targets, "name")
@@ -27,7 +28,7 @@ function describe.summary(data)
     or data.task and "task: regress " .. target
     or "task: none, since there is no target"
   if data.is_named then lines[3] = "inputs: " .. text.list(data.features, "name") end
-  for _, column in ipairs(data.columns) do
+  for _, column in ipairs(data.is_grid and {} or data.columns) do
     lines[#lines + 1] = column.left_out
         and ("left out: %s, since %s"):format(text.plain(column.name), column.left_out)
       or column.ambiguity

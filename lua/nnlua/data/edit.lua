@@ -81,7 +81,12 @@ end
 ---@param new nn.Column
 ---@return nn.Column[]
 local function replaced(list, old, new)
-  return tables.map(list, function(column) return column == old and new or column end)
+  return tables.map(
+    list,
+    function(column)
+      return old and column.part == old.part and column.place == old.place and new or column
+    end
+  )
 end
 
 ---@param data nn.Dataset
@@ -102,6 +107,9 @@ function edit.derive(data, name, f)
     features = replaced(data.features, old, new),
     targets = replaced(data.targets, old, new),
   }))
+  if part == 1 then
+    derived.is_grid, derived.shape = nil, nil
+  end
   if not old then table.insert(derived.columns, new) end
   if not old or old.left_out then table.insert(derived.features, new) end
   if words then infer.kind(derived, new) end

@@ -19,14 +19,24 @@ local suited = {}
 ---@field output string the activation
 
 ---@param data nn.Dataset
----@param has_steps? boolean in the encoding
----@return nn.Ends
-function suited.ends_for(data, has_steps)
+---@return integer outputs
+---@return string activation
+---@return nn.Labels?
+local function outputs_for(data)
   if not require("nnlua.data.dataset").check(data).task then
     check.fail('the data has no target: name one, as in {target = "species"}')
   end
   local outputs = not data.labels and #data.targets or #data.labels == 2 and 1 or #data.labels
   local known = data.labels and labels.for_outputs(data.labels, outputs)
+  if data.task == "regress" then return outputs, "linear" end
+  return outputs, known and outputs > 1 and "softmax" or "sigmoid", known
+end
+
+---@param data nn.Dataset
+---@param has_steps? boolean in the encoding
+---@return nn.Ends
+function suited.ends_for(data, has_steps)
+  local outputs, output, known = outputs_for(data)
   local learned, sizes = require "nnlua.data.encoding"(data, has_steps)
   return {
     scaling = learned,
@@ -34,9 +44,7 @@ function suited.ends_for(data, has_steps)
     inputs = #sizes,
     sizes = sizes,
     outputs = outputs,
-    output = data.task == "regress" and "linear"
-      or known and outputs > 1 and "softmax"
-      or "sigmoid",
+    output = output,
   }
 end
 
@@ -54,6 +62,28 @@ local DEFAULTS = { init = "glorot" }
 local RULES = tables.merged(network.RULES)
 RULES.output = nil
 
+---Dense layers alone take an array flat, with an encoding for each column.
+---@param data nn.Dataset
+---@param hidden table
+---@return boolean
+local function keeps_shape(data, hidden)
+  if not data.shape or data.has_pictures then return data.shape ~= nil end
+  return not require("nnlua.data.shaped").starts_flat(hidden)
+end
+
+---@param data nn.Dataset
+---@param hidden table
+---@param options? table
+---@return nn.Network
+local function shaped_network(data, hidden, options)
+  local outputs, output, known = outputs_for(data)
+  local entries = require("nnlua.data.shaped").entries(data, hidden, outputs)
+  local net = network.network(tables.merged(tables.merged(entries, options), { output = output }))
+  labels.adopt(net, known)
+  core.state(net).is_open_ended = true
+  return net
+end
+
 ---@param data nn.Dataset
 ---@param hidden? table
 ---@param options? table
@@ -69,6 +99,7 @@ function suited.network_for(data, hidden, options)
     #hidden
   )
   check.options(options, "nn.network_for", RULES)
+  if keeps_shape(data, hidden) then return shaped_network(data, hidden, options) end
   local ends = suited.ends_for(data)
   local spec = table.move(hidden, 1, #hidden, 2, tables.merged(DEFAULTS, options))
   spec[1], spec[#hidden + 2], spec.output = ends.inputs, ends.outputs, ends.output

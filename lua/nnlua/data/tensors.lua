@@ -5,12 +5,15 @@ local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local dataset = require "nnlua.data.dataset"
 local labels = require "nnlua.model.labels"
+local shapes = require "nnlua.model.shapes"
 local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local tensors = {}
 
 local NAN = 0 / 0
+local MISSING_INPUT =
+  "a value is missing (NaN), which only a flat network from nn.network_for can fill"
 
 ---The data set's columns for a network's, by name; by position where either has no names.
 ---@param data nn.Dataset
@@ -136,8 +139,29 @@ end
 ---@param data nn.Dataset
 ---@param state nn.State
 ---@return nn.Tensor
+local function grid_inputs(data, state)
+  local x, wanted = data.parts[1], state.input_shape
+  if data.shape and #data.shape == 3 and #wanted == 3 and not shapes.equal(data.shape, wanted) then
+    check.fail(
+      "the network takes %s, but the data has %s%s",
+      shapes.text(wanted),
+      shapes.text(data.shape),
+      data.has_pictures
+          and (": read it with {size = {%d, %d}, channels = %d}"):format(table.unpack(wanted))
+        or ""
+    )
+  end
+  if x:dtype() == "pixel" then return require("nnlua.data.images").in_units(x, state) end
+  check_complete(data, x, data.features, MISSING_INPUT)
+  return x
+end
+
+---@param data nn.Dataset
+---@param state nn.State
+---@return nn.Tensor
 function tensors.inputs(data, state)
   if state.scaling then return tensors.scaled_inputs(data, state.scaling) end
+  if data.is_grid then return grid_inputs(data, state) end
   tensors.check_features(data)
   local picks = {}
   for i, column in ipairs(data.features) do
@@ -150,12 +174,7 @@ function tensors.inputs(data, state)
     picks[i] = { column.place, column.values }
   end
   local x = columns.project(data, 1, picks)
-  check_complete(
-    data,
-    x,
-    data.features,
-    "a value is missing (NaN), which only a network from nn.network_for can fill"
-  )
+  check_complete(data, x, data.features, MISSING_INPUT)
   return x
 end
 
@@ -163,8 +182,8 @@ end
 ---@param scaling? nn.Scaling
 ---@return nn.Column[]
 local function target_columns(data, scaling)
-  local find, found = columns.finder(data.columns), {}
-  for _, name in ipairs(scaling and scaling.is_named and data.is_named and scaling.targets or {}) do
+  local find, found = columns.finder(data.is_named and data.columns or {}), {}
+  for _, name in ipairs(scaling and scaling.is_named and scaling.targets or {}) do
     found[#found + 1] = find(name)
   end
   if scaling and found[1] and #found == #scaling.targets then return found end

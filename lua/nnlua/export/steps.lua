@@ -13,6 +13,7 @@ local tables = require "nnlua.support.tables"
 ---@field numbers? nn.Tensor if it is constant
 ---@field places? integer[] if it is a constant list of whole numbers
 ---@field is_wide? boolean whether it is float64 whatever the network is
+---@field first_use? integer the operation that makes it, if it is working memory
 ---@field last_use? integer the operation that reads it last
 
 ---@class nn.ExportStep
@@ -37,9 +38,12 @@ end
 ---@param model nn.ExportSteps
 ---@param given integer|integer[]|nn.Tensor the size of scratch, or constants
 ---@param is_wide boolean
+---@param index integer of the operation
 ---@return nn.ExportArray
-local function add_extra(model, given, is_wide)
-  if type(given) == "number" then return add_array(model, { size = given }) end
+local function add_extra(model, given, is_wide, index)
+  if type(given) == "number" then
+    return add_array(model, { size = given, first_use = index, last_use = index })
+  end
   if core.is_tensor(given) then return add_array(model, { numbers = given, is_wide = is_wide }) end
   return add_array(model, { places = given })
 end
@@ -63,7 +67,7 @@ local function add_step(model, operations, index, array_of)
     arrays[string.char(("a"):byte() + place - 1)] = array_of[input]
   end
   for _, name in ipairs(tables.names(extras or {})) do
-    arrays[name] = add_extra(model, assert(extras)[name], operation.scaling ~= nil)
+    arrays[name] = add_extra(model, assert(extras)[name], operation.scaling ~= nil, index)
   end
   local a = arrays.a
   local overwrites = loops.FORMULAS[operation.op]
@@ -71,7 +75,7 @@ local function add_step(model, operations, index, array_of)
     and a.number > 1
     and not a.numbers
   arrays.y = overwrites and a
-    or add_array(model, { size = count, is_wide = operation.op == "decode" })
+    or add_array(model, { size = count, first_use = index, is_wide = operation.op == "decode" })
   local numbers =
     tables.merged({ count = count, channels = channels, positions = count // channels }, sizes)
   table.insert(

@@ -1,5 +1,6 @@
 -- Writes one C99 file that allocates nothing and needs only libm.
 
+local core = require "nnlua.core"
 local labels = require "nnlua.model.labels"
 local notation = require "nnlua.export.notation"
 local source = require "nnlua.export.source"
@@ -8,12 +9,28 @@ local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local OPENING = [[
-/* A neural network, exported by nnlua. It is C99, needs only libm, and uses $stack bytes of stack. */
+/* A neural network, exported by nnlua. It is C99, needs only libm, and allocates nothing.
+   It has $constants bytes of constants, and works in $working bytes of $memory. */
 #include <math.h>
 #include <stddef.h>
 
 /* Takes $columns inputs and gives $count outputs.$missing */
 void $name_forward(const $input *inputs, $output *outputs);
+]]
+
+local MOST_STACK = 64 * 1024 -- bytes
+
+local OWN_MEMORY_DECLARATION = [[
+/* The same in your own memory, of $size numbers, so that several threads can run it at once. */
+void $name_forward_in($real *values, const $input *inputs, $output *outputs);
+]]
+
+local STATIC_FORWARD = [[
+
+void $name_forward(const $input *inputs, $output *outputs) {
+    static real values[$size];
+    $name_forward_in(values, inputs, outputs);
+}
 ]]
 
 local PREDICT_DECLARATIONS = [[
@@ -50,13 +67,54 @@ local function type_of(array)
   return array.places and "small_index" or array.is_wide and "double" or "real"
 end
 
----Writes the constants, and gives each array's name and how many numbers of scratch they need.
+---@param model nn.ExportSteps
+---@return integer
+local function highest_place(model)
+  local highest = 0
+  for _, array in ipairs(model.arrays) do
+    for _, place in ipairs(array.places or {}) do
+      highest = math.max(highest, place)
+    end
+  end
+  return highest
+end
+
+---Arrays take turns in the working memory: each gets the first gap that is free for its life.
+---@param model nn.ExportSteps
+---@return table<nn.ExportArray, integer> offsets
+---@return integer size in numbers
+local function place_arrays(model)
+  local offsets, live, size = {}, {}, 0
+  for _, array in ipairs(model.arrays) do
+    if array.first_use and not (array == model.output and array.is_wide) then
+      local kept, offset = {}, 0
+      for _, other in ipairs(live) do
+        kept[#kept + 1] = other.last_use >= array.first_use and other or nil
+      end
+      local place = 1
+      while kept[place] and offset + array.size > offsets[kept[place]] do
+        offset, place = offsets[kept[place]] + kept[place].size, place + 1
+      end
+      table.insert(kept, place, array)
+      offsets[array], live, size = offset, kept, math.max(size, offset + array.size)
+    end
+  end
+  return offsets, size
+end
+
+---Writes the constants, and gives each array's name and the constants' bytes.
 ---@param write function
 ---@param model nn.ExportSteps
+---@param offsets table<nn.ExportArray, integer>
 ---@return table<nn.ExportArray, string>
 ---@return integer
-local function write_arrays(write, model)
-  local names, size = { [model.arrays[1]] = "inputs" }, 0
+local function write_arrays(write, model, offsets)
+  local names, bytes, index_bytes =
+    { [model.arrays[1]] = "inputs" }, 0, highest_place(model) < 1 << 16 and 2 or 8
+  write(
+    "\ntypedef $real real;\ntypedef unsigned $type small_index;\n",
+    { type = index_bytes == 2 and "short" or "long" }
+  )
   for _, array in ipairs(model.arrays) do
     if array.numbers or array.places then
       names[array] = "numbers" .. array.number
@@ -70,13 +128,13 @@ local function write_arrays(write, model)
         "\nstatic const $type $array[] = {$entries\n};\n",
         { type = type_of(array), array = names[array], entries = entries }
       )
-    elseif array == model.output and array.is_wide then
-      names[array] = "outputs"
+      bytes = bytes
+        + (array.places and #array.places * index_bytes or #core.to_bytes(array.numbers))
     elseif array.number > 1 then
-      names[array], size = "values + " .. size, size + array.size
+      names[array] = offsets[array] and "values + " .. offsets[array] or "outputs"
     end
   end
-  return names, size
+  return names, bytes
 end
 
 ---@param write function
@@ -124,18 +182,6 @@ local function write_steps(write, model, names, suffix)
   return table.concat(calls)
 end
 
----@param model nn.ExportSteps
----@return integer
-local function highest_place(model)
-  local highest = 0
-  for _, array in ipairs(model.arrays) do
-    for _, place in ipairs(array.places or {}) do
-      highest = math.max(highest, place)
-    end
-  end
-  return highest
-end
-
 ---@param operations nn.Operation[]
 ---@param state nn.State
 ---@param file_name string
@@ -146,7 +192,14 @@ return function(operations, state, file_name)
   local real, classes =
     is_single and "float" or "double", state.steps == 1 and labels.predicted(state) or nil
   name = name:find("^[A-Za-z]") and name or "model" .. name
+  local offsets, size = place_arrays(model)
+  local working = size * (is_single and 4 or 8)
+  local is_static = working > MOST_STACK
   local pieces, write = source.writer {
+    name_forward_in = name .. "_forward_in",
+    size = size,
+    working = working,
+    memory = is_static and "static memory" or "stack",
     name_forward = name .. "_forward",
     name_predict = name .. "_predict",
     name_classes = name .. "_classes",
@@ -158,19 +211,21 @@ return function(operations, state, file_name)
     class_count = classes and #classes,
   }
   write(
-    OPENING .. (classes and PREDICT_DECLARATIONS or ""),
+    OPENING
+      .. (is_static and OWN_MEMORY_DECLARATION or "")
+      .. (classes and PREDICT_DECLARATIONS or ""),
     { missing = scaling and " NAN is a missing input." or "" }
   )
   if scaling then write_columns(write, scaling) end
-  write(
-    "\ntypedef $real real;\ntypedef unsigned $type small_index;\n",
-    { type = highest_place(model) < 1 << 16 and "short" or "long" }
-  )
-  local names, size = write_arrays(write, model)
-  pieces[1] = source.fill(pieces[1], { stack = "about " .. size * (is_single and 4 or 8) })
+  local names, bytes = write_arrays(write, model, offsets)
+  pieces[1] = source.fill(pieces[1], { constants = bytes })
   local calls = write_steps(write, model, names, is_single and "f" or "")
-  write("\nvoid $name_forward(const $input *inputs, $output *outputs) {\n")
-  if size > 0 then write("    real values[$size];\n", { size = size }) end
+  if is_static then
+    write("\nvoid $name_forward_in(real *values, const $input *inputs, $output *outputs) {\n")
+  else
+    write("\nvoid $name_forward(const $input *inputs, $output *outputs) {\n")
+    write(size > 0 and "    real values[$size];\n" or "")
+  end
   write(
     (calls .. names[model.output]):find("inputs") and "$calls" or "    (void)inputs;\n$calls",
     { calls = calls }
@@ -181,7 +236,7 @@ return function(operations, state, file_name)
       { from = names[model.output] }
     )
   end
-  write("}\n")
+  write("}\n" .. (is_static and STATIC_FORWARD or ""))
   if classes then
     local is_binary = state.outputs == 1
     write(PREDICT, {

@@ -227,6 +227,7 @@ function Reader:network(loss)
     labels.adopt(net, labels.for_outputs(model.classes, core.state(net).outputs))
   end
   if model.scaling then self:scaling(net) end
+  core.state(net).is_open_ended = model.open_ended
   if model.threshold then net:set_threshold(model.threshold) end
   if model.training then self:training(net) end
   if model.run then core.state(net).unfinished = self:run(net) end

@@ -181,6 +181,9 @@ function Archive:read(entry)
     )
   end
   local rows, columns = entry.shape[2] and entry.shape[1] or 1, entry.shape[#entry.shape]
+  for axis = 2, #entry.shape - 1 do
+    columns = columns * entry.shape[axis]
+  end
   local bytes, half = self:bytes(entry), FLOAT_BYTES[entry.dtype] == 2 and entry.dtype or nil
   return core.from_bytes(
     rows,

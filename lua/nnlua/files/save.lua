@@ -209,6 +209,7 @@ local function pieces_of(net, given, run)
     own_activations = map(writer.pairs, function(activation) return pack(activation.name) end),
     frozen = next(state.frozen) and tables.sorted_keys(state.frozen),
     classes = state.labels and map(state.labels.list, pack),
+    open_ended = state.is_open_ended,
     threshold = state.threshold and pack(state.threshold),
     scaling = state.scaling and writer:scaling(state.scaling),
     training = options.training and writer:training(net) or nil,

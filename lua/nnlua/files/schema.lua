@@ -166,6 +166,7 @@ return {
     tables.merged(OPTIONAL, {
       graphs = list_of(graph),
       frozen = places,
+      open_ended = check.boolean,
       threshold = check.probability,
       loss = function(value, name) return type(value) == "string" and value or program(value, name) end,
     })

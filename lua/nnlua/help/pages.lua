@@ -8,6 +8,7 @@ pages.NAMES = {
   "activations",
   "networks",
   "values",
+  "images",
   "training",
   "inspection",
   "graphs",

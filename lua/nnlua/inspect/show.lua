@@ -71,6 +71,16 @@ end
 local UNSAID =
   { parameter = true, constant = true, reshape = true, broadcast = true, linear = true }
 
+local LAYER_NAMES = {
+  product = "dense",
+  convolution = "conv",
+  transposed_convolution = "transposed conv",
+  depthwise_convolution = "depthwise conv",
+  max_pool = "max pool",
+  mean_pool = "mean pool",
+  batch_norm = "batch norm",
+}
+
 ---A function is known by what it does.
 ---@param state nn.State
 ---@param layer nn.PlacedLayer
@@ -87,9 +97,14 @@ local function kind_of(state, layer)
       seen[op], seen[#seen + 1] = true, op
     end
   end
-  if seen[1] then
+  if seen[1] and not seen[2] and LAYER_NAMES[seen[1]] then
+    words[1] = LAYER_NAMES[seen[1]]
+  elseif seen[1] then
     local first_few = table.concat(seen, ", ", 1, math.min(#seen, 3))
     words[1] = ("function (%s%s)"):format(first_few, seen[4] and ", ..." or "")
+  end
+  if layer.kind == "function" and operations[layer.output].op == "reshape" and not seen[1] then
+    words[1] = operations[layer.output].shape[2] and "reshape" or "flatten"
   end
   local count, frozen = 0, 0
   for _, parameter in ipairs(layer.parameters) do

@@ -79,8 +79,12 @@
 ---@field peek_csv fun(reader: nn.Closable, path: string, separator: string, cells: integer, complains: boolean?): table[]
 ---@field read_csv fun(reader: nn.Closable, path: string, separator: string, plan: table): notes: table, dictionaries: table, cells: nn.Tensor
 ---@field read_json fun(path: string, encoding: string): records: table[], keys: string[], is_list: boolean
----@field read_idx fun(path: string, as_pixels: boolean?): nn.Tensor
----@field read_npy fun(path: string): nn.Tensor
+---@field read_idx fun(path: string, as_pixels: boolean?): rows: nn.Tensor, shape: nn.Shape, has_bytes: boolean
+---@field read_npy fun(path: string): rows: nn.Tensor, shape: nn.Shape, has_bytes: boolean
+---@field list_folder fun(path: string): table<string, boolean>
+---@field measure_image fun(path: string): height: integer, width: integer, channels: integer
+---@field read_images fun(paths: string[], height: integer, width: integer, channels: integer): nn.Tensor
+---@field encode_png fun(bytes: string, height: integer, width: integer, channels: integer): string
 ---@field keys_of fun(rows: table[]): table<any, boolean>
 ---@field cells_of fun(rows: table[], keys: any[], modes: string, marks: table?, text_is_quoted: boolean?): cells: nn.Tensor, dictionaries: table
 ---@field project fun(cells: nn.Tensor, columns: table[]): nn.Tensor

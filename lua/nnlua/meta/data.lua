@@ -68,7 +68,7 @@ function nn.data.rows(rows, options) end
 ---@return nn.Dataset
 function nn.data.json(path, options) end
 
----Reads images and labels in MNIST's format, plain or gzip. Each image becomes a row. Unsigned
+---Reads images and labels in MNIST's format, plain or gzip. Each image is a row with a shape. Unsigned
 ---bytes are scaled to 0..1, and the labels' own values are the classes.
 ---```lua
 ---print(pcall(nn.data.idx, "train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz"))
@@ -78,7 +78,7 @@ function nn.data.json(path, options) end
 ---@return nn.Dataset
 function nn.data.idx(images, labels) end
 
----Reads NumPy arrays. All dimensions after the first make up a row.
+---Reads NumPy arrays. All dimensions after the first make up a row, and are its shape.
 ---```lua
 ---print(pcall(nn.data.npy, "x.npy", "y.npy", {task = "classify"}))
 ---```
@@ -261,6 +261,7 @@ function nn.learn(train, options) end
 ---A network that suits a data set. It picks the input and output widths, the output and the loss,
 ---and learns how to scale and encode. From then on the network takes and gives the user's units:
 ---a row is a record, or has one entry for each input column, with categories by name (by number in a tensor).
+---Data with a shape [keeps it](images.md#data).
 ---```lua
 ---print(nn.network_for(nn.data.moons(), {16, 8}, {activation = "tanh"}))
 ---```
@@ -276,7 +277,7 @@ function nn.network_for(train, hidden, options) end
 ---```lua
 ---print(nn.network_for(nn.data.moons()):predict{x = 0.5, y = -0.5})
 ---```
----@param x table|nn.Tensor|nn.Dataset a record, a row, a list of either, a tensor or a data set
+---@param x table|string|nn.Tensor|nn.Dataset a record, a row, the path of a picture, a list of those, a tensor or a data set
 ---@return any prediction
 ---@return any probability
 function net:predict(x) end

@@ -49,7 +49,7 @@ function net:dump(options) end
 ---@return nn.Network
 function nn.undump(bytes, options) end
 
----Takes the weights of a PyTorch MLP of the same widths, from its state dict in safetensors (F32,
+---Takes the weights of a PyTorch model with the same layers, from its state dict in safetensors (F32,
 ---F64, F16 or BF16). A file that holds anything else is refused, as is a model of ours whose scaling
 ---or classes differ from the network's.
 ---```lua

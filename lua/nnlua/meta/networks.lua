@@ -15,7 +15,7 @@
 local net = {}
 
 ---@class nn.NetworkOptions
----@field activation? nn.Activation of the dense entries that name none; `"relu"` by default
+---@field activation? nn.Activation of the dense, convolution and batch norm entries that name none; `"relu"` by default
 ---@field output? nn.Activation of the last entry's result, whatever that entry is; `"linear"` by default
 ---@field bias? boolean true by default; biases start at zero
 ---@field dtype? nn.Dtype `"float32"` by default
@@ -181,7 +181,8 @@ function net:unfreeze(first, last) end
 ---@return nn.Network self
 function net:blend(other, share) end
 
----All parameters in one row: layer by layer, the weights by rows and then the bias.
+---All parameters in one row: layer by layer, the weights by rows and then the bias. Running
+---statistics are among them.
 ---```lua
 ---print(nn.network{2, 1}:parameters())
 ---```

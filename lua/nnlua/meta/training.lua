@@ -25,6 +25,7 @@ local net = {}
 ---@field schedule? nn.Schedule a function of the network's epoch, counted from 1 across calls, that gives a factor on the learning rate; or `nn.schedule.cosine{steps = …}`. One that earlier calls have used up is refused
 ---@field clip? number the largest norm of a step's whole gradient
 ---@field class_weight? table|"balanced" `"balanced"`, or weights by label (1 where absent); they are scaled to a mean of 1 over the training rows
+---@field augment? {shift?: integer, flip?: boolean} moves each training image by up to `shift` places each way, and with `flip` mirrors half of them, anew at each step
 ---@field validation? number|nn.Dataset|table a data set, `{x, y}`, or a fraction: shuffled, stratified and the same in every call, or with `shuffle = false` the last rows. `false` holds out none
 ---@field patience? integer stops after this many epochs without a better validation loss (without validation, training loss); the best weights are restored however the call ends
 ---@field target_loss? number stops when the training loss is this or less

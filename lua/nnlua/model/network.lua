@@ -49,12 +49,21 @@ function network.tokens(count, kinds)
   }, Tokens)
 end
 
+local Pixels = {}
+
+---As the first entry: a shape, and the number that stands for a white pixel, or 0 if none does.
+---@param shape nn.Shape
+---@param white number
+---@return table
+function network.pixels(shape, white) return setmetatable({ shape = shape, white = white }, Pixels) end
+
 ---@param given any the first entry
 ---@return table operation
 local function input_of(given)
   if getmetatable(given) == Tokens then
     return { op = "input", shape = { given.count }, tokens = given.kinds }
   end
+  if getmetatable(given) == Pixels then return tables.merged(given, { op = "input" }) end
   return {
     op = "input",
     shape = shapes.check(given, "the first entry, the number or shape of the inputs,"),
@@ -140,6 +149,7 @@ function network.record(spec, options)
   elseif first and first.program.operations[1].tokens ~= input.tokens then
     check.fail("the first entry and the network after it must agree on the kinds of token")
   end
+  input.white = input.white or first and first.program.operations[1].white or nil
   local x = values.emit(input)
   for place = 2, #spec do
     x = record_entry(recording, spec, place, x)

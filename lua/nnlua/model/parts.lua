@@ -182,7 +182,7 @@ local function record_part(net, from, to)
     net,
     from,
     to,
-    values.emit { op = "input", shape = input.shape, tokens = input.tokens },
+    values.emit { op = "input", shape = input.shape, tokens = input.tokens, white = input.white },
     true
   )
   if to == #program.layers and from > 1 then y = copy.unscaled(net, y) end

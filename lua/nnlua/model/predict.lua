@@ -15,6 +15,14 @@ local NAN = 0 / 0
 ---@return boolean is_single
 local function outputs_for(net, x)
   if core.is_tensor(x) then return net:forward(x), x:shape() == 1 end
+  local state = core.state(net)
+  local are_paths = #state.input_shape == 3
+    and type(x) == "table"
+    and type(rawget(x, 1)) == "string"
+  if type(x) == "string" or are_paths then
+    local paths = are_paths and check.list_of(check.string)(x, "the paths") or { x }
+    return net:forward(require("nnlua.data.images").for_network(paths, state)), not are_paths
+  end
   local rows, is_single = core.inputs(net, x)
   return net:forward(rows), is_single
 end

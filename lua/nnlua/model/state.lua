@@ -20,6 +20,7 @@ local states = {}
 ---@field frozen table<integer, true> by the parameter's number
 ---@field labels? nn.Labels
 ---@field scaling? nn.Scaling
+---@field is_open_ended? boolean whether, even without scaling, `fit` runs until it stops improving
 ---@field threshold? number from which the second of two classes is chosen
 ---@field unfinished? nn.UnfinishedRun of the checkpoint that it was loaded from
 ---@field checkpoint_scores? nn.CheckpointScores

@@ -4,7 +4,7 @@ local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 
 ---@class nn.Description
----@field kind "chart"|"matrix"|"diagram"|"bars"
+---@field kind "chart"|"matrix"|"diagram"|"bars"|"gallery"
 ---@field title? string
 
 local methods = {}

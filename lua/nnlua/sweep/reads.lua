@@ -29,6 +29,10 @@ local STAMPS = {
     local stamp = core.file_stamp(path)
     return stamp or "", not stamp
   end,
+  folder = function(path)
+    local is_readable, entries = pcall(core.list_folder, path)
+    return fingerprint.deep(is_readable and entries)
+  end,
   script = function(path) -- by its code, so that comments may change
     local chunk = core.file_stamp(path) and loadfile(path)
     return fingerprint.deep(chunk and (read_bytecode(chunk)) or core.file_stamp(path))
@@ -56,7 +60,7 @@ end
 local Recorder = {}
 Recorder.__index = Recorder
 
----@param kind "file"|"script"
+---@param kind "file"|"folder"|"script"
 ---@param path any
 function Recorder:open(kind, path)
   if type(path) ~= "string" or self.written[path] or self.found[kind .. " " .. path] then return end
@@ -131,6 +135,12 @@ function Recorder:handlers()
     [os.getenv] = function(name) self.found["variable " .. tostring(name)] = true end,
     [load] = function(code) self:load(type(code) == "string" and load(code) or nil) end,
     [require] = function(name) self:require(name) end,
+    [core.list_folder] = function(path) self:open("folder", path) end,
+    [core.read_images] = function(paths)
+      for _, path in ipairs(paths) do
+        open(path)
+      end
+    end,
     [package.loadlib] = function() self.found[reads.UNKNOWN] = true end,
   }
   local function open_data(path) open(path == "-" and "/dev/stdin" or path) end

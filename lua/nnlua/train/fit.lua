@@ -23,6 +23,7 @@ local RULES = {
   schedule = check.callable,
   clip = check.positive,
   class_weight = check.any,
+  augment = check.record({}, { shift = check.whole(0), flip = check.boolean }),
   validation = check.any,
   patience = check.whole(1),
   target_loss = check.finite,
@@ -145,6 +146,23 @@ local function choose_when_to_stop(options, rows)
   end
 end
 
+---@param augment table
+---@param state nn.State
+local function check_augment(augment, state)
+  local shape = state.input_shape
+  if #shape ~= 2 and #shape ~= 3 then
+    check.fail(
+      "augment needs a network whose inputs are an image or a signal, such as {28, 28, 1}, not %s",
+      table.concat(shape, " x ")
+    )
+  end
+  if #state.output_shape > 1 or (state.outputs == state.inputs and not state.labels) then
+    check.fail("augment would move the inputs but not the targets, which here have positions too")
+  end
+  local longest = math.max(shape[1], shape[#shape - 1])
+  check.whole(0, longest - 1)(augment.shift or 0, "the shift")
+end
+
 ---@param net nn.Network
 ---@param x nn.Rows|nn.Dataset
 ---@param y any
@@ -158,8 +176,10 @@ function fit.fit(net, x, y, given)
     check.fail("fit cannot run while gradients from backward wait: call net:update() first")
   end
   if options.epochs and options.steps then check.fail("give fit epochs or steps, not both") end
+  if options.augment then check_augment(options.augment, state) end
   local train = examples.read(net, x, y, { strictness = "reachable", loss = options.loss })
-  if state.scaling and not (state.scaling.has_fixed_epochs or options.epochs or options.steps) then
+  local is_open_ended = state.is_open_ended or state.scaling and not state.scaling.has_fixed_epochs
+  if is_open_ended and not (options.epochs or options.steps) then
     choose_when_to_stop(options, train.rows)
   end
   if options.checkpoint then core.check_writable(options.checkpoint.path) end
@@ -194,6 +214,8 @@ function fit.fit(net, x, y, given)
     scale = train.scale,
     weights = weights,
     last_step = run.last_step,
+    shift = options.augment and options.augment.shift,
+    flip = options.augment and options.augment.flip,
   })
   run.checkpoint = options.checkpoint and require("nnlua.train.checkpoint").new(run)
   state.unfinished = nil

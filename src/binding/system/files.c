@@ -73,10 +73,16 @@ static int read_array(lua_State *L, bool (*read_header)(Input *, ArrayHeader *),
     array_read(input, &header, push_tensor(L, header.rows, header.columns, dtype)->data,
                dtype_size(dtype));
     check_input(L, input, lua_tostring(L, 1));
-    return 1;
+    lua_newtable(L);
+    for (size_t axis = 1; axis < header.dimensions; axis++) {
+        lua_pushinteger(L, (lua_Integer)header.sizes[axis]);
+        lua_rawseti(L, -2, (lua_Integer)axis);
+    }
+    lua_pushboolean(L, encoding.kind == 'u' && encoding.size == 1);
+    return 3;
 }
 
-// read_idx(path, as_pixels) -> tensor
+// read_idx(path, as_pixels) -> tensor, the shape of a row, and whether the file has bytes
 static int core_read_idx(lua_State *L) {
     return read_array(L, idx_read_header, lua_toboolean(L, 2));
 }

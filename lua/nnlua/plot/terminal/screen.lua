@@ -101,12 +101,16 @@ end
 ---@param layer integer 38 for the glyph, 48 for the background
 ---@return string
 local function code_for(color, layer)
-  local number = 0
-  for shift = 16, color and 0 or 17, -8 do
+  if not color then return "" end
+  local number, blue = 0, color & 255
+  if color == blue * 0x010101 and blue > 3 and blue < 243 then -- the greys have finer steps
+    return (";%d;5;%d"):format(layer, 232 + (blue - 3) // 10)
+  end
+  for shift = 16, 0, -8 do
     local channel = color >> shift & 255
     number = number * 6 + (channel < 48 and 0 or channel < 115 and 1 or (channel - 35) // 40)
   end
-  return color and (";%d;5;%d"):format(layer, 16 + number) or ""
+  return (";%d;5;%d"):format(layer, 16 + number)
 end
 
 ---@param has_color boolean
