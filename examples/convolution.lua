@@ -51,7 +51,7 @@ end
 table.sort(mistakes, function(a, b) return sureness[a] > sureness[b] end)
 
 local pictures, labels = {}, {}
-for place, row in ipairs { table.unpack(mistakes, 1, 6) } do
+for place, row in ipairs { table.unpack(mistakes, 1, 4) } do
   pictures[place] = test:row(row)
   labels[place] = NAMES[truths[row]] .. ", not " .. NAMES[guesses[row]]
 end

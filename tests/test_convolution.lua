@@ -40,6 +40,8 @@ local CASES = {
   { inputs = 20, outputs = 13, size = 3, padding = 2 },
   { inputs = 131, outputs = 133, size = 3, padding = 1, height = 3, width = 4 },
   { inputs = 131, outputs = 133, size = 2, padding = 0, height = 3, width = 4, stride = 2 },
+  { inputs = 3, outputs = 2, size = 5, padding = 2, width = 8 },
+  { inputs = 7, outputs = 1, size = 5, padding = 1, width = 14, stride = 2 },
   { inputs = 32, outputs = 70, size = 1, padding = 0 },
   { inputs = 9, outputs = 5, size = 7, padding = 3, height = 9, width = 13 },
   {

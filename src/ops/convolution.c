@@ -4,6 +4,7 @@
 // Weights are kernel × the image's channels × the patches' channels, or depthwise kernel ×
 // channels. A transposed convolution has the image as its result, so it goes forward as the other
 // goes back.
+#include "ops/narrow.h"
 #include "ops/operations.h"
 #include "ops/shared.h"
 #include "ops/winograd.h"
@@ -77,16 +78,24 @@ static size_t carve(Node *node, size_t tile, Arena *arena) {
     Geometry unkept, *g = node->tables = arena_take(arena, sizeof *g);
     if (!g) g = &unkept;
     measure(node, g);
-    g->is_winograd = kind_of(node) == PLAIN && winograd_suits(g, &weights);
+    g->together = kind_of(node) == PLAIN ? narrow_count(g, &weights) : 1;
+    g->is_winograd = kind_of(node) == PLAIN && g->together == 1 && winograd_suits(g, &weights);
     if (g->is_winograd) return winograd_carve(g, &weights, arena);
     geometry_carve(g, node->kernels, kind_of(node) == DEPTHWISE, tile, arena);
     g->turned = arena_take(arena, panels_bytes(&turned));
-    return tile * g->bytes + (size_t)2 * WIDEST_VECTOR + rows_at_once(node) * spelt_stride(node);
+    size_t wide = g->together > 1 ? narrow_carve(g, &weights, tile, arena) : 0;
+    return tile * g->bytes + (size_t)2 * WIDEST_VECTOR +
+           larger(wide, rows_at_once(node) * spelt_stride(node));
+}
+
+static View bias_of(const Node *node) {
+    return (View){node->inputs[BIAS] ? node->inputs[BIAS]->value.data : NULL, 0};
 }
 
 static void prepare(const Node *node, bool goes_back) {
     const Geometry *g = node->tables;
     Panels weights = panels_of(node->inputs[WEIGHTS]), turned = turned_weights(node, g->turned);
+    if (g->together > 1) narrow_prepare(g, &weights, bias_of(node).data);
     if (g->is_winograd)
         winograd_prepare(g, &weights, goes_back);
     else if (kind_of(node) == TRANSPOSED || (kind_of(node) == PLAIN && goes_back))
@@ -189,6 +198,10 @@ static void to_patches(Tile *t) {
         return;
     }
     add_border(t);
+    if (g->together > 1) {
+        narrow_to_patches(&t->c, t->bordered, t->finish);
+        return;
+    }
     team_run(t->c.team, team_parts(t->c.team, t->c.examples * t->node->work, rows_of(t)),
              multiply_share, t);
 }
@@ -212,10 +225,9 @@ static void to_image(Tile *t) {
         panels_multiply(&(PanelProduct){turned, t->c.patches, t->c.image, rows_of(t), NULL}, 0, 1);
         return;
     }
-    size_t bytes = round_up(t->c.examples * g->bytes, WIDEST_VECTOR) + WIDEST_VECTOR;
     size_t at_once = rows_at_once(t->node);
-    View spelt = {t->c.scratch + bytes, spelt_stride(t->node)};
-    t->bordered = memset(t->c.scratch, 0, bytes);
+    View spelt = {scratch_after_images(&t->c), spelt_stride(t->node)};
+    t->bordered = memset(t->c.scratch, 0, (size_t)(spelt.data - t->c.scratch));
     for (size_t first = 0; first < rows_of(t); first += at_once) {
         Patches some = patches_in(t, first, smaller(rows_of(t) - first, at_once));
         if (is_depthwise) {
@@ -240,6 +252,10 @@ static void to_weights(Tile *t, char *partial) {
         return;
     }
     add_border(t);
+    if (g->together > 1) {
+        narrow_to_weights(&c, t->bordered);
+        return;
+    }
     if (kind_of(t->node) == DEPTHWISE) {
         Patches all = patches_in(t, 0, rows_of(t));
         all.b.data = partial;
@@ -251,10 +267,6 @@ static void to_weights(Tile *t, char *partial) {
                                        t->bordered, g->term_offsets, g->row_offsets,
                                        from_column(k, c.patches, column),
                                        .c = panels_at(&c.weights, 0, column)});
-}
-
-static View bias_of(const Node *node) {
-    return (View){node->inputs[BIAS] ? node->inputs[BIAS]->value.data : NULL, 0};
 }
 
 static void forward(const Node *node, const Slice *slice) {

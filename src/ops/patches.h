@@ -12,7 +12,7 @@ enum { STRIDE, DILATION = STRIDE + 2, BORDER = DILATION + 2 }; // the last is be
 #define PATCH_SETTINGS                                                                             \
     { "stride_down", "stride", "dilation_down", "dilation", "top", "left" }
 
-typedef struct {
+typedef struct Geometry {
     Dims image, patches, kernel, stride, dilation, border;
     Dims bordered;
     size_t channels; // of the image
@@ -24,7 +24,9 @@ typedef struct {
     size_t pixel_bytes, bytes; // in the bordered copy of one image
     size_t *row_offsets, *term_offsets;
 
-    char *planes, *turned; // the weights: for Winograd's way forward, and for either way back
+    size_t together; // patches: see narrow.h
+    struct Geometry *wide;
+    char *planes, *turned; // the weights: transformed or widened, and for the way back
 } Geometry;
 
 // One tile's numbers.
@@ -36,6 +38,11 @@ typedef struct {
     char *scratch;
     Team *team;
 } Convolution;
+
+// It leaves room for a vector that starts in the last pixel.
+static inline char *scratch_after_images(const Convolution *c) {
+    return c->scratch + round_up(c->examples * c->g->bytes, WIDEST_VECTOR) + WIDEST_VECTOR;
+}
 
 // With a kernel of 3 × 3, the way back is a convolution by its mirror image, with this border.
 static inline Dims border_back(const Geometry *g) {
