@@ -49,7 +49,7 @@ test-clang:
 SANITIZED = $(BUILD)/sanitize
 sanitize:
 	$(MAKE) BUILD=$(SANITIZED) PROGRAM=$(SANITIZED)/bin FLAGS_wide="-O0 -Wno-psabi" \
-		CFLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" \
+		CFLAGS="-O1 -g1 -DNNLUA_POISON -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" \
 		test-in-program
 
 test-in-program: $(PROGRAM) $(HELPERS)

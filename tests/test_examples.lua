@@ -85,6 +85,20 @@ function TestExamples.test_classify_pictures()
   )
 end
 
+function TestExamples.test_forecast()
+  local own, repeated = run("forecast"):match("RMSE (%S+),.*last value: RMSE (%S+).*1950.*1960")
+  lu.assertTrue(tonumber(own) < tonumber(repeated) / 2)
+end
+
+function TestExamples.test_language_model()
+  lu.skipIf(shell.sanitized, "too slow under the sanitizers")
+  local path = shell.file("text", ("the cat sat on the mat.\n"):rep(100))
+  lu.assertStrMatches(
+    run("language_model", path .. " 80"),
+    ".*After 80 steps.* is 0%.%d+:.*the cat sat.*"
+  )
+end
+
 function TestExamples.test_nodes_and_weights()
   local before, after = run("nodes_and_weights"):match("(.*)After training(.*)")
   lu.assertEquals(select(2, before:match("weight\n(.-)With"):gsub("%d%.%d+\n", "")), 58)

@@ -9,7 +9,8 @@ local TRAINING = [[
   nn.seed(1)
   local x, y = nn.randn(70, 126), nn.rand(70, 3)
   local net = nn.network{{7, 9, 2}, nn.conv(19, 3), nn.conv(21, 3, "linear"), nn.batch_norm(), nn.conv(21, 3, {groups = 21}),
-    nn.max_pool(2), nn.conv_transpose(3, 2), nn.layer_norm(), nn.flatten(), 150, nn.dropout(0.1), 21, 3, output = "sigmoid", dtype = "float64"}
+    nn.max_pool(2), nn.conv_transpose(3, 2), nn.layer_norm(), function(h) return h:reshape(-1, 3) end,
+    nn.lstm(21), nn.gru(10), nn.transformer(2), nn.flatten(), 150, nn.dropout(0.1), 21, 3, output = "sigmoid", dtype = "float64"}
   net:fit(x, y, {epochs = 3})
   print(("return '%s', {%.17g, %.17g}"):format(nn.info().isa, net:loss(x, y), net:parameters():abs():sum()))
 ]]

@@ -21,7 +21,7 @@ end
 
 function TestPrograms.test_every_operation_is_tried()
   local unused = core.operations()
-  unused.custom = nil -- see test_online.lua
+  unused.custom, unused.history = nil, nil -- see test_online.lua and test_sequences.lua
   for_seeds(SEEDS, function(net)
     for _, operation in ipairs(core.state(net).linked.operations) do
       unused[operation.op] = nil

@@ -55,8 +55,8 @@ function TestTerminal.test_completion_runs_no_user_code()
   type_text("trap.x.\t")
   press("C-u")
   type_text("model:f\t")
-  wait_for("fit +forward +freeze\nnn> model:f$")
-  enter("o\t{0, 0}", "model:forward{0, 0}\n{0.0}\nnn>$")
+  wait_for("fit +forecast +forward +freeze\nnn> model:f$")
+  enter("orw\t{0, 0}", "model:forward{0, 0}\n{0.0}\nnn>$")
   enter("#nn.da\t.moo\t(12)", "nn.data.moons%(12%)\n12\n")
 end
 

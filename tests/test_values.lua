@@ -147,8 +147,8 @@ function TestValues.test_shapes_and_a_class_for_every_step()
   expect.near(net:loss(x, y), single:loss(counted, classes), 1e-14)
   expect.near(net:gradients(x, y)[1].weights, single:gradients(counted, classes)[1].weights, 1e-14)
   lu.assertEquals(net:evaluate(x, y).confusion, single:evaluate(counted, classes).confusion)
-  expect.error(function() net:forward { { 1, 2, 3 }, { 4, 5, 6 } } end, "nested as 3 x 2")
-  expect.error(function() net:forward { { 1, 2 }, { 3 }, { 5, 6 } } end, "ragged")
+  expect.error(function() net:forward { { 1, 2, 3 }, { 4, 5, 6 } } end, "3 steps of 2")
+  expect.error(function() net:forward { { 1, 2 }, { 3 }, { 5, 6 } } end, "row 2")
   expect.error(function() net:fit(x, { { 1, 1, 5 }, { 1, 1, 1 } }) end, "1..4")
 
   local tokens = nn.network { nn.tokens(2, 3), nn.dense(1, nil, { bias = false }) }

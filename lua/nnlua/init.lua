@@ -6,7 +6,10 @@ local check = require "nnlua.support.check"
 
 core.set_library_prefix(debug.getinfo(1, "S").source:match("^(.*)init%.lua$"))
 
-core.set_reader(function(net, x) return require "nnlua.model.inputs"(net, x) end)
+core.set_reader(function(net, given, inputs)
+  if inputs then return require("nnlua.model.padding").targets(core.state(net), given, inputs) end
+  return require "nnlua.model.inputs"(net, given)
+end)
 
 ---Gives a function that adds a module's functions to `target`, without loading the module yet.
 ---@param target table
@@ -48,6 +51,7 @@ local provide = provider(nn.data, "nn.data.")
 provide("data.csv", "csv")
 provide("data.arrays", "idx npy")
 provide("data.images", "images")
+provide("data.text", "text")
 provide("data.records", "rows json")
 provide("data.toys", "xor circles moons spirals blobs")
 check.guard(nn.data, "nn.data")
@@ -81,6 +85,9 @@ provide("layers.convolution", "conv conv_transpose")
 provide("layers.pooling", "max_pool mean_pool upsample")
 provide("layers.normalisation", "batch_norm layer_norm")
 provide("layers.residual", "residual")
+provide("layers.embedding", "embedding positions last")
+provide("layers.recurrent", "rnn gru lstm")
+provide("layers.attention", "attention transformer")
 provide("layers.shared", "shared")
 provide("train.optimizers", table.concat(catalog.names.optimizer, " "))
 
@@ -111,6 +118,9 @@ provide("files.save", "save dump")
 provide("files.state_dict", "load_weights")
 provide("export", "export")
 provide("model.predict", "predict probabilities set_threshold")
+provide("model.stream", "stream")
+provide("model.generate", "generate")
+provide("model.forecast", "forecast")
 provide("inspect.importance", "importance")
 provide("train.evaluate", "loss evaluate")
 provide("train.gradients", "gradients gradcheck")

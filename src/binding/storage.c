@@ -28,6 +28,9 @@ char *push_storage(lua_State *L, size_t header, size_t bytes, int user_values) {
     char *storage = aligned(block + before, WIDEST_VECTOR);
     memset(block, 0, before);
     prefer_large_pages(storage, bytes);
+#if defined(NNLUA_POISON)
+    memset(storage, 0xff, smaller(bytes, (size_t)1 << 26)); // NaN spoils whatever reads it unset
+#endif
     memset(storage + bytes, 0, SLACK);
     return storage;
 }

@@ -89,12 +89,8 @@ static void unpad(View to, View from, Dims dims) {
     }
 }
 
-// Stores a vector, or as much of it as lies before the end of `count` numbers.
 INLINE void store_within(char *to, size_t at, size_t count, Vector v) {
-    if (at + LANES <= count)
-        store(to + at * sizeof(Real), v);
-    else
-        for (size_t lane = 0; at + lane < count; lane++) ((Real *)to)[at + lane] = v[lane];
+    store_first(to + at * sizeof(Real), v, count - at);
 }
 
 extern const Kernels PASTE(PASTE(kernels_, ISA), _64);

@@ -38,6 +38,11 @@ typedef struct {
     Dtype dtype;
 } Source;
 
+typedef struct {
+    View rows;
+    size_t bytes; // of each
+} Ahead;
+
 // c = start + a × b, where c is rows × columns and `depth` terms are added in order.
 typedef struct {
     size_t rows, columns, depth;
@@ -45,6 +50,9 @@ typedef struct {
     size_t a_step; // bytes from one term of a row of `a` to the next
     View b, c;
     View start; // no data: zero. No stride: a bias. The same as c: accumulate.
+    // NULL, or two runs of `depth` rows that the next product will read, and that this one may
+    // fetch into the cache meanwhile.
+    const Ahead *ahead;
 } Product;
 
 // What becomes of sums before they are stored: sum × factor + level, if there are factors, and
@@ -108,6 +116,31 @@ typedef struct {
     double eps;
     double share; // of each row in the mean and the variance; 0 if they are running ones
 } BatchNorm;
+
+enum { CELL_RNN, CELL_GRU, CELL_LSTM, CELL_KINDS };
+
+// One step of a recurrence, with a row for each example. The gates lie side by side in the sums, in
+// PyTorch's order. Going forward those become the gates' values, and going back their deltas.
+typedef struct {
+    size_t rows, units;
+    View sums, recurrent;     // a GRU keeps the sums from its state apart
+    View state, cell;         // carried from step to step; going back, their deltas
+    View old_state, old_cell; // kept for the way back, if they have data
+    View y;                   // going back, its delta
+    View present;             // 0 in a row that skips this step
+    ptrdiff_t next;           // from the sums to those of the next step
+    bool rectifies;           // a plain cell, in place of tanh
+} Cells;
+
+// Some queries' scores against the first keys.
+typedef struct {
+    Dims dims;
+    View scores, deltas;
+    size_t first;        // the step of the first query
+    const char *present; // 1 or 0 for each step
+    double scale;
+    bool is_causal;
+} Attending;
 
 // Outputs against targets. Each row's loss goes to `losses`, its slope times `scale` to `deltas`.
 typedef struct {
@@ -203,6 +236,10 @@ typedef struct {
     // Gives each row a mean of 0 and a variance of 1.
     void (*standardise)(const Elements *, double eps),
         (*standardise_back)(const Elements *, double eps);
+
+    void (*cells[CELL_KINDS])(const Cells *), (*cells_back[CELL_KINDS])(const Cells *);
+    // A softmax over the keys that each query may see; and from its deltas to those of the scores.
+    void (*attend)(const Attending *), (*attend_back)(const Attending *);
 
     // Each node of a graph has a vector of rows, or for `sum_single_nodes` one number.
     void (*sum_nodes)(const Wiring *, char *sums, const char *values, Range nodes);

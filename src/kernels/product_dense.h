@@ -14,7 +14,9 @@ INLINE Vector starting_sum(const Product *p, size_t row, size_t vector) {
 }
 
 // `rows` and `vectors` are constants, so the sums stay in registers for the whole depth.
-INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vectors) {
+// With each term it may fetch one line of the cache from rows that will be needed later.
+INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows, int vectors,
+                          const View *ahead) {
     Vector sums[MOST_TILE_ROWS][PANEL_VECTORS];
     if (p->start.data &&
         p->start.stride == 0) { // spares a shallow product the addressing of each row
@@ -27,7 +29,9 @@ INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vect
 
     const char *a = vector_at(p->a, row, 0), *b = vector_at(p->b, 0, vector);
     size_t a_stride = p->a.stride, a_step = p->a_step, b_stride = p->b.stride;
+    View later = ahead ? *ahead : (View){0};
     for (size_t left = p->depth; left > 0; left--, a += a_step, b += b_stride) {
+        if (ahead) __builtin_prefetch(later.data, 0, 2), later.data += later.stride;
         Vector weights[PANEL_VECTORS];
         UNROLLED(v, vectors) weights[v] = load(b + (size_t)v * VECTOR_BYTES);
         UNROLLED(r, rows) {
@@ -42,10 +46,29 @@ INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vect
     }
 }
 
-// Covers all rows but an odd last one, for one strip of columns.
-INLINE void strip(const Product *p, size_t vector, int vectors) {
+INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vectors) {
+    fetching_tile(p, row, vector, rows, vectors, NULL);
+}
+
+// The first tiles of the first strips, each of which fetches one column of lines. Gives the rows
+// done.
+static __attribute__((noinline)) size_t fetching_tiles(const Product *p, size_t vector,
+                                                       size_t *fetched) {
+    enum { LINE = 64 };
+    size_t row = 0, first = round_up(p->ahead[0].bytes, LINE);
+    for (; row + 6 + 4 <= p->rows && *fetched < first + p->ahead[1].bytes;
+         row += 6, *fetched += LINE) {
+        View ahead = p->ahead[*fetched >= first].rows;
+        ahead.data += *fetched >= first ? *fetched - first : *fetched;
+        fetching_tile(p, row, vector, 6, TILE_VECTORS, &ahead);
+    }
+    return row;
+}
+
+// Covers the rows from one on, but for an odd last one, for one strip of columns.
+INLINE void strip(const Product *p, size_t row, size_t vector, int vectors) {
     int tallest = vectors * MOST_TILE_ROWS <= TILE_VECTORS * 6 ? MOST_TILE_ROWS : 6;
-    size_t row = 0, even_rows = p->rows & ~(size_t)1;
+    size_t even_rows = p->rows & ~(size_t)1;
     // Two more tiles of 4 keep more sums in flight than a 6 and a 2.
     for (; row + tallest <= even_rows && row + tallest + 2 != even_rows; row += tallest)
         tile(p, row, vector, tallest, vectors);
@@ -68,9 +91,10 @@ INLINE size_t strip_width(size_t vectors_left) {
 
 static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
     size_t total = vectors_for(p->columns);
-    for (size_t vector = 0, width = 0; vector < total; vector += width) {
+    for (size_t vector = 0, width = 0, fetched = 0; vector < total; vector += width) {
         width = strip_width(total - vector);
-        WITH_CONSTANT_VECTORS(width, TILE_VECTORS, strip(p, vector, vectors))
+        size_t row = p->ahead && width == TILE_VECTORS ? fetching_tiles(p, vector, &fetched) : 0;
+        WITH_CONSTANT_VECTORS(width, TILE_VECTORS, strip(p, row, vector, vectors))
     }
 }
 

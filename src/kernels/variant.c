@@ -1,6 +1,8 @@
 // Compiled once for each instruction set and float type, into a table such as kernels_avx2_32.
 #include "kernels/activations.h"
 #include "kernels/arrays.h"
+#include "kernels/attention.h"
+#include "kernels/cells.h"
 #include "kernels/convolution.h"
 #include "kernels/depthwise.h"
 #include "kernels/losses.h"
@@ -54,6 +56,10 @@ const Kernels
             .standardise_back = standardise_back,
             .pool = {pool_max, pool_mean},
             .pool_back = {pool_max_back, pool_mean_back},
+            .cells = {cells_rnn, cells_gru, cells_lstm},
+            .cells_back = {cells_rnn_back, cells_gru_back, cells_lstm_back},
+            .attend = attend,
+            .attend_back = attend_back,
             .sum_nodes = sum_nodes,
             .sum_single_nodes = sum_single_nodes,
             .pass_deltas_back = pass_deltas_back,

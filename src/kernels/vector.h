@@ -100,6 +100,18 @@ INLINE void store(char *to, Vector v) {
     memcpy(to, &v, sizeof v);
 }
 
+// Stores only the first lanes, if there are so few.
+INLINE void store_first(char *to, Vector v, size_t count) {
+    if (count >= LANES)
+        store(to, v);
+    else
+#if defined(ISA_avx512)
+        X86(mask_storeu)(to, (1U << count) - 1, v);
+#else
+        memcpy(to, &v, count * sizeof(Real));
+#endif
+}
+
 INLINE Vector splat(Real x) {
     return x - (Vector){0};
 }

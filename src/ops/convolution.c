@@ -222,7 +222,8 @@ static void to_image(Tile *t) {
         return;
     }
     if (g->is_pointwise && !is_depthwise) {
-        panels_multiply(&(PanelProduct){turned, t->c.patches, t->c.image, rows_of(t), NULL}, 0, 1);
+        panels_multiply(&(PanelProduct){turned, t->c.patches, t->c.image, rows_of(t), .bias = NULL},
+                        0, 1);
         return;
     }
     size_t at_once = rows_at_once(t->node);
@@ -234,7 +235,7 @@ static void to_image(Tile *t) {
             k->multiply_channels_back(&some);
             continue;
         }
-        panels_multiply(&(PanelProduct){turned, some.c, spelt, some.rows, NULL}, 0, 1);
+        panels_multiply(&(PanelProduct){turned, some.c, spelt, some.rows, .bias = NULL}, 0, 1);
         some.c = spelt, some.columns = g->run;
         k->add_patches(&some);
     }

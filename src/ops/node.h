@@ -15,7 +15,7 @@
 #include "tensor/numbers.h"
 #include "tensor/tensor.h"
 
-enum { MOST_AXES = 6, MOST_INPUTS = 6, MOST_SETTINGS = 6 };
+enum { MOST_AXES = 6, MOST_INPUTS = 6, MOST_SETTINGS = 7 };
 #define MOST_IN_A_VALUE ((size_t)1 << 30)
 
 // Of one example. The last axis varies fastest.
@@ -69,6 +69,7 @@ struct Node {
     size_t partial_bytes, grain;
     View partials;
     void *tables; // its own, in the workspace
+    View state; // one row of those, if it is in a stream: what it carries from one call to the next
 
     // Of a shared value.
     const uint32_t *places; // of its numbers, if it is wired
@@ -96,8 +97,11 @@ typedef struct {
     size_t place, batch_examples; // where they start in the batch, and its size
     unsigned wanted;              // a set of Dependence
     bool training, only_outputs, holds_detached;
-    bool is_remnant; // one example that an epoch's batches have left over
+    bool is_remnant;       // one example that an epoch's batches have left over
+    bool has_cold_weights; // too many to stay in the cache
     uint32_t random_key;
+    size_t steps;        // of the inputs, or 0
+    const bool *present; // for each of those, of each example in the workspace
     Locality locality;
     char *locals, *scratch; // this thread's
     Team *team;             // NULL when the threads are already at work
@@ -115,6 +119,7 @@ typedef enum {
     RECTIFIES = 128,     // if asked
     FINISHES = 256,      // its sums, with a batch norm's factors too
     SPARES_INPUTS = 512, // going back does not need their values
+    NEVER_TILED = 1024,  // it is quicker on many examples
 } Trait;
 
 struct Operation {
@@ -125,14 +130,15 @@ struct Operation {
     unsigned weight_inputs; // a bit for each input that must be shared, and is read as such
     const char *settings[MOST_SETTINGS];
     unsigned statistic_inputs; // those of them that it updates when the examples meet
+    unsigned fixed_inputs;     // to which no gradient goes back
 
     // Checks the inputs' shapes and the settings, and sets the shape. Gives what would fit, or
     // NULL.
     const char *(*infer)(Node *);
     // Optional. Sets `work`, `memo_columns` and `partial_bytes`, and the layout that input 1 needs.
     void (*plan)(Node *, Node *weights);
-    // Optional. Lays out its tables for tiles of up to so many examples, and gives the bytes of
-    // scratch it needs.
+    // Optional. Lays out its tables for up to so many examples at once, and gives the bytes of
+    // scratch that it needs.
     size_t (*carve)(Node *, size_t tile, Arena *);
     // Optional. Works out in its tables what follows from its weights alone.
     void (*prepare)(const Node *, bool goes_back);
@@ -183,6 +189,10 @@ static inline View delta_of(const Node *node, const Slice *slice) {
 
 static inline Dims dims_of(const Node *node, const Slice *slice) {
     return (Dims){slice->examples * node->positions, node->channels};
+}
+
+static inline bool is_present(const Node *presence, const Slice *slice, size_t row) {
+    return number_get(view_row(value_of(presence, slice), row), presence->kernels->dtype, 0) != 0;
 }
 
 static inline char *partial_of(const Node *node, const Slice *slice) {

@@ -1,14 +1,16 @@
-// batch_norm(x, scale, shift, mean, variance), and `standardise`, the heart of layer normalisation.
+// batch_norm(x, scale, shift, mean, variance [, present]), and `standardise`, the heart of layer
+// normalisation.
 //
 // In training, batch norm's examples meet: each grain sums up its own, and those sums are joined in
-// order. Otherwise it uses the running mean and variance, so that a row is on its own.
+// order. Otherwise it uses the running mean and variance, so that a row is on its own. With a
+// presence, x must be zero at padding, which then counts for nothing.
 #include "ops/elements.h"
 #include "ops/operations.h"
 #include "ops/shared.h"
 
-enum { X, SCALE, SHIFT, MEAN, VARIANCE };
+enum { X, SCALE, SHIFT, MEAN, VARIANCE, PRESENT };
 enum { EPS, MOMENTUM };
-enum { BATCH_MEAN, BATCH_VARIANCE, FACTORS, LEVELS, BY_SCALE, BY_SHIFT, TABLE_ROWS };
+enum { BATCH_MEAN, BATCH_VARIANCE, FACTORS, LEVELS, BY_SCALE, BY_SHIFT, COUNT, TABLE_ROWS };
 
 static const char *infer_standardise(Node *node) {
     infer_same_shape(node);
@@ -20,6 +22,9 @@ static const char *infer(Node *node) {
     for (size_t i = SCALE; i <= VARIANCE; i++)
         if (!shapes_equal(&node->inputs[i]->shape, &(Shape){1, {node->inputs[X]->channels}}))
             return "its weights need a number for each channel";
+    const char *problem =
+        node->inputs[PRESENT] ? check_presence(node->inputs[X], node->inputs[PRESENT]) : NULL;
+    if (problem) return problem;
     bool has_momentum = node->settings[MOMENTUM] >= 0 && node->settings[MOMENTUM] <= 1;
     return has_momentum ? infer_standardise(node) : "the momentum must be from 0 to 1";
 }
@@ -89,7 +94,16 @@ static void move_towards(const Node *statistic, size_t channel, double value, do
     number_set(statistic->value.data, dtype, channel, old + share * (value - old));
 }
 
-static void join_moments(const Node *node, size_t examples, size_t channel) {
+static double rows_present(const Node *node, size_t examples) {
+    const Node *present = node->inputs[PRESENT];
+    size_t count = 0;
+    if (!present) return (double)(examples * node->positions);
+    for (size_t row = 0; row < examples * present->positions; row++)
+        count += is_present(present, &(Slice){0}, row);
+    return (double)count * (double)node->positions / (double)present->positions;
+}
+
+static void join_moments(const Node *node, size_t examples, size_t channel, double count) {
     Dtype dtype = node->kernels->dtype;
     double rows = 0, mean = 0, squares = 0;
     for (size_t first = 0; first < examples; first += node->grain) {
@@ -100,16 +114,23 @@ static void join_moments(const Node *node, size_t examples, size_t channel) {
             number_get(partial + row_bytes(node), dtype, channel) + move * share * rows * move;
         mean += move * share, rows += more;
     }
+    if (count < rows) { // takes the zeros out again
+        double share = rows / fmax(count, 1);
+        squares = fmax(squares + mean * mean * rows * (1 - share), 0), mean *= share;
+    }
     number_set(table_row(node, BATCH_MEAN), dtype, channel, mean);
-    number_set(table_row(node, BATCH_VARIANCE), dtype, channel, squares / rows);
+    number_set(table_row(node, BATCH_VARIANCE), dtype, channel, squares / fmax(count, 1));
+    if (count < 2) return;
     move_towards(node->inputs[MEAN], channel, mean, node->settings[MOMENTUM]);
-    move_towards(node->inputs[VARIANCE], channel, squares / (rows - 1), node->settings[MOMENTUM]);
+    move_towards(node->inputs[VARIANCE], channel, squares / (count - 1), node->settings[MOMENTUM]);
 }
 
 static void join(const Node *node, size_t examples, bool goes_back) {
     const Kernels *k = node->kernels;
+    double *count = (double *)table_row(node, COUNT);
+    if (!goes_back) *count = rows_present(node, examples);
     for (size_t channel = 0; !goes_back && channel < node->channels; channel++)
-        join_moments(node, examples, channel);
+        join_moments(node, examples, channel, *count);
     if (!goes_back) find_factors(node, true);
     size_t numbers = node->partial_bytes / k->size;
     for (size_t column = 0; goes_back && column < numbers; column += panel_width(k))
@@ -130,7 +151,7 @@ static void backward(const Node *node, const Slice *slice) {
     BatchNorm norm = norm_of(node, slice);
     if (node_meets(node, slice)) {
         norm.sums[0] = table_row(node, BY_SCALE), norm.sums[1] = table_row(node, BY_SHIFT);
-        norm.share = 1 / (double)(slice->batch_examples * node->positions);
+        norm.share = 1 / fmax(*(const double *)table_row(node, COUNT), 1);
     } else if (wants_delta(node->inputs[SCALE], slice) || wants_delta(node->inputs[SHIFT], slice)) {
         node->kernels->norm_gradient(&norm);
     }
@@ -145,7 +166,8 @@ static void gradient(const Node *node, size_t examples, Sink *sink) {
 const Operation batch_norm_operation = {
     "batch_norm",
     .fewest_inputs = 5,
-    .most_inputs = 5,
+    .most_inputs = 6,
+    .fixed_inputs = 1 << PRESENT,
     .traits = PER_EXAMPLE | SPARES_VALUE | REUSES_DELTA | RECTIFIES,
     .weight_inputs = 1 << SCALE | 1 << SHIFT | 1 << MEAN | 1 << VARIANCE,
     .statistic_inputs = 1 << MEAN | 1 << VARIANCE,

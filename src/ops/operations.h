@@ -8,13 +8,15 @@ extern const Operation input_operation, target_operation, parameter_operation, c
     product_operation, matmul_operation, wiring_operation, log_softmax_operation, dropout_operation,
     noise_operation, one_hot_operation, detach_operation, reshape_operation, transpose_operation,
     slice_operation, broadcast_operation, concat_operation, batch_norm_operation,
-    standardise_operation;
+    standardise_operation, embedding_operation, attention_operation;
 extern const Operation activation_operations[ACTIVATION_CUSTOM + 1],
     function_operations[FUNCTION_COUNT], operator_operations[OPERATOR_COUNT];
-enum { REDUCTIONS = 3, CONVOLUTIONS = 3 };
+enum { REDUCTIONS = 3, CONVOLUTIONS = 3, STEP_OPERATIONS = 6 };
 extern const Operation reduction_operations[REDUCTIONS], convolution_operations[CONVOLUTIONS],
-    pooling_operations[POOLS];
+    pooling_operations[POOLS], recurrence_operations[CELL_KINDS], step_operations[STEP_OPERATIONS];
 
+// For `infer`: NULL if that is a presence for the steps of x.
+const char *check_presence(const Node *x, const Node *present);
 // What a batch norm does to its input.
 Finish batch_norm_finish(const Node *);
 

@@ -9,8 +9,9 @@
 
 // Each pair is down and across. A signal is an image of one line.
 enum { STRIDE, DILATION = STRIDE + 2, BORDER = DILATION + 2 }; // the last is before the image
+// The anchor is for the library: see model/steps.lua.
 #define PATCH_SETTINGS                                                                             \
-    { "stride_down", "stride", "dilation_down", "dilation", "top", "left" }
+    { "stride_down", "stride", "dilation_down", "dilation", "top", "left", "anchor" }
 
 typedef struct Geometry {
     Dims image, patches, kernel, stride, dilation, border;

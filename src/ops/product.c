@@ -45,9 +45,12 @@ static inline void run(const Node *node, const Slice *slice, Task *task,
 
 static void forward(const Node *node, const Slice *slice) {
     const Node *bias = node->inputs[BIAS];
-    PanelProduct product = {panels_of(node->inputs[WEIGHTS]), value_of(node->inputs[X], slice),
-                            value_of(node, slice), slice->examples * node->positions,
-                            bias ? bias->value.data : NULL};
+    PanelProduct product = {panels_of(node->inputs[WEIGHTS]),
+                            value_of(node->inputs[X], slice),
+                            value_of(node, slice),
+                            slice->examples * node->positions,
+                            bias ? bias->value.data : NULL,
+                            slice->has_cold_weights};
     if (!is_by_output(node) && node->channels <= panel_width(node->kernels))
         panel_multiply(&product, 0);
     else
@@ -58,8 +61,12 @@ static void forward(const Node *node, const Slice *slice) {
 static void backward(const Node *node, const Slice *slice) {
     const Node *x = node->inputs[X];
     if (!wants_delta(x, slice)) return;
-    PanelProduct product = {panels_of(node->inputs[WEIGHTS]), delta_of(node, slice),
-                            delta_of(x, slice), slice->examples * node->positions, NULL};
+    PanelProduct product = {panels_of(node->inputs[WEIGHTS]),
+                            delta_of(node, slice),
+                            delta_of(x, slice),
+                            slice->examples * node->positions,
+                            NULL,
+                            slice->has_cold_weights};
     // The two ways round differently, so the choice rests on the batch and not on a thread's share.
     size_t lanes = node->kernels->lanes,
            row_lanes = slice->batch_examples * node->positions * lanes;
@@ -68,40 +75,14 @@ static void backward(const Node *node, const Slice *slice) {
     run(node, slice, is_by_output(node) ? panels_multiply : back, &product, x->channels);
 }
 
-// Sends leftᵀ × right to the sink, as the delta of the weights.
-static void send_product(const Node *weights, View left, View right, size_t depth, Sink *sink) {
-    const Kernels *k = weights->kernels;
-    Panels m = panels_of(weights);
-    size_t offset = weights->offset;
-    bool adds = sink->adds || !weights->has_one_user;
-    for (size_t column = 0; column < m.columns; column += panel_width(k)) {
-        size_t columns = panel_columns(&m, column), stride = padded_bytes(k, columns);
-        for (size_t row = 0; row < m.rows; row += PIECE_ROWS) {
-            size_t rows = smaller(m.rows - row, PIECE_ROWS);
-            char *to = sink_open(sink, offset, rows * stride);
-            if (to) {
-                k->multiply(&(Product){.rows = rows,
-                                       .columns = columns,
-                                       .depth = depth,
-                                       .a = {left.data + row * k->size, k->size},
-                                       .a_step = left.stride,
-                                       .b = {right.data + column * k->size, right.stride},
-                                       .c = {to, stride},
-                                       .start = {adds ? to : NULL, stride}});
-                sink_close(sink, offset, rows * stride);
-            }
-            offset += rows * stride;
-        }
-    }
-}
-
 static void gradient(const Node *node, size_t examples, Sink *sink) {
     const Node *weights = node->inputs[WEIGHTS], *bias = node->inputs[BIAS];
     View x = node->inputs[X]->value;
     size_t rows = examples * node->positions;
     bool swap = is_by_output(node);
     if (weights->depends)
-        send_product(weights, swap ? node->delta : x, swap ? x : node->delta, rows, sink);
+        shared_send_product(weights, (Range){0, panels_of(weights).rows}, swap ? node->delta : x,
+                            swap ? x : node->delta, rows, sink);
     if (bias && bias->depends) shared_sum_rows(bias, 0, node->delta, rows, sink);
 }
 

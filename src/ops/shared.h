@@ -26,6 +26,10 @@ void shared_read(const Node *, const char *stored, size_t first, size_t count, c
 void shared_write(const Node *, char *stored, size_t first, size_t count, const char *numbers,
                   Dtype);
 
+// Sends leftᵀ × right to the sink, as the delta of some rows of weights in panels.
+void shared_send_product(const Node *weights, Range rows, View left, View right, size_t depth,
+                         Sink *);
+
 // Sends the sum of some rows to the sink, as the part of a shared value's delta from `start` on.
 static inline void shared_sum(const Node *shared, size_t start, View rows, Dims dims, Sink *sink) {
     const Kernels *k = shared->kernels;

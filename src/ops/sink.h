@@ -13,6 +13,7 @@ typedef struct {
     bool adds;         // to what the block holds
     const Update *update;
     bool (*rule)(const Update *, const char *gradient, size_t offset, size_t bytes);
+    bool ignores_zeros; // its update does nothing where the gradient is zero
     bool overflowed;
 } Sink;
 

@@ -32,6 +32,7 @@ static void touch(const Search *search, const Node *node, size_t stage, size_t t
 }
 
 static bool needs_own_later(const Search *search, const Node *node) {
+    if (node->operation == &detach_operation) return true; // a gradient check holds it still
     if (search->of_deltas)
         return node->needs_clearing || (node->operation->gradient && !node->partial_bytes);
     return search->locality == LOCAL_BOTH_WAYS && node->returns &&
@@ -112,6 +113,7 @@ void program_find_locals(Program *program) {
     Search search = {program, LOCAL_FORWARD, false, program->model.nodes,
                      program->model.count + program->objective.count};
     place_locals(&search);
+    if (!program->has_partials) return;
     search.locality = LOCAL_BOTH_WAYS;
     place_locals(&search);
     search.of_deltas = true;

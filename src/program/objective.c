@@ -6,7 +6,8 @@ static bool are_classes(const Pass *pass) {
 }
 
 static bool has_steps(const Pass *pass) {
-    return pass->program->output->shape.rank > 1 && are_classes(pass);
+    return pass->program->keeps_steps ||
+           (pass->program->output->shape.rank > 1 && are_classes(pass));
 }
 
 double objective_terms(const Pass *pass) {
@@ -15,8 +16,7 @@ double objective_terms(const Pass *pass) {
     size_t rows = pass->rows * output->positions;
     for (size_t i = pass->first; has_steps(pass) && i < pass->first + pass->rows; i++)
         for (size_t step = 0; step < output->positions; step++)
-            rows -=
-                source_get(&pass->examples->targets, pass->order ? pass->order[i] : i, step) == 0;
+            rows -= !pass_counts_step(pass, pass->order ? pass->order[i] : i, step);
     return (double)(rows * loss_terms(pass->loss.id, output->channels));
 }
 
@@ -62,8 +62,8 @@ static void weigh_rows(const Share *share, const Comparison *c) {
     size_t steps = share->program->output->positions;
     for (size_t row = 0; row < c->dims.rows; row++) {
         double weight = weight_of(share, row / steps);
-        if (has_steps(share->pass) && source_get(&share->pass->examples->targets,
-                                                 example_at(share, row / steps), row % steps) == 0)
+        if (has_steps(share->pass) &&
+            !pass_counts_step(share->pass, example_at(share, row / steps), row % steps))
             weight = 0;
         char *deltas = view_row(c->deltas, row);
         c->losses[row] *= weight;

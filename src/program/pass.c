@@ -12,6 +12,7 @@ typedef struct {
     bool goes_back;
 } Block;
 
+enum { BYTES_IN_THE_CACHE = 512 * 1024 };
 #define NO_MEETING SIZE_MAX
 
 static Stretch stretch_between(Stretch whole, size_t first, size_t end) {
@@ -75,6 +76,9 @@ static Slice slice_of(const Pass *pass, size_t first, size_t examples) {
                    .only_outputs = pass->goal <= GOAL_LOSS && !pass->is_traced,
                    .holds_detached = pass->holds_detached,
                    .is_remnant = pass->is_remnant,
+                   .has_cold_weights = pass->program->bytes > BYTES_IN_THE_CACHE,
+                   .steps = pass->program->steps,
+                   .present = pass->program->workspace.present,
                    .random_key = pass->random_key,
                    .caller = pass->program->caller};
 }
@@ -89,6 +93,7 @@ static void gather_inputs(const Share *share) {
     else
         share_gather(share, input, value_of(input, &share->slice), inputs,
                      encodes ? scaling_encode : NULL);
+    if (share->program->steps) share_find_padding(share);
 }
 
 static void run_share(const void *job, size_t part, size_t parts) {
@@ -126,7 +131,7 @@ static void run_share(const void *job, size_t part, size_t parts) {
 static void prepare(const Pass *pass) {
     Program *program = pass->program;
     Workspace *workspace = &program->workspace;
-    if (!program->has_derived && !program->has_tiles && workspace->has_constants) return;
+    if (!program->has_derived && !program->has_tables && workspace->has_constants) return;
     Preparation needed = pass->goal <= GOAL_LOSS ? PREPARED_FORWARD : PREPARED_BOTH_WAYS;
     if (workspace->prepared < needed) {
         Slice slice = slice_of(pass, 0, 1);
@@ -202,7 +207,7 @@ size_t pass_block(const Pass *pass, size_t done, double *loss) {
                    done,
                    smaller(pass->rows - done, program->workspace.capacity),
                    program->takes_unpadded && pass->goal <= GOAL_LOSS && !pass->is_traced &&
-                       !pass->order && !program->scaling &&
+                       !pass->order && !program->scaling && !program->steps &&
                        inputs->dtype == program->kernels->dtype,
                    NULL,
                    NO_MEETING,

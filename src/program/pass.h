@@ -47,6 +47,18 @@ typedef struct {
     View results; // if it has data, receives the batch's outputs without padding
 } Pass;
 
+// Whether a row of an example's outputs has a target, and is no padding.
+static inline bool pass_counts_step(const Pass *pass, size_t example, size_t step) {
+    const Program *program = pass->program;
+    const Source *targets = &pass->examples->targets;
+    if (targets->columns != program->targets && source_get(targets, example, step) == 0)
+        return false;
+    if (!program->keeps_steps) return true;
+    double first =
+        source_get(&pass->examples->inputs, example, step * (program->inputs / program->steps));
+    return program->tokens ? first != 0 : !isnan(first);
+}
+
 // Takes the next block of a batch, after `done` examples, through the workspace and leaves it
 // there. Adds their losses to `loss`, and returns how many they were.
 size_t pass_block(const Pass *, size_t done, double *loss);

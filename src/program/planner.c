@@ -168,6 +168,7 @@ static Stretch add_forks(Program *program, Stretch order, size_t room) {
         Node *node = *--next = order.nodes[place];
         bool passes_back = node->is_reached && !(node->operation->traits & NO_GRADIENT);
         for (size_t i = 0; passes_back && i < node->input_count; i++) {
+            if (node->operation->fixed_inputs >> i & 1) continue;
             Node *fork = link_delta(program, node, node->inputs[i]);
             if (fork) *--next = node->inputs[i] = fork;
         }
@@ -218,6 +219,7 @@ static void add_up(Program *program, Stretch order) {
         program->is_random |= node->operation->traits & IS_RANDOM;
         program->has_detach |= node->operation == &detach_operation;
         program->needs_clearing |= node->needs_clearing;
+        program->has_tables |= node->operation->prepare != NULL;
         if (node->is_shared) continue;
         program->work += node->work;
         program->numbers +=
@@ -232,28 +234,43 @@ static void add_up(Program *program, Stretch order) {
     program->outputs = shape_count(&program->output->shape);
     program->targets = program->target ? shape_count(&program->target->shape) : program->outputs;
     program->tokens = setting_up_to(program->input, 0, SIZE_MAX / 2);
+    if (program->input->shape.rank == (program->tokens ? 1 : 2))
+        program->steps = program->input->shape.sizes[0];
+    program->keeps_steps &=
+        program->output->shape.rank == 2 && program->output->positions == program->steps;
 }
 
 // Small grains share out well and stay in the cache, but each has partials to be summed. A graph
 // takes its examples a vector at a time.
 static void choose_grain(Program *program, Stretch order) {
-    enum { WORK_FOR_EACH_PARTIAL_VECTOR = 256, NUMBERS_IN_THE_CACHE = 16 * 1024 };
-    bool has_graph = false, has_positions = false;
-    size_t partial_bytes = 0, largest = 1;
+    enum {
+        WORK_FOR_EACH_PARTIAL_VECTOR = 256,
+        NUMBERS_IN_THE_CACHE = 16 * 1024,
+        ROWS_WORTH_A_PRODUCT = 128
+    };
+    bool has_graph = false;
+    size_t partial_bytes = 0, largest = 1, most_positions = 1;
     for (size_t i = program->shared.count; i < order.count; i++) {
         const Node *node = order.nodes[i];
         has_graph |= node->operation == &wiring_operation;
-        has_positions |= node->positions >= EXAMPLE_GRAIN;
+        most_positions = larger(most_positions, node->positions);
         partial_bytes += node->partial_bytes;
         largest = larger(largest, node->positions * round_up(node->channels, node->kernels->lanes));
     }
+    bool has_positions = most_positions >= EXAMPLE_GRAIN;
     size_t vectors = partial_bytes / program->kernels->size / program->kernels->lanes;
     program->grain = has_positions && !has_graph ? 1 : EXAMPLE_GRAIN;
     while (program->grain < EXAMPLE_GRAIN &&
            program->grain * program->work < WORK_FOR_EACH_PARTIAL_VECTOR * vectors)
         program->grain *= 2;
-    program->forward_tile = smaller(divide_up(NUMBERS_IN_THE_CACHE, largest), program->grain);
-    program->has_tiles = partial_bytes > 0;
+    program->has_partials = partial_bytes > 0;
+    program->has_tiles = program->has_partials || (has_positions && !has_graph);
+    program->forward_tile = divide_up(NUMBERS_IN_THE_CACHE, largest);
+    if (program->has_partials)
+        program->forward_tile = smaller(program->forward_tile, program->grain);
+    else
+        program->forward_tile =
+            larger(program->forward_tile, ROWS_WORTH_A_PRODUCT / most_positions);
 }
 
 static void plan_tiles(Program *program, Stretch order) {
@@ -262,8 +279,9 @@ static void plan_tiles(Program *program, Stretch order) {
         *node = program_choose_memory(program, node, false);
         program_fuse(node, order.nodes[i - 1]);
         node->grain = program->grain;
-        node->is_tiled = node->partial_bytes > 0 || node->positions > 1 ||
-                         (node->inputs[0] && node->inputs[0]->positions > 1);
+        node->is_tiled = !(node->operation->traits & NEVER_TILED) &&
+                         (node->partial_bytes > 0 || node->positions > 1 ||
+                          (node->inputs[0] && node->inputs[0]->positions > 1));
         program->keeps_unpadded |=
             program->takes_unpadded && node->partial_bytes > 0 && node->inputs[0] == program->input;
     }
@@ -311,7 +329,8 @@ void program_find_dependence(Program *program) {
                 !is_learned(node) || (node->is_reached && node->has_one_user);
         }
         for (size_t i = 0; !(node->operation->traits & NO_GRADIENT) && i < node->input_count; i++)
-            node->depends |= node->inputs[i]->depends;
+            if (!(node->operation->fixed_inputs >> i & 1))
+                node->depends |= node->inputs[i]->depends;
         if (!node->is_reached) node->depends = 0;
         node->may_meet = keeps_statistics(node);
         program->has_meetings |= node->may_meet;

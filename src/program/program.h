@@ -16,6 +16,7 @@ typedef struct {
     bool keeps_all;  // otherwise a node overwrites what nothing needs any more
     bool has_constants;
     Preparation prepared;
+    bool *present; // for each step of each example
     View targets;
     View scratch;   // a row for each thread: its local values, and then what operations need
     double *losses; // for each row of the outputs
@@ -50,17 +51,21 @@ typedef struct {
     size_t grain;                    // threads divide the examples at multiples of this
     size_t forward_tile;             // examples, where a tile need not be a grain
     size_t local_bytes;              // of a thread's scratch
+    size_t steps;                    // of the inputs, if they are a sequence; otherwise 0
     size_t tokens;                   // how many kinds the inputs are; 0 for numbers
     bool calls_back, is_random, has_unlearned, has_detach, needs_clearing;
-    bool has_tiles, has_meetings; // see walk.h
-    bool has_joint_sums;          // deltas to which several nodes add, in turns, block by block
-    bool has_derived;             // shared values that follow from parameters
-    bool takes_unpadded;          // whether the user's rows can be read where they lie
-    bool keeps_unpadded;          // whether the input's value has no padding either
-    bool updates_by_piece;        // whether each parameter's gradient comes from one sum
+    bool has_tiles, has_partials, has_meetings; // see walk.h
+    bool has_tables, has_state;
+    bool keeps_steps;      // whether the outputs' rows are those same steps
+    bool has_joint_sums;   // deltas to which several nodes add, in turns, block by block
+    bool has_derived;      // shared values that follow from parameters
+    bool takes_unpadded;   // whether the user's rows can be read where they lie
+    bool keeps_unpadded;   // whether the input's value has no padding either
+    bool updates_by_piece; // whether each parameter's gradient comes from one sum
 
     const Scaling *scaling; // or NULL
     char *block, *gradient; // where the parameters and the shared values' deltas lie
+    uint64_t changes;       // to their numbers so far
     Workspace workspace;
     Team *team;
     Pace pace;
@@ -84,12 +89,15 @@ void program_find_locals(Program *);
 // It must follow any change to the numbers in the parameters.
 static inline void program_note_change(Program *program) {
     program->workspace.prepared = UNPREPARED;
+    program->changes++;
 }
 
 // How many examples are worth taking through the nodes together.
 size_t program_block_size(const Program *);
 // Lays out a workspace whose `capacity` and `keeps_all` are set, and with memory, adopts it.
 void program_carve_workspace(Program *, Workspace, Arena *);
+// Starts a stream afresh.
+void program_clear_state(const Program *);
 // Points the nodes at a block of parameters, or the shared nodes' deltas at a gradient.
 void program_attach(Program *, char *block);
 void program_attach_gradient(Program *, char *gradient);

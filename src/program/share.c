@@ -79,3 +79,24 @@ void share_gather_augmented(const Share *share) {
         }
     }
 }
+
+// Augmentation may have moved the padding away from the end.
+void share_find_padding(const Share *share) {
+    const Program *program = share->program;
+    const Node *input = program->input;
+    Source x = {value_of(input, &share->slice), input->channels, input->kernels->dtype};
+    bool *present = program->workspace.present + share->slice.first * program->steps;
+    for (size_t example = 0; example < share->slice.examples; example++) {
+        bool is_at_end = true;
+        for (size_t step = program->steps; step-- > 0;) {
+            size_t row = example * program->steps + step;
+            if (program->tokens) {
+                present[row] = source_get(&x, example, step) != 0;
+                continue;
+            }
+            is_at_end = (is_at_end || share->pass->augmentation) && isnan(source_get(&x, row, 0));
+            if (is_at_end) memset(view_row(x.view, row), 0, x.columns * input->kernels->size);
+            present[row] = !is_at_end;
+        }
+    }
+}

@@ -22,6 +22,9 @@ void share_gather(const Share *, const Node *, View to, const Source *, RowScale
 // Fills the input with the examples, each changed by the pass's augmentation.
 void share_gather_augmented(const Share *);
 
+// After either, notes which steps are padding, and makes those zero.
+void share_find_padding(const Share *);
+
 // Fills the rows of the outputs' or the target's shape from the targets.
 void objective_gather_targets(const Share *, const Node *, View to);
 // How many terms the batch's loss is the mean of.

@@ -1,6 +1,7 @@
 // The way of one thread's examples through a stretch of nodes.
 //
-// Images go through a run of nodes a grain at a time, so that they stay in the cache. A walk may
+// Images go through a run of nodes a grain at a time, so that they stay in the cache. So
+// do sequences, where only their outputs are wanted. A walk may
 // end at a *meeting*, a node that needs sums over the whole batch, by summing up each grain for it.
 #ifndef NNLUA_PROGRAM_WALK_H
 #define NNLUA_PROGRAM_WALK_H
@@ -28,7 +29,7 @@ static inline void walk_plainly(Walk walk, const Slice *slice) {
 void walk_in_tiles(const Program *, Walk, const Slice *);
 
 static inline void walk_through(const Program *program, Walk walk, const Slice *slice) {
-    if (program->has_tiles)
+    if (program->has_tiles && (program->has_partials || slice->only_outputs))
         walk_in_tiles(program, walk, slice);
     else
         walk_plainly(walk, slice);

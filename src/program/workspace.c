@@ -26,7 +26,8 @@ static size_t carve_node(Node *node, size_t capacity, Arena *arena) {
     size_t memo_rows =
         node->operation == &wiring_operation ? round_up(capacity, k->lanes) : capacity;
     node->memo = (View){arena_take(arena, memo_rows * memo_bytes), memo_bytes};
-    if (!node->partial_bytes) return 0;
+    if (!node->partial_bytes)
+        return node->operation->carve ? node->operation->carve(node, capacity, arena) : 0;
     node->partials =
         (View){arena_take(arena, divide_up(capacity, node->grain) * node->partial_bytes),
                node->partial_bytes};
@@ -42,6 +43,7 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
     workspace.given_inputs = arena_take(arena, capacity * program->inputs * sizeof(double));
     workspace.given_targets =
         arena_take(arena, capacity * larger(program->outputs, program->targets) * sizeof(double));
+    workspace.present = arena_take(arena, capacity * program->steps);
     workspace.given_weights = arena_take(arena, capacity * sizeof(double));
     Node **end = program->objective.nodes + program->objective.count;
     size_t scratch = 0;
@@ -50,6 +52,7 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
         scratch = larger(scratch, carve_node(&node, capacity, arena));
         if (!arena->base) continue;
         **place = node;
+        program->has_state |= node.state.data != NULL;
         program_fuse(*place, node.may_fuse ? place[-1] : NULL);
     }
     if (arena->base && program->keeps_unpadded)
@@ -61,6 +64,13 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
     if (!arena->base) return;
     program->workspace = workspace;
     program_attach(program, program->block);
+    if (program->has_state) program_clear_state(program);
+}
+
+void program_clear_state(const Program *program) {
+    for (Node **place = program->model.nodes;
+         place < program->objective.nodes + program->objective.count; place++)
+        if ((*place)->state.data) clear_rows((*place)->state, 1);
 }
 
 void program_attach(Program *program, char *block) {

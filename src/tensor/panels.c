@@ -8,6 +8,26 @@ static size_t first_column(const Kernels *kernels, size_t columns, size_t part, 
     return smaller(panel * panel_width(kernels), columns);
 }
 
+// A block of the weights at a time, while the next is fetched.
+void panel_multiply_cold(const PanelProduct *job, size_t first) {
+    const Panels *m = &job->matrix;
+    const Kernels *k = m->kernels;
+    View c = from_column(k, job->c, first);
+    for (size_t term = 0, depth = 0; term < m->rows; term += depth) {
+        depth = m->rows - term < DEPTH_BLOCK * 3 / 2 ? m->rows - term : DEPTH_BLOCK;
+        View b = panels_at(m, term, first);
+        k->multiply(&(Product){.rows = job->rows,
+                               .columns = panel_columns(m, first),
+                               .depth = depth,
+                               .a = from_column(k, job->a, term),
+                               .a_step = k->size,
+                               .b = b,
+                               .c = c,
+                               .start = term ? c : bias_from(job, first),
+                               .ahead = (Ahead[2]){{view_from_row(b, depth), b.stride}}});
+    }
+}
+
 void panels_multiply(const void *product, size_t part, size_t parts) {
     const PanelProduct *job = product;
     const Panels *m = &job->matrix;
@@ -50,7 +70,16 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
             for (size_t done = 0; done < depth; done += panel_width(k))
                 k->transpose(view_from_row(block, done), panels_at(m, first, term + done),
                              (Dims){columns, smaller(depth - done, panel_width(k))});
+            size_t next = term + DEPTH_BLOCK;
+            Ahead ahead[2] = {0};
+            if (next < m->columns) {
+                View weights = panels_at(m, first, next);
+                ahead[0] = (Ahead){weights, smaller(DEPTH_BLOCK * k->size, weights.stride)};
+                ahead[1] = (Ahead){view_from_row(weights, DEPTH_BLOCK),
+                                   columns > DEPTH_BLOCK ? ahead[0].bytes : 0};
+            }
             k->multiply(&(Product){.rows = job->rows,
+                                   .ahead = job->is_cold ? ahead : NULL,
                                    .columns = columns,
                                    .depth = depth,
                                    .a = from_column(k, job->a, term),

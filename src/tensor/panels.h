@@ -18,6 +18,7 @@ typedef struct {
     View a, c;
     size_t rows;
     char *bias;
+    bool is_cold; // whether the weights, and those after them, are too many to stay in the cache
 } PanelProduct;
 
 static inline size_t panel_width(const Kernels *kernels) {
@@ -54,22 +55,27 @@ static inline View bias_from(const PanelProduct *job, size_t column) {
     return (View){job->bias ? job->bias + column * job->matrix.kernels->size : NULL, 0};
 }
 
-// The product with the one panel that starts at column `first`.
-static inline void panel_multiply(const PanelProduct *job, size_t first) {
-    const Panels *m = &job->matrix;
-    const Kernels *k = m->kernels;
-    k->multiply(&(Product){.rows = job->rows,
-                           .columns = panel_columns(m, first),
-                           .depth = m->rows,
-                           .a = job->a,
-                           .a_step = k->size,
-                           .b = panels_at(m, 0, first),
-                           .c = from_column(k, job->c, first),
-                           .start = bias_from(job, first)});
-}
-
 static inline size_t panels_bytes(const Panels *m) {
     return m->rows * padded_bytes(m->kernels, m->columns);
+}
+
+// The product with the one panel that starts at column `first`.
+void panel_multiply_cold(const PanelProduct *, size_t first);
+static inline void panel_multiply(const PanelProduct *job, size_t first) {
+    enum { MANY_ROWS = 24 };
+    const Panels *m = &job->matrix;
+    const Kernels *k = m->kernels;
+    if (job->is_cold && job->rows >= MANY_ROWS)
+        panel_multiply_cold(job, first);
+    else
+        k->multiply(&(Product){.rows = job->rows,
+                               .columns = panel_columns(m, first),
+                               .depth = m->rows,
+                               .a = job->a,
+                               .a_step = k->size,
+                               .b = panels_at(m, 0, first),
+                               .c = from_column(k, job->c, first),
+                               .start = bias_from(job, first)});
 }
 
 // Fills some rows of `to` with the transpose of some rows of `from`. Each run starts at the row

@@ -82,7 +82,7 @@ static void multiply_share(const void *argument, size_t part, size_t parts) {
     for (size_t row = part_start(job->a->rows, part, parts); row < end; row += MATMUL_ROWS) {
         Dims dims = {smaller(end - row, MATMUL_ROWS), job->result->columns};
         View a = view_from_row(tensor_view(job->a), row);
-        panels_multiply(&(PanelProduct){job->b, a, sums, dims.rows, NULL}, 0, 1);
+        panels_multiply(&(PanelProduct){job->b, a, sums, dims.rows, .bias = NULL}, 0, 1);
         job->b.kernels->unpad(view_from_row(tensor_view(job->result), row), sums, dims);
     }
 }

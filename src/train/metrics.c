@@ -15,6 +15,7 @@ static Source outputs_of(const Program *program) {
 static size_t actual_class(const Pass *pass, size_t example, size_t step) {
     const Source *targets = &pass->examples->targets;
     const Node *output = pass->program->output;
+    if (!pass_counts_step(pass, example, step)) return 0;
     if (targets->columns != pass->program->outputs) {
         double class = source_get(targets, example, step);
         return class >= 1 && class <= (double)output->channels ? (size_t) class : 0;
@@ -55,29 +56,34 @@ double metrics_classify(const Pass *pass, Confusion *table, size_t classes, doub
     return pass_mean(pass, total);
 }
 
+// Welford's update is safe on a large offset.
+static void add_error(Errors *errors, double output, double target, double share) {
+    double miss = output - target, distance = target - errors->mean;
+    errors->squared_error += miss * miss;
+    errors->absolute_error += fabs(miss);
+    errors->mean += distance * share;
+    errors->spread += distance * (target - errors->mean);
+    errors->count++;
+}
+
 double metrics_regress(const Pass *pass, Errors *by_output) {
     Source outputs = outputs_of(pass->program);
     size_t steps = pass->program->output->positions;
     double total = 0;
     for (size_t done = 0; done < pass->rows && !pass->program->caller->failed;) {
         size_t rows = pass_block(pass, done, &total);
-        for (size_t row = 0; row < rows; row++, done++) {
-            double share = 1 / (double)(done + 1);
-            for (size_t column = 0, step = 0, channel = 0; column < pass->program->outputs;
-                 column++) {
-                Errors *errors = &by_output[column];
-                double target = source_get(&pass->examples->targets, pass->first + done, column);
-                double miss = scaling_unscale(pass->program->scaling, column,
-                                              source_get(&outputs, row * steps + step, channel)) -
-                              target;
-                errors->squared_error += miss * miss;
-                errors->absolute_error += fabs(miss);
-                double distance = target - errors->mean; // Welford's update, safe on a large offset
-                errors->mean += distance * share;
-                errors->spread += distance * (target - errors->mean);
-                if (++channel == outputs.columns) channel = 0, step++;
-            }
+        for (size_t row = 0; row < rows * steps; row++) {
+            size_t example = pass->first + done + row / steps,
+                   first = row % steps * outputs.columns;
+            if (!pass_counts_step(pass, example, row % steps)) continue;
+            double share = 1 / (by_output[first].count + 1);
+            for (size_t channel = 0, column = first; channel < outputs.columns; channel++, column++)
+                add_error(&by_output[column],
+                          scaling_unscale(pass->program->scaling, column,
+                                          source_get(&outputs, row, channel)),
+                          source_get(&pass->examples->targets, example, column), share);
         }
+        done += rows;
     }
     return pass_mean(pass, total);
 }

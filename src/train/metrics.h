@@ -8,6 +8,7 @@
 typedef struct {
     double squared_error, absolute_error;
     double mean, spread; // of the targets: their mean, and their squared distances from it
+    double count;
 } Errors;
 
 // The class, from 0, that a row of outputs or of targets stands for. One column is a probability

@@ -25,6 +25,8 @@ static void compute_share(const void *argument, size_t part, size_t parts) {
     if (job->optimizer) {
         sink.block += part * PIECE_BYTES;
         sink.update = &job->optimizer->update;
+        sink.ignores_zeros = job->optimizer->id == OPTIMIZER_sgd && sink.update->momentum == 0 &&
+                             sink.update->weight_decay == 0;
         sink.rule = program->kernels->update[job->optimizer->id];
     }
     pass_sum_deltas(program, job->goal, job->examples, &sink);

@@ -29,15 +29,33 @@ class Case:
     goal: float = 0
     peers: tuple = ("jax",)  # or one of our own models
     layers: list = ()  # of the model "stack"
+    streams: bool = False  # then the time is that of one step
+
+    @property
+    def tokens(self):
+        return self.targets if self.layers and len(self.shape) == 1 else 0
+
+    @property
+    def steps(self):
+        """That have a target."""
+        return self.shape[0] if self.tokens and ["last"] not in self.layers else 1
+
+
+def stack_case(title, stack, *rest, **more):
+    shape, layers = stack
+    return Case(title, "stack", shape, layers[-1][1] if layers[-1][1] > 1 else "numbers", *rest, layers=layers, **more)
 
 
 def train(title, stack, batch, floor=1, goal=0, peers=("pytorch", "jax"), threads=2):
-    return Case(f"train {title}; batch {batch}", "stack", stack[0], stack[1][-1][1], 8 * batch, batch, threads, floor, goal, peers, stack[1])
+    return stack_case(f"train {title}; batch {batch}", stack, 8 * batch, batch, threads, floor, goal, peers)
 
 
 def forward(title, stack, rows, floor=1, goal=0):
-    peers, threads = ("onnxruntime", "pytorch", "jax"), min(rows, 2)
-    return Case(f"forward {title}; {rows} row{'s' * (rows > 1)}", "stack", stack[0], stack[1][-1][1], rows, 0, threads, floor, goal, peers, stack[1])
+    return stack_case(f"forward {title}; {rows} row{'s' * (rows > 1)}", stack, rows, 0, min(rows, 2), floor, goal, ("onnxruntime", "pytorch", "jax"))
+
+
+def stream(title, stack):
+    return stack_case(f"one streamed step of {title}", stack, 1, 0, 1, 2, 5, ("onnxruntime",), streams=True)
 
 
 CASES = [
@@ -64,6 +82,22 @@ for title, stack, batch in (
     ("16x16x32, groups", stacks.GROUPED, 32),
 ):
     IMAGES += [train(title, stack, batch), forward(title, stack, 1), forward(title, stack, batch)]
+SEQUENCES = [
+    train("48x8, GRU 32, last, 1", stacks.GRU, 32, 2, 4, threads=1),
+    train("50 tokens, 64, two LSTM 128, 65", stacks.LSTM, 50, 1.7, 2.4),
+    train("64 tokens, four transformers of 128", stacks.GPT, 12, 2.5, 3.5, ALL_TRAINERS),
+    forward("that GRU", stacks.GRU, 1, 2, 3),
+    forward("that transformer", stacks.GPT, 1, 1.2, 1.6),
+    stream("that GRU", stacks.GRU),
+    stream("that transformer", stacks.GPT),
+]
+for title, stack, batch in (
+    ("20x1, GRU 4", stacks.TINY_STATE, 1),
+    ("1000x3, LSTM 24", stacks.LONG_SIGNAL, 8),
+    ("1000 tokens, a transformer of 32", stacks.LONG_TEXT, 2),
+    ("20 tokens of 10,000, GRU 50", stacks.MANY_TOKENS, 16),
+):
+    SEQUENCES += [train(title, stack, batch, threads=min(batch, 2)), forward(title, stack, 1)]
 NAMES = {"jax": "JAX", "pytorch": "PyTorch", "compiled": "torch.compile", "onnxruntime": "ONNX Runtime", "dense": "built in"}
 
 
@@ -73,13 +107,16 @@ def write_examples(case, folder):
     classes = case.targets if isinstance(case.targets, int) else 0
     scores = x @ cases.first_weights((x.shape[1], classes or 1), random)[0]
     y = scores.argmax(1) if classes else x if case.targets == "inputs" else scores
+    if case.tokens:
+        x = random.integers(1, case.tokens + 1, x.shape).astype(np.float32)
+        y = random.integers(0, case.tokens, x.shape) if case.steps > 1 else y
     for name, array in ("x", x), ("y", y):
         np.save(folder / name, array)
-        cases.write_idx(folder / name, array[:, None] + 1 if array.ndim == 1 else array)
+        cases.write_idx(folder / name, array.reshape(case.rows, -1) + (array.dtype.kind == "i"))
 
 
 def time_once(who, case, folder):
-    facts = dataclasses.asdict(case)
+    facts = dataclasses.asdict(case) | {"tokens": case.tokens}
     if (HERE / f"models_{who}.py").exists():
         return numbers_from([*PYTHON, HERE / "time_model.py", who, case.threads, folder, json.dumps(facts)], case.threads)
     return numbers_from([PROGRAM, HERE / "time_model.lua", folder, json.dumps(facts | {"model": who})], case.threads)
@@ -97,7 +134,7 @@ def compare(case, folder):
             seconds, *results = time_once(peer, case, folder)
             np.testing.assert_allclose(results, own_results, 1e-4, 1e-6, err_msg=f"{peer}: {case.title}")
             times[peer] = min(times.get(peer, math.inf), seconds)
-    steps, ratio = case.rows / case.batch if case.batch else 1, min(times.values()) / own
+    steps, ratio = case.rows / case.batch if case.batch else case.shape[0] if case.streams else 1, min(times.values()) / own
     others = ", ".join(f"{NAMES[peer]} {duration(seconds / steps)}" for peer, seconds in times.items())
     verdict = f"{ratio:.2f}" + (" **below floor**" if ratio < case.floor else "")
     row(case.title, case.threads, duration(own / steps), others, verdict, f"{case.floor:.3g}" + f", {case.goal:g}" * (case.goal > 0))
@@ -114,7 +151,7 @@ def whole_process():
 
 
 def run(wanted):
-    for title, listed in ("Models", CASES), ("Images", IMAGES):
+    for title, listed in ("Models", CASES), ("Images", IMAGES), ("Sequences", SEQUENCES):
         chosen = [case for case in listed if wanted(f"{title} {case.title}")]
         if chosen:
             heading(title, "work", "threads", "nnlua", "others", "ratio", "floor, goal")

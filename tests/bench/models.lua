@@ -68,8 +68,11 @@ end
 
 -- One of stacks.py.
 function models.stack(case)
-  local spec = { case.shape, table.unpack(layers_of(case.layers)) }
-  spec[#spec], spec.output = case.targets, "softmax"
+  local spec = layers_of(case.layers)
+  table.insert(spec, 1, case.tokens > 0 and nn.tokens(case.shape[1], case.tokens) or case.shape)
+  if case.targets ~= "numbers" then
+    spec[#spec], spec.output = case.targets, "softmax"
+  end
   return spec
 end
 

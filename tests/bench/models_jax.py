@@ -12,6 +12,8 @@ def dense(take, x, units):
 
 
 def classify(sums, y):
+    if sums.shape[-1] == 1:
+        return sums if y is None else jnp.mean((sums - y) ** 2)
     if y is None:
         return jax.nn.softmax(sums)
     return -jnp.mean(jnp.sum(jax.nn.log_softmax(sums) * jax.nn.one_hot(y, sums.shape[-1]), -1))
@@ -35,8 +37,8 @@ def autoencoder(take, x, y, key):
 
 
 class Layers:
-    def __init__(self, take, training):
-        self.take, self.training = take, training
+    def __init__(self, take, training, tokens):
+        self.take, self.training, self.tokens = take, training, tokens
 
     def dense(self, x, units, activation):
         return peer_jax.FUNCTIONS[activation](dense(self.take, x, units))
@@ -69,10 +71,55 @@ class Layers:
     def flatten(self, x):
         return x.reshape(len(x), -1)
 
+    def embedding(self, x, width):
+        return jnp.asarray(self.take(self.tokens, width))[x.astype(jnp.int32) - 1]
+
+    def positions(self, x):
+        return x + self.take(*x.shape[1:])
+
+    def last(self, x):
+        return x[:, -1]
+
+    def recur(self, x, units, gates, step):
+        inputs = x.shape[-1]
+        weights, biases = self.take(inputs + units, gates * units), self.take(2, gates * units)
+
+        def advance(carry, sums):
+            carry = step(*carry, sums, carry[0] @ weights[inputs:] + biases[1])
+            return carry, carry[0]
+
+        zeros = jnp.zeros((len(x), units))
+        return jax.lax.scan(advance, (zeros, zeros), x.swapaxes(0, 1) @ weights[:inputs] + biases[0])[1].swapaxes(0, 1)
+
+    def gru(self, x, units):
+        def step(state, unused, sums, recurrent):
+            reset, update = jnp.split(jax.nn.sigmoid(sums[:, : 2 * units] + recurrent[:, : 2 * units]), 2, 1)
+            fresh = jnp.tanh(sums[:, 2 * units :] + reset * recurrent[:, 2 * units :])
+            return fresh + update * (state - fresh), unused
+
+        return self.recur(x, units, 3, step)
+
+    def lstm(self, x, units):
+        def step(_, cell, sums, recurrent):
+            i, f, g, o = jnp.split(sums + recurrent, 4, 1)
+            cell = jax.nn.sigmoid(f) * cell + jax.nn.sigmoid(i) * jnp.tanh(g)
+            return jax.nn.sigmoid(o) * jnp.tanh(cell), cell
+
+        return self.recur(x, units, 4, step)
+
+    def layer_norm(self, x):
+        return jax.nn.standardize(x, epsilon=1e-5) * self.take(x.shape[-1]) + self.take(x.shape[-1])
+
+    def transformer(self, x, heads):
+        width = x.shape[-1]
+        parts = jnp.split(dense(self.take, self.layer_norm(x), 3 * width).reshape(*x.shape[:2], 3 * heads, -1), 3, 2)
+        x = x + dense(self.take, jax.nn.dot_product_attention(*parts, is_causal=True).reshape(x.shape), width)
+        return x + dense(self.take, self.dense(self.layer_norm(x), 4 * width, "gelu"), width)
+
 
 def stack_of(case):
     def model(take, x, y, key):
-        return classify(stacks.apply(Layers(take, key is not None), case.layers, x.reshape(-1, *case.shape)), y)
+        return classify(stacks.apply(Layers(take, key is not None, case.tokens), case.layers, x.reshape(-1, *case.shape)), y)
 
     return model
 

@@ -23,16 +23,44 @@ class Apply(nn.Module):
         self.forward = function
 
 
+class Recurrent(nn.Module):
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, x):
+        return self.inner(x)[0]
+
+
+class Positions(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Parameter()
+
+    def forward(self, x):
+        return x + self.table
+
+
+class Transformer(nn.Module):
+    def __init__(self, attention, dense):
+        super().__init__()
+        self.attention, self.dense = nn.Sequential(*attention), nn.Sequential(*dense)
+
+    def forward(self, x):
+        x = x + self.attention(x)
+        return x + self.dense(x)
+
+
 class Builder:
     """Each method adds modules, and runs an example through them to learn the next shape."""
 
-    def __init__(self, take):
-        self.take, self.modules = take, []
+    def __init__(self, take, tokens=0):
+        self.take, self.tokens, self.modules = take, tokens, []
 
     def add(self, x, module, activation="linear", **numbers):
         for name, array in numbers.items():
-            getattr(module, name).data = torch.tensor(np.ascontiguousarray(array))
-        self.modules += [module.eval(), nn.ReLU(inplace=True) if activation == "relu" else MODULES[activation]()]
+            module.state_dict(keep_vars=True)[name].data = torch.tensor(np.ascontiguousarray(array))
+        self.modules += [module.eval()] + [nn.ReLU(True) if activation == "relu" else MODULES[activation]()] * (activation != "linear")
         return module(x)
 
     def dense(self, x, units, activation):
@@ -65,24 +93,66 @@ class Builder:
     def flatten(self, x):
         return self.add(x, Apply(lambda x: x.movedim(1, -1).flatten(1)))
 
+    def embedding(self, x, width):
+        return self.add(x, nn.Embedding(self.tokens, width), weight=self.take(self.tokens, width))
+
+    def positions(self, x):
+        return self.add(x, Positions(), table=self.take(*x.shape[1:]))
+
+    def last(self, x):
+        return self.add(x, Apply(lambda x: x[:, -1]))
+
+    def recur(self, x, units, gates, kind):
+        inputs = x.shape[-1]
+        weights, biases = self.take(inputs + units, gates * units), self.take(2, gates * units)
+        numbers = dict(weight_ih=weights[:inputs].T, weight_hh=weights[inputs:].T, bias_ih=biases[0], bias_hh=biases[1])
+        return self.add(x, Recurrent(kind(inputs, units, batch_first=True)), **{f"inner.{name}_l0": array for name, array in numbers.items()})
+
+    def gru(self, x, units):
+        return self.recur(x, units, 3, nn.GRU)
+
+    def lstm(self, x, units):
+        return self.recur(x, units, 4, nn.LSTM)
+
+    def layer_norm(self, x):
+        return self.add(x, nn.LayerNorm(x.shape[-1]), weight=self.take(x.shape[-1]), bias=self.take(x.shape[-1]))
+
+    def attend(self, x, heads):
+        def mix(x):
+            parts = x.unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+            return nn.functional.scaled_dot_product_attention(*parts, is_causal=True).transpose(1, 2).flatten(2)
+
+        return self.add(x, Apply(mix))
+
+    def transformer(self, x, heads):
+        width, first, second = x.shape[-1], Builder(self.take), Builder(self.take)
+        stacks.apply(first, [["layer_norm"], *stacks.dense(3 * width), ["attend", heads], *stacks.dense(width)], x)
+        stacks.apply(second, [["layer_norm"], ["dense", 4 * width, "gelu"], *stacks.dense(width)], x)
+        return self.add(x, Transformer(first.modules, second.modules))
+
+
+def loss_of(sums, y):
+    return nn.functional.mse_loss(sums, y) if y.is_floating_point() else nn.functional.cross_entropy(sums.flatten(0, -2), y.flatten())
+
 
 def contestants(case, parameters, x, y, improve=lambda model: model):
-    x, y = torch.from_numpy(x).reshape(-1, *case.shape).movedim(-1, 1), torch.from_numpy(y)
-    builder = Builder(parameters.take)
+    x, y = torch.from_numpy(x).reshape(-1, *case.shape), torch.from_numpy(y)
+    x = x.long() - 1 if case.tokens else x.movedim(-1, 1) if case.layers[0][0] == "conv" else x
+    builder = Builder(parameters.take, case.tokens)
     stacks.apply(builder, case.layers, x[:1])
-    model = nn.Sequential(*(module for module in builder.modules if not isinstance(module, nn.Identity))).eval()
+    model = nn.Sequential(*builder.modules).eval()
     if x.ndim == 4:
         model = model.to(memory_format=torch.channels_last)
     if not case.batch:
-        run = torch.inference_mode()(lambda _: model(x).softmax(-1))
+        run = torch.inference_mode()(lambda _: model(x) if case.targets == "numbers" else model(x).softmax(-1))
         return run(None)[0], [lambda: (run, None)]
-    checked = nn.functional.cross_entropy(model(x[: case.batch]), y[: case.batch]).item()
+    checked = loss_of(model(x[: case.batch]), y[: case.batch]).item()
     adam, model = torch.optim.Adam(model.parameters(), fused=True), improve(model.train())
 
     def epoch(order):
         for rows in torch.from_numpy(order).split(case.batch):
             adam.zero_grad()
-            nn.functional.cross_entropy(model(x[rows]), y[rows]).backward()
+            loss_of(model(x[rows]), y[rows]).backward()
             adam.step()
 
     return checked, [lambda: (epoch, None)]

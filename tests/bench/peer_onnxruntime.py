@@ -23,20 +23,25 @@ def predictor(case, weights, x):
     return bound(nodes, weights, x, f"x{last}", np.empty((len(x), case.widths[-1]), x.dtype))
 
 
-def bound(nodes, weights, x, output, out):
-    """The input is named x0, and the weights w0, w1 and so on."""
-    element = helper.np_dtype_to_tensor_dtype(x.dtype)
-    ends = [[helper.make_tensor_value_info(name, element, a.shape)] for name, a in (("x0", x), (output, out))]
+def bound(nodes, weights, x, output, out, states=()):
+    """The input is named x0, and the weights w0, w1 and so on.
+
+    Each state is the names by which it goes in and comes out, and the arrays for those.
+    """
+    inputs = [("x0", x), *((name, array) for name, _, array, _ in states)]
+    outputs = [(output, out), *((name, array) for _, name, _, array in states)]
+    ends = [[helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape) for name, a in side] for side in (inputs, outputs)]
     constants = [numpy_helper.from_array(array, f"w{i}") for i, array in enumerate(weights)]
-    model = helper.make_model(
-        helper.make_graph(nodes, "mlp", *ends, constants), ir_version=9, opset_imports=[helper.make_opsetid("", 20)]
-    )
+    opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(helper.make_graph(nodes, "network", *ends, constants), ir_version=9, opset_imports=opsets)
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     binding = session.io_binding()
-    binding.bind_cpu_input("x0", x)
-    binding.bind_output(output, "cpu", 0, out.dtype, out.shape, out.ctypes.data)
+    for name, array in inputs:
+        binding.bind_cpu_input(name, array)
+    for name, array in outputs:
+        binding.bind_output(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
 
-    def run():
+    def run(_keeps_alive=(inputs, outputs)):
         session.run_with_iobinding(binding)
         return out
 

@@ -38,6 +38,20 @@ PHOTO = (224, 224, 3), [conv(16, stride=2), conv(32), POOL, conv(64), POOL, conv
 GROUPED = (16, 16, 32), [conv(64, groups=4), conv(64, groups=16), conv(3, 1), FLATTEN, *dense(10)]
 
 
+def gpt(kinds, width, blocks, heads=4):
+    return [["embedding", width], ["positions"], *[["transformer", heads]] * blocks, ["layer_norm"], *dense(kinds)]
+
+
+# A shape with one axis is tokens, of as many kinds as there are outputs.
+GRU = (48, 8), [["gru", 32], ["last"], *dense(1)]
+LSTM = (50,), [["embedding", 64], ["lstm", 128], ["lstm", 128], *dense(65)]
+GPT = (64,), gpt(65, 128, 4)
+TINY_STATE = (20, 1), [["gru", 4], ["last"], *dense(1)]
+LONG_SIGNAL = (1000, 3), [["lstm", 24], ["last"], *dense(1)]
+LONG_TEXT = (1000,), gpt(30, 32, 1, 2)
+MANY_TOKENS = (20,), [["embedding", 48], ["gru", 50], ["last"], *dense(10000)]
+
+
 def apply(peer, layers, x):
     for name, *arguments in layers:
         x = getattr(peer, name)(x, *arguments)

@@ -19,6 +19,22 @@ local net = fresh_network()
 local file <close> = assert(io.open(arg[1] .. "/parameters", "wb"))
 file:write(core.to_bytes(net:parameters()))
 
+-- It gives the outputs of the last step.
+local function streamer()
+  local stream, steps, out = net:stream(), x:reshape(case.shape[1], -1):totable(), {}
+  return function(repeats)
+    for _ = 1, repeats do
+      stream:reset()
+      for _, step in ipairs(steps) do
+        stream:step(step, out)
+      end
+    end
+    return out
+  end
+end
+
+if case.streams then return print(best_time(streamer), table.unpack(streamer()(1))) end
+
 local function prepare()
   local own, out = fresh_network(), net:forward(x)
   return function(repeats)

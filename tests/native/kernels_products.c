@@ -60,7 +60,7 @@ static void check_skipping_changes_nothing(void) {
         for (size_t k = 0; k < DEPTH; k++)
             if (k == 0 || random_uniform(&generator) < 0.8) put(a, row, k, 0);
     put(b, 0, 0, INFINITY);
-    Product product = {ROWS, columns, DEPTH, a.view, under_test->size, b.view, sparse.view, {0}};
+    Product product = {ROWS, columns, DEPTH, a.view, under_test->size, b.view, .c = sparse.view};
     under_test->multiply(&product);
     product.rows = ROWS * 10, product.c = dense.view;
     under_test->multiply(&product);

@@ -103,6 +103,14 @@ local GOOD = {
   residual = function() return { 2, nn.conv(1, 1), activation = "relu" } end,
   ["nn.data.images"] = function() return ".", { size = { 2, 2 }, channels = 1 } end,
   ["nn.plot.images"] = function() return X, { shape = { 1, 2 }, labels = Y, title = "t" } end,
+  gru = function() return 2, { bidirectional = true, layers = 2 } end,
+  attention = function() return 2, { causal = false, dropout = 0.1 } end,
+  ["stream:"] = function() return nn.network({ { 3, 2 }, nn.gru(2), nn.attention(1) }):stream(), X[1], {} end,
+  stream = function() return nn.network { { 3, 2 }, nn.gru(2) } end,
+  ["nn.data.text"] = function() return "data.csv", { length = 60, lines = true } end,
+  generate = function() return nn.network_for(nn.data.text("data.csv"), { nn.rnn(2) }), "1", { length = 3, temperature = 0.5, top_k = 2, seed = 1 } end,
+  windows = function() return fresh_data(), { past = 2, ahead = 2, gaps = true } end,
+  forecast = function() return nn.network_for(fresh_data():windows { past = 2 }), fresh_data(), 1 end,
   dropout = function() return 0.5 end,
   adam = function() return { lr = 1, betas = { 0.5, 0.5 }, eps = 1 } end,
   sgd = function() return { momentum = 0.5, nesterov = true } end,
@@ -202,6 +210,13 @@ for _, name in ipairs(require("nnlua.support.tables").names(public)) do
       and arguments[4].epochs > 9
     then
       arguments[4].epochs = 2
+    end
+    if
+      name == "net:generate"
+      and type(arguments[3]) == "table"
+      and math.type(rawget(arguments[3], "length"))
+    then
+      arguments[3].length = math.min(arguments[3].length, 9)
     end
     if name == "nn.learn" and type(arguments[2]) ~= "number" then
       arguments[2] = select(2, good())

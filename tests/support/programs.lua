@@ -50,6 +50,8 @@ local function spatial(x)
   return x:reshape(1, -1, width_of(x))
 end
 
+local function sequence(x) return rank_of(x) == 2 and x or x:reshape(-1, width_of(x)) end
+
 local function extent(x, most)
   return random(2) == 1 and random(most)
     or plain.list(rank_of(x) - 1, function() return random(most) end)
@@ -129,6 +131,9 @@ local MOVES = {
   function(x) return pooling(nn.conv(size(), 3, "relu")(nn.upsample(2)(spatial(x)))) end,
   function(x) return nn.batch_norm(pick { "relu", "tanh", "linear" }, { eps = 0.1 })(x) end,
   function(x) return nn.layer_norm { eps = 0.1 }(x) end,
+  function(x) return pick { nn.rnn, nn.gru, nn.lstm }(size(), { bidirectional = random(3) == 1, bias = random(4) > 1 })(sequence(x)) end,
+  function(x) return nn.last()(pick { nn.gru, nn.lstm }(size())(sequence(x))) end,
+  function(x) return nn.attention(2 - width_of(x) % 2, { causal = random(2) == 1 })(nn.positions()(sequence(x))) end,
   function(x) return graph(count_of(x))(x:reshape(-1)) end,
   function(x) local twice = nn.shared(graph(2)) return twice(twice(nn.dense(2)(x:reshape(-1)))) end,
 }
@@ -156,7 +161,8 @@ return function(seed)
   local shape = plain.list(random(3), function(axis) return axis == 1 and size() or random(4) end)
   local net = nn.network {
     has_tokens and nn.tokens(3, 4) or shape,
-    layer,
+    has_tokens and random(2) == 1 and function(x) return layer(nn.embedding(size())(x)) end
+      or layer,
     size(),
     layer,
     function(x) return layer(x) * 1 end, -- so that no activation limits the targets

@@ -21,16 +21,8 @@ end
 ---@param task? "classify"|"regress"
 ---@return nn.Dataset
 local function from_tensors(x, y, shape, task)
-  local targets, count = {}, y and select(2, y:shape()) or 0
-  layout.check_column_count(math.max(count, shape and 0 or select(2, x:shape())))
-  for place = 1, count do
-    targets[place] = {
-      name = count == 1 and "target" or "target" .. place,
-      kind = "number",
-      part = 2,
-      place = place,
-    }
-  end
+  local targets = grids.targets(y)
+  if not shape then layout.check_column_count((select(2, x:shape()))) end
   return grids.new({ parts = { x, y }, targets = targets, shape = shape }, targets, task)
 end
 

@@ -13,13 +13,18 @@ local text = require "nnlua.support.text"
 ---@field columns nn.Column[] all that were read
 ---@field features nn.Column[] the inputs
 ---@field targets nn.Column[]
----@field task? "classify"|"regress"|"multi-label"
+---@field task? "classify"|"regress"|"multi-label"|"text"
 ---@field answers? nn.Label[][] the no and the yes of each target of a multi-label task
 ---@field labels? nn.Label[]
 ---@field is_named boolean whether the columns have names of their own
 ---@field is_grid? boolean whether the inputs are just the first part: see grids.lua
 ---@field shape? nn.Shape of a row of inputs
 ---@field has_pictures? boolean from a folder
+---@field vocabulary? nn.Vocabulary
+---@field series? nn.WindowPlan
+---@field source? nn.Dataset of windows, whose third part has each one's last row there
+---@field gap? integer if the rows are in order: how many after one overlap it
+---@field is_shuffled? boolean
 ---@field path? string
 ---@field line_place? integer of the column that holds each row's line in the source
 ---@field counts_records? boolean whether that is its number among records instead
@@ -72,7 +77,17 @@ function metatable:__tostring() return require("nnlua.data.describe").summary(se
 
 ---@param data nn.Dataset
 ---@return nn.Label[]?
-function methods.classes(data) return dataset.check(data).labels and tables.merged(data.labels) end
+function methods.classes(data)
+  local list = dataset.check(data).labels or data.vocabulary and data.vocabulary.characters
+  return list and tables.merged(list)
+end
+
+---@param data nn.Dataset
+---@param options table
+---@return nn.Dataset
+function methods.windows(data, options)
+  return require("nnlua.data.windows").windows(dataset.check(data), options)
+end
 
 ---What a column's cells stand for, unless it is themselves.
 ---@param data nn.Dataset
@@ -230,12 +245,19 @@ local SPLIT_RULES = { shuffle = check.boolean, seed = check.integer }
 ---@param owner string
 ---@return nn.Tensor?
 local function order_for(data, given, owner)
-  local options =
-    check.options(given, owner, SPLIT_RULES, { shuffle = true, seed = select(2, core.generator()) })
+  local options = check.options(
+    given,
+    owner,
+    SPLIT_RULES,
+    { shuffle = not data.gap, seed = select(2, core.generator()) }
+  )
   if not options.shuffle then
     return given
       and given.seed
       and check.fail("%s has no use for a seed when shuffle is false", owner)
+  end
+  if data.series then
+    check.fail("%s cannot shuffle windows: they overlap, so the parts would share targets", owner)
   end
   return core.fair_order(
     #data,
@@ -246,18 +268,38 @@ local function order_for(data, given, owner)
 end
 
 ---@param data nn.Dataset
+---@param order? nn.Tensor
+---@return nn.Dataset
+local function marked(data, order)
+  return order and dataset.new(tables.merged(data, { is_shuffled = true })) or data
+end
+
+---How many rows can go to two parts, when those that would cross between them are left out.
+---@param rows integer
+---@param gap? integer
+---@return integer
+function dataset.divisible(rows, gap)
+  if rows - (gap or 0) < 2 then
+    check.fail(
+      rows < 2 and "one row cannot be split"
+        or "there are too few windows to split, since none may cross between the parts"
+    )
+  end
+  return rows - (gap or 0)
+end
+
+---@param data nn.Dataset
 ---@param fraction number
 ---@param options? table
 ---@return nn.Dataset
 ---@return nn.Dataset
 function methods.split(data, fraction, options)
-  local rows = #dataset.check(data)
+  dataset.check(data)
   check.fraction(fraction, "the fraction to split off")
-  if rows < 2 then check.fail("one row cannot be split") end
-  local order, count =
-    order_for(data, options, "split"),
-    math.min(math.max(math.floor(rows * fraction + 0.5), 1), rows - 1)
-  return take(data, order, 1, count), take(data, order, count + 1, rows - count)
+  local rows, order = dataset.divisible(#data, data.gap), order_for(data, options, "split")
+  local count = math.min(math.max(math.floor(rows * fraction + 0.5), 1), rows - 1)
+  data = marked(data, order)
+  return take(data, order, 1, count), take(data, order, #data - rows + count + 1, rows - count)
 end
 
 ---@param data nn.Dataset
@@ -266,6 +308,8 @@ end
 ---@return fun(): nn.Dataset?, nn.Dataset?
 function methods.folds(data, count, options)
   local rows, order = #dataset.check(data), order_for(data, options, "folds")
+  local gap = (data.gap or 0) > 0 and rows - dataset.divisible(rows, data.gap) or 0
+  data, rows = marked(data, order), rows - gap
   count = check.whole(2, order and rows or rows - 1)(count, "the number of folds")
   -- In order, the first stretch is only ever trained on, and no test row comes before a training row.
   local stretches, done = order and count or count + 1, order and 0 or 1
@@ -275,7 +319,7 @@ function methods.folds(data, count, options)
     done = done + 1
     local train = order and take(data, order, through % rows + 1, rows - through + before)
       or take(data, nil, 1, before)
-    return train, take(data, order, before + 1, through - before)
+    return train, take(data, order, gap + before + 1, through - before)
   end
 end
 

@@ -24,6 +24,14 @@ function describe.summary(data)
         text.count(#data.labels, "class"),
         text.list(data.labels, nil, 36)
       )
+    or data.vocabulary and ("task: the next of %s%s"):format(
+      text.count(#data.vocabulary.characters, "character"),
+      data.vocabulary.by_line and ", in each line" or ""
+    )
+    or data.series and ("task: forecast %s ahead, from %s"):format(
+      text.count(data.series.ahead, "row"),
+      text.list(data.series.channels)
+    )
     or data.answers and "task: multi-label, yes or no for each of " .. target
     or data.task and "task: regress " .. target
     or "task: none, since there is no target"

@@ -21,9 +21,25 @@ local function numbered_columns(count, rest)
   })
 end
 
+---@param y? nn.Tensor
+---@return nn.Column[]
+function grids.targets(y)
+  local targets, count = {}, y and select(2, y:shape()) or 0
+  require("nnlua.data.layout").check_column_count(count)
+  for place = 1, count do
+    targets[place] = {
+      name = count == 1 and "target" or "target" .. place,
+      kind = "number",
+      part = 2,
+      place = place,
+    }
+  end
+  return targets
+end
+
 ---@param fields table with the parts and the targets
 ---@param others nn.Column[] the columns of the second part
----@param task? "classify"|"regress"
+---@param task? "classify"|"regress" unless the fields settle it
 ---@return nn.Dataset
 function grids.new(fields, others, task)
   local _, count = fields.parts[1]:shape()
@@ -31,7 +47,7 @@ function grids.new(fields, others, task)
     numbered_columns(count, {}), numbered_columns(count, others), false
   fields.is_grid = true
   local data = dataset.new(fields)
-  infer.task(data, task)
+  if not data.task then infer.task(data, task) end
   return data
 end
 

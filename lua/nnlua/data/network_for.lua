@@ -36,6 +36,9 @@ end
 ---@param has_steps? boolean in the encoding
 ---@return nn.Ends
 function suited.ends_for(data, has_steps)
+  if require("nnlua.data.dataset").check(data).gap then
+    check.fail("text and windows need layers of your choice: use nn.network_for")
+  end
   local outputs, output, known = outputs_for(data)
   local learned, sizes = require "nnlua.data.encoding"(data, has_steps)
   return {
@@ -67,7 +70,7 @@ RULES.output = nil
 ---@param hidden table
 ---@return boolean
 local function keeps_shape(data, hidden)
-  if not data.shape or data.has_pictures then return data.shape ~= nil end
+  if not data.shape or data.has_pictures or data.series then return data.shape ~= nil end
   return not require("nnlua.data.shaped").starts_flat(hidden)
 end
 
@@ -80,7 +83,23 @@ local function shaped_network(data, hidden, options)
   local entries = require("nnlua.data.shaped").entries(data, hidden, outputs)
   local net = network.network(tables.merged(tables.merged(entries, options), { output = output }))
   labels.adopt(net, known)
-  core.state(net).is_open_ended = true
+  core.state(net).is_open_ended, core.state(net).series = true, data.series
+  return net
+end
+
+---@param data nn.Dataset
+---@param hidden table
+---@param options? table
+---@return nn.Network
+local function text_network(data, hidden, options)
+  local kinds = #assert(data.vocabulary).characters
+  local spec = table.move(hidden, 1, #hidden, 2, tables.merged(options or {}))
+  spec[1], spec[#hidden + 2], spec.output = network.tokens(#data.features, kinds), kinds, "softmax"
+  local net = network.network(spec)
+  local state = core.state(net)
+  require("nnlua.data.text").for_network(data, state)
+  require("nnlua.data.text").check_causal(net)
+  state.is_open_ended, state.vocabulary = true, data.vocabulary
   return net
 end
 
@@ -99,6 +118,7 @@ function suited.network_for(data, hidden, options)
     #hidden
   )
   check.options(options, "nn.network_for", RULES)
+  if data.vocabulary then return text_network(data, hidden, options) end
   if keeps_shape(data, hidden) then return shaped_network(data, hidden, options) end
   local ends = suited.ends_for(data)
   local spec = table.move(hidden, 1, #hidden, 2, tables.merged(DEFAULTS, options))

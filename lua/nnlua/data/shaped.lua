@@ -18,7 +18,7 @@ function shaped.starts_flat(hidden)
   for place, entry in ipairs(hidden) do
     local layer = layers.of(entry, "hidden layer " .. place)
     if layer.net then return #core.state(layer.net).input_shape == 1 end
-    if not layer.rate then return layer.units ~= nil end
+    if not layer.rate then return layer.is_dense == true end
   end
   return true
 end
@@ -81,14 +81,70 @@ local function last_layer(data, outputs)
   return function(x) return after(flat, outputs)(x) * deviations + means end
 end
 
+---A series may drift out of the range that it was trained on. So the network also sees the changes
+---from step to step, and forecasts the change from the last value.
+---@param data nn.Dataset
+---@return function scale
+---@return function last_layer
+local function series_ends(data)
+  local plan, x, y = assert(data.series), table.unpack(data.parts)
+  local width, values = #plan.channels, require "nnlua.model.value"
+  local means, deviations = moments_of(x:reshape(-1, width))
+  local _, change_sizes = moments_of(
+    (plan.past > 1 and x:columns(width + 1, plan.past * width) - x:columns(
+      1,
+      (plan.past - 1) * width
+    ) or x):reshape(-1, width)
+  )
+  local last_values ---@type nn.Value
+  local function scale(given)
+    last_values = plan.targets > 0
+        and require("nnlua.layers.embedding").last()(given):slice(width - plan.targets + 1, width)
+      or given
+    local changes = values.emit {
+      op = "depthwise_convolution",
+      given - means,
+      values.at(
+        values.index(
+          (core.zeros(2, width, "float64") + core.tensor { { -1 }, { 1 } })
+            / core.tensor(change_sizes)
+        )
+      ),
+      shape = data.shape,
+      stride_down = 1,
+      stride = 1,
+      dilation_down = 1,
+      dilation = 1,
+      top = 0,
+      left = 1,
+      anchor = 0,
+    }
+    return require("nnlua.model.functions").concat {
+      ((given - means) / deviations):clamp(-4, 4),
+      changes:clamp(-6, 6),
+    }
+  end
+  return scale,
+    function(hidden)
+      local drifts, sizes = moments_of(y - require("nnlua.data.windows").last_values(x, plan))
+      local change = after(flat, #drifts)(hidden) * sizes + drifts
+      return (change:reshape(plan.ahead, -1) + last_values):reshape(-1)
+    end
+end
+
 ---@param data nn.Dataset
 ---@param hidden table
 ---@param outputs integer
 ---@return table
 function shaped.entries(data, hidden, outputs)
-  local white, scale = input_scaling(data)
+  local white, scale, last = 0, nil, nil
+  if data.series then
+    scale, last = series_ends(data)
+  else
+    white, scale = input_scaling(data)
+  end
   local entries = table.move(hidden, 1, #hidden, 2, { network.pixels(assert(data.shape), white) })
-  table.insert(entries, last_layer(data, outputs))
+  table.insert(entries, data.task == "regress" and last or last_layer(data, outputs))
   if shaped.starts_flat(hidden) then entries[2] = after(flat, entries[2]) end
   if scale then entries[2] = after(scale, entries[2]) end
   return entries

@@ -140,7 +140,18 @@ end
 ---@param state nn.State
 ---@return nn.Tensor
 local function grid_inputs(data, state)
+  if data.vocabulary then return (require("nnlua.data.text").for_network(data, state)) end
   local x, wanted = data.parts[1], state.input_shape
+  if data.series and state.series then
+    require("nnlua.data.windows").check_channels(data.series.channels, state.series)
+  end
+  if data.series and #wanted == 2 and not shapes.equal(data.shape, wanted) then
+    check.fail(
+      "the network takes %s, but the windows are %s",
+      shapes.text(wanted),
+      shapes.text(data.shape)
+    )
+  end
   if data.shape and #data.shape == 3 and #wanted == 3 and not shapes.equal(data.shape, wanted) then
     check.fail(
       "the network takes %s, but the data has %s%s",
@@ -152,7 +163,7 @@ local function grid_inputs(data, state)
     )
   end
   if x:dtype() == "pixel" then return require("nnlua.data.images").in_units(x, state) end
-  check_complete(data, x, data.features, MISSING_INPUT)
+  if #wanted ~= 2 or data.series then check_complete(data, x, data.features, MISSING_INPUT) end -- or NaN may be padding
   return x
 end
 
@@ -193,14 +204,15 @@ end
 
 ---@param data nn.Dataset
 ---@param list nn.Column[]
+---@param complaint? string where a value is missing
 ---@return nn.Tensor
-function tensors.amounts(data, list)
+function tensors.amounts(data, list, complaint)
   local picks = {}
   for i, column in ipairs(list) do
     picks[i] = as_numbers(data, column, column.kind == "category" and "number" or column.kind, true)
   end
   local y = core.project(data.parts[list[1].part], picks)
-  check_complete(data, y, list, "the target is missing")
+  check_complete(data, y, list, complaint or "the target is missing")
   return y
 end
 
@@ -231,6 +243,7 @@ end
 ---@return nn.Tensor y
 ---@return nn.Labels? labels
 function tensors.for_network(data, state, known)
+  if data.vocabulary then return require("nnlua.data.text").for_network(data, state) end
   local targets = target_columns(data, state.scaling)
   data = dataset.with_targets(data, targets)
   local x = tensors.inputs(data, state)

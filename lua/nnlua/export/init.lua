@@ -14,7 +14,12 @@ function export.export(net, path)
   local writer = require(
     "nnlua.export.to_" .. check_extension(extension:lower(), "extension to export to"):sub(2)
   )
-  core.write_file(path, writer(require("nnlua.export.operations")(net), core.state(net), name))
+  local operations_of, stream =
+    require "nnlua.export.operations",
+    extension:lower() ~= ".onnx" and require("nnlua.model.stream").try(net)
+  if stream then core.follow(stream.net, net, stream.changes) end
+  local stepping = stream and { operations = operations_of(stream.net), most = stream.most } or nil
+  core.write_file(path, writer(operations_of(net), core.state(net), name, stepping))
 end
 
 return export

@@ -2,6 +2,7 @@
 -- A loop reads the arrays a, b, c, ... and fills y. All are flat, and count from 0.
 
 local image_loops = require "nnlua.export.image_loops"
+local sequence_loops = require "nnlua.export.sequence_loops"
 local shapes = require "nnlua.model.shapes"
 local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
@@ -10,7 +11,7 @@ local text = require "nnlua.support.text"
 ---@alias nn.Loop fun(operation: nn.Operation, a: nn.Shape, ...: nn.Shape): string, table?, table?
 
 ---@type table<string, nn.Loop>
-local loops = tables.merged(image_loops)
+local loops = tables.merged(image_loops, sequence_loops)
 
 ---Those whose value is their input's numbers, outside training.
 local SAME = { linear = true, reshape = true, detach = true, dropout = true }

@@ -4,12 +4,13 @@
 
 local onnx_images = require "nnlua.export.onnx_images"
 local onnx_scaling = require "nnlua.export.onnx_scaling"
+local onnx_sequences = require "nnlua.export.onnx_sequences"
 local tables = require "nnlua.support.tables"
 
 ---@alias nn.OnnxForm fun(graph: nn.OnnxGraph, operation: nn.Operation, ...: string): string
 
 ---@type table<string, nn.OnnxForm>
-local forms = tables.merged(onnx_images)
+local forms = tables.merged(onnx_images, onnx_sequences)
 
 for op, operator in pairs {
   sigmoid = "Sigmoid",
@@ -62,6 +63,10 @@ for _, op in ipairs {
   "silu",
   "gelu",
   "cos",
+  "rnn",
+  "gru",
+  "lstm",
+  "attention",
   table.unpack(tables.names(onnx_images)),
 } do
   local form = forms[op]

@@ -3,12 +3,15 @@
 local core = require "nnlua.core"
 local tables = require "nnlua.support.tables"
 
-local TYPES = { float32 = 1, int64 = 7, float64 = 11 }
+local TYPES = { float32 = 1, int32 = 6, int64 = 7, float64 = 11 }
 
 ---@param name string
----@param value integer|integer[]|string
+---@param value integer|integer[]|string|string[]
 ---@return table
 local function attribute(name, value)
+  if type(value) == "table" and type(value[1]) == "string" then
+    return { name = name, strings = value, type = 8 }
+  end
   if type(value) == "table" then return { name = name, ints = value, type = 7 } end
   if type(value) == "string" then return { name = name, s = value, type = 3 } end
   return { name = name, i = value, type = 2 }
@@ -23,7 +26,7 @@ Graph.__index = Graph
 
 ---@param operator string
 ---@param inputs string[]
----@param attributes? table<string, integer|integer[]|string>
+---@param attributes? table<string, integer|integer[]|string|string[]>
 ---@param output? string
 ---@return string output
 function Graph:op(operator, inputs, attributes, output)

@@ -94,10 +94,13 @@ local function fill_in(net, operation, index, list)
   local state = core.state(net)
   local parameter = state.program.parameter_at[index]
   if parameter then
+    operation.parameter = parameter.number
     operation.op, operation.numbers =
       "constant", core.read_parameters(net, parameter.first, 1, parameter.count)
   elseif operation.op == "constant" then
     operation.numbers = core.tensor(operation.numbers or operation.value, state.dtype)
+  elseif operation.op == "batch_norm" then
+    operation[6] = nil -- only training needs to know the padding
   elseif operation.op == "custom" then
     exportable(state.program.pairs[operation.pair])
   elseif operation.op == "wiring" then
@@ -126,22 +129,51 @@ local function needed(list)
   return kept
 end
 
+---The operations that bring the user's row to the program's input.
+---@param state nn.State
+---@return table[]
+---@return integer? presence
+local function opening(state)
+  local input, scaling = state.program.operations[1], state.scaling
+  if scaling then
+    return {
+      { op = "input", shape = { scaling.columns } },
+      { op = "encode", 1, shape = input.shape, scaling = scaling },
+    }
+  end
+  local list, length = { tables.merged(input) }, require("nnlua.model.steps").length_of(input)
+  if not length then return list end
+  list[2] = { op = "find_steps", 1, shape = { length, 1 } }
+  list[3] = input.tokens and { op = "linear", 1, shape = input.shape }
+    or { op = "mask", 1, 2, shape = input.shape, fill = 0 }
+  return list, 2
+end
+
 ---@param net nn.Network
 ---@return nn.Operation[] the first is the input, and the last the output
 return function(net)
   local state = core.state(net)
-  local program, scaling = state.program, state.scaling
-  local list, shift =
-    { scaling and { op = "input", shape = { scaling.columns } } }, scaling and 1 or 0
-  for index = 1, program.output do
+  local program, scaling, list, presence = state.program, state.scaling, opening(state)
+  local shift = #list - 1
+  for index = 2, program.output do
     local operation = program.operations[index]
     operation =
       tables.merged(operation, tables.map(operation, function(input) return input + shift end))
+    if
+      operation.op == "presence"
+      and presence
+      and list[presence].shape[1] == operation.shape[1]
+    then
+      operation = { op = "linear", presence, shape = operation.shape }
+    elseif operation.op == "presence" then
+      operation = {
+        op = "constant",
+        shape = operation.shape,
+        numbers = core.zeros(1, operation.shape[1]) + 1,
+      }
+    end
     fill_in(net, operation, index, list)
-    list[index + shift] = scaling
-        and index == 1
-        and { op = "encode", 1, shape = operation.shape, scaling = scaling }
-      or operation
+    list[index + shift] = operation
   end
   if scaling and scaling.centers then
     table.insert(list, { op = "decode", #list, shape = state.output_shape, scaling = scaling })

@@ -25,13 +25,48 @@ local OWN_MEMORY_DECLARATION = [[
 void $name_forward_in($real *values, const $input *inputs, $output *outputs);
 ]]
 
+local FORWARD = [[
+
+void $name_forward(const $input *inputs, $output *outputs) {
+$room$body}
+]]
+
 local STATIC_FORWARD = [[
+
+void $name_forward_in(real *values, const $input *inputs, $output *outputs) {
+$body}
 
 void $name_forward(const $input *inputs, $output *outputs) {
     static real values[$size];
     $name_forward_in(values, inputs, outputs);
 }
 ]]
+
+local STREAM_DECLARATIONS = [[
+/* A stream takes $width inputs at a time, and gives $step_count outputs for each step. It starts as all
+   zeros. A step gives 1$limit. */
+typedef struct {
+    size_t taken;
+    $real kept[$kept], values[$step_size];
+} $name_stream;
+void $name_reset($name_stream *stream);
+int $name_step($name_stream *stream, const $real *inputs, $real *outputs);
+]]
+
+local STREAM = [[
+
+void $name_reset($name_stream *stream) {
+    stream->taken = 0;
+    for (size_t i = 0; i < $kept; i++) stream->kept[i] = 0;
+}
+
+int $name_step($name_stream *stream, const real *inputs, real *outputs) {
+$check$body    stream->taken++;
+    return 1;
+}
+]]
+
+local CLASSES = "\nconst char *const $name_classes[$class_count] = {$classes\n};\n"
 
 local PREDICT_DECLARATIONS = [[
 /* Gives a place in $name_classes, from 0, and its probability unless that pointer is NULL. */
@@ -41,12 +76,10 @@ extern const char *const $name_classes[$class_count];
 
 local PREDICT = [[
 
-const char *const $name_classes[$class_count] = {$classes
-};
-
 int $name_predict(const $input *inputs, $output *probability) {
     real scores[$class_count];
     int best = 0;
+    $name_forward(inputs, $scores);
 $scoring$choosing    if (probability) *probability = scores[best];
     return best;
 }
@@ -81,12 +114,17 @@ end
 
 ---Arrays take turns in the working memory: each gets the first gap that is free for its life.
 ---@param model nn.ExportSteps
----@return table<nn.ExportArray, integer> offsets
+---@param pass nn.ExportPass
+---@param names table<nn.ExportArray, string> to which it adds theirs
+---@param memory string its name
 ---@return integer size in numbers
-local function place_arrays(model)
+local function place_arrays(model, pass, names, memory)
   local offsets, live, size = {}, {}, 0
+  names[pass.input] = "inputs"
   for _, array in ipairs(model.arrays) do
-    if array.first_use and not (array == model.output and array.is_wide) then
+    if array == pass.output and array.is_wide then
+      names[array] = "outputs"
+    elseif array.first_use and array.pass == pass then
       local kept, offset = {}, 0
       for _, other in ipairs(live) do
         kept[#kept + 1] = other.last_use >= array.first_use and other or nil
@@ -96,21 +134,33 @@ local function place_arrays(model)
         offset, place = offsets[kept[place]] + kept[place].size, place + 1
       end
       table.insert(kept, place, array)
+      names[array] = memory .. " + " .. offset
       offsets[array], live, size = offset, kept, math.max(size, offset + array.size)
     end
   end
-  return offsets, size
+  return size
 end
 
----Writes the constants, and gives each array's name and the constants' bytes.
+---@param model nn.ExportSteps
+---@param names table<nn.ExportArray, string>
+---@return integer size in numbers
+local function place_states(model, names)
+  local size = 0
+  for _, array in ipairs(model.arrays) do
+    if array.is_state then
+      names[array], size = "stream->kept + " .. size, size + array.size
+    end
+  end
+  return size
+end
+
+---Writes and names the constants, and gives their bytes.
 ---@param write function
 ---@param model nn.ExportSteps
----@param offsets table<nn.ExportArray, integer>
----@return table<nn.ExportArray, string>
+---@param names table<nn.ExportArray, string>
 ---@return integer
-local function write_arrays(write, model, offsets)
-  local names, bytes, index_bytes =
-    { [model.arrays[1]] = "inputs" }, 0, highest_place(model) < 1 << 16 and 2 or 8
+local function write_arrays(write, model, names)
+  local bytes, index_bytes = 0, highest_place(model) < 1 << 16 and 2 or 8
   write(
     "\ntypedef $real real;\ntypedef unsigned $type small_index;\n",
     { type = index_bytes == 2 and "short" or "long" }
@@ -130,11 +180,9 @@ local function write_arrays(write, model, offsets)
       )
       bytes = bytes
         + (array.places and #array.places * index_bytes or #core.to_bytes(array.numbers))
-    elseif array.number > 1 then
-      names[array] = offsets[array] and "values + " .. offsets[array] or "outputs"
     end
   end
-  return names, bytes
+  return bytes
 end
 
 ---@param write function
@@ -155,15 +203,15 @@ local function write_columns(write, scaling)
   write("*/\n")
 end
 
----Writes a function for each step, and gives their calls.
+---Writes a function for each step, and gives the lines that call them and fill the outputs.
 ---@param write function
----@param model nn.ExportSteps
+---@param pass nn.ExportPass
 ---@param names table<nn.ExportArray, string>
 ---@param suffix string
 ---@return string
-local function write_steps(write, model, names, suffix)
+local function write_steps(write, pass, names, suffix)
   local calls = {}
-  for number, step in ipairs(model.steps) do
+  for number, step in ipairs(pass.steps) do
     local parameters, arguments = {}, {}
     for i, name in ipairs(tables.names(step.arrays)) do
       local array = step.arrays[name]
@@ -171,7 +219,7 @@ local function write_steps(write, model, names, suffix)
       parameters[i], arguments[i] =
         (is_written and "" or "const ") .. type_of(array) .. " *" .. name, names[array]
     end
-    local title = step.op .. "_" .. number
+    local title = step.op .. "_" .. number .. (pass.input.number > 1 and "_of_a_step" or "")
     write("\nstatic void $title($parameters) {\n$loop\n}\n", {
       title = title,
       parameters = table.concat(parameters, ", "),
@@ -179,78 +227,104 @@ local function write_steps(write, model, names, suffix)
     })
     calls[number] = ("    %s(%s);\n"):format(title, table.concat(arguments, ", "))
   end
-  return table.concat(calls)
+  if names[pass.output] ~= "outputs" then
+    table.insert(
+      calls,
+      ("    for (size_t i = 0; i < %d; i++) outputs[i] = (%s)[i];\n"):format(
+        pass.output.size,
+        names[pass.output]
+      )
+    )
+  end
+  local body = table.concat(calls)
+  return body:find("inputs") and body or "    (void)inputs;\n" .. body
+end
+
+---@param write function
+---@param state nn.State
+---@param count integer of classes
+local function write_predict(write, state, count)
+  local is_binary = state.outputs == 1
+  write(PREDICT, {
+    scores = is_binary and "scores + 1" or "scores",
+    scoring = is_binary and "    scores[0] = 1 - scores[1];\n" or "",
+    choosing = (is_binary or state.threshold) and ("    best = (double)scores[1] >= %s;\n"):format(
+      text.exact(state.threshold or 0.5)
+    ) or HIGHEST:format(count),
+  })
+end
+
+---@param state nn.State
+---@return string
+local function note_on_inputs(state)
+  local input = state.program.operations[1]
+  if state.scaling then return " NAN is a missing input." end
+  if input.tokens then return " Tokens count from 1, and 0 is padding." end
+  return #input.shape == 2 and " Steps of NAN at the end are padding." or ""
 end
 
 ---@param operations nn.Operation[]
 ---@param state nn.State
 ---@param file_name string
+---@param stepping? nn.ExportStepping
 ---@return string[]
-return function(operations, state, file_name)
-  local model, name = steps_of(operations), file_name:gsub("[^0-9A-Za-z]", "_")
-  local is_single, scaling = state.dtype == "float32", state.scaling
-  local real, classes =
-    is_single and "float" or "double", state.steps == 1 and labels.predicted(state) or nil
-  name = name:find("^[A-Za-z]") and name or "model" .. name
-  local offsets, size = place_arrays(model)
-  local working = size * (is_single and 4 or 8)
-  local is_static = working > MOST_STACK
-  local pieces, write = source.writer {
-    name_forward_in = name .. "_forward_in",
+return function(operations, state, file_name, stepping)
+  local model, name, names = steps_of(operations, stepping), file_name:gsub("[^0-9A-Za-z]", "_"), {}
+  local is_single, stream = state.dtype == "float32", model.stream
+  local real, suffix, size =
+    is_single and "float" or "double",
+    is_single and "f" or "",
+    place_arrays(model, model, names, "values")
+  local working, classes =
+    size * (is_single and 4 or 8),
+    (state.steps == 1 or state.vocabulary) and labels.predicted(state)
+  local is_static, predicts = working > MOST_STACK, classes and state.steps == 1
+  local fields = {
     size = size,
     working = working,
     memory = is_static and "static memory" or "stack",
-    name_forward = name .. "_forward",
-    name_predict = name .. "_predict",
-    name_classes = name .. "_classes",
     real = real,
-    input = scaling and "double" or real,
+    input = state.scaling and "double" or real,
     output = model.output.is_wide and "double" or real,
-    columns = model.arrays[1].size,
+    columns = model.input.size,
     count = state.outputs,
-    class_count = classes and #classes,
+    missing = note_on_inputs(state),
+    class_count = classes and #classes or nil,
+    width = stream and stream.input.size,
+    step_count = stream and stream.output.size,
+    step_size = stream and math.max(place_arrays(model, stream, names, "stream->values"), 1),
+    kept = math.max(place_states(model, names), 1),
+    limit = stepping and stepping.most and (", or 0 and no outputs after %d steps"):format(
+      stepping.most
+    ) or "",
   }
-  write(
-    OPENING
-      .. (is_static and OWN_MEMORY_DECLARATION or "")
-      .. (classes and PREDICT_DECLARATIONS or ""),
-    { missing = scaling and " NAN is a missing input." or "" }
-  )
-  if scaling then write_columns(write, scaling) end
-  local names, bytes = write_arrays(write, model, offsets)
-  pieces[1] = source.fill(pieces[1], { constants = bytes })
-  local calls = write_steps(write, model, names, is_single and "f" or "")
-  if is_static then
-    write("\nvoid $name_forward_in(real *values, const $input *inputs, $output *outputs) {\n")
-  else
-    write("\nvoid $name_forward(const $input *inputs, $output *outputs) {\n")
-    write(size > 0 and "    real values[$size];\n" or "")
+  for word in ("forward forward_in predict classes stream reset step"):gmatch("%S+") do
+    fields["name_" .. word] = (name:find("^[A-Za-z]") and name or "model" .. name) .. "_" .. word
   end
+  local pieces, write = source.writer(fields)
+  write(OPENING)
+  write(is_static and OWN_MEMORY_DECLARATION or "")
+  write(predicts and PREDICT_DECLARATIONS or "")
   write(
-    (calls .. names[model.output]):find("inputs") and "$calls" or "    (void)inputs;\n$calls",
-    { calls = calls }
+    state.vocabulary
+        and "/* The character of each token, from 0. */\nextern const char *const $name_classes[$class_count];\n"
+      or ""
   )
-  if names[model.output] ~= "outputs" then
-    write(
-      "    for (size_t i = 0; i < $count; i++) outputs[i] = ($from)[i];\n",
-      { from = names[model.output] }
-    )
-  end
-  write("}\n" .. (is_static and STATIC_FORWARD or ""))
-  if classes then
-    local is_binary = state.outputs == 1
-    write(PREDICT, {
-      classes = source.list(tables.map(classes, quoted)),
-      scoring = "    "
-        .. name
-        .. (
-          is_binary and "_forward(inputs, scores + 1);\n    scores[0] = 1 - scores[1];\n"
-          or "_forward(inputs, scores);\n"
-        ),
-      choosing = (is_binary or state.threshold)
-          and ("    best = (double)scores[1] >= %s;\n"):format(text.exact(state.threshold or 0.5))
-        or HIGHEST:format(#classes),
-    })
+  write(stream and STREAM_DECLARATIONS or "")
+  if state.scaling then write_columns(write, state.scaling) end
+  pieces[1] = source.fill(pieces[1], { constants = write_arrays(write, model, names) })
+  local body = write_steps(write, model, names, suffix)
+  write(
+    is_static and STATIC_FORWARD or FORWARD,
+    { body = body, room = size > 0 and ("    real values[%d];\n"):format(size) or "" }
+  )
+  if classes then write(CLASSES, { classes = source.list(tables.map(classes, quoted)) }) end
+  if predicts then write_predict(write, state, #classes) end
+  if stream and stepping then
+    local check = stepping.most
+        and ("    if (stream->taken == %d) return 0;\n"):format(stepping.most)
+      or ""
+    write(STREAM, { check = check, body = write_steps(write, stream, names, suffix) })
   end
   return pieces
 end

@@ -48,20 +48,54 @@ local function erfc(x)
 end]],
 }
 
+-- A row may lack steps at its end.
 local PLAIN_INPUTS = [[
 
-local function take(row, inputs)
-  if #row ~= $columns then error("the network takes $columns inputs, not " .. #row, 3) end
-  for i = 1, $columns do inputs[i - 1] = row[i] + 0.0 end
+local function take(row, inputs, count)
+  local width = $width
+  if #row > count or #row == 0 or #row % width ~= 0 then
+    error("the network takes " .. count .. " inputs, not " .. #row, 3)
+  end
+  for i = 1, count do inputs[i - 1] = i <= #row and row[i] + 0.0 or $padding end
 $check_tokens]]
 
 local TOKEN_CHECK = [[
-  for i = 1, $columns do
+  for i = 1, #row do
     if not (row[i] >= 0 and row[i] <= $kinds and row[i] % 1 == 0) then
       error("input " .. i .. " is " .. row[i] .. ", but a token is a whole number from 0 to $kinds", 3)
     end
   end
 end
+]]
+
+local STREAM = [[
+
+-- The sizes of the arrays that a stream carries from step to step.
+local states, single = {$states
+}, {}
+
+local function reset(stream)
+  for number, size in pairs(states) do
+    stream[number] = stream[number] or {}
+    for i = 0, size - 1 do stream[number][i] = 0.0 end
+  end
+  stream.taken = 0
+  return stream
+end
+
+local function step(stream, row, out)
+  if stream.taken == $most then error("the stream has had all its steps: call reset", 2) end
+  if type(row) == "number" then single[1], row = row, single end
+  take(row, arrays[$input], $width)
+  for number in pairs(states) do arrays[number] = stream[number] end
+  for i = $first, #steps do steps[i]() end
+  stream.taken, out = stream.taken + 1, out or {}
+  for i = 1, $outputs do out[i] = arrays[$output][i - 1] end
+  return out
+end
+
+-- Gives an object whose step(x [, out]) takes one step, and whose reset() starts again.
+function model.stream() return reset { step = step, reset = reset } end
 ]]
 
 local PREDICT_STEPS = [[
@@ -79,8 +113,8 @@ end
 local FORWARD = [[
 
 function model.forward(row, out)
-  take(row, arrays[1])
-  for i = 1, #steps do steps[i]() end
+  take(row, arrays[1], $columns)
+  for i = 1, $steps do steps[i]() end
   out = out or {}
   for i = 1, $count do out[i] = arrays[$output][i - 1] end
   return out
@@ -145,7 +179,14 @@ local function places(list) return (numbers(core.tensor(list)):gsub("%.0,", ",")
 ---@param write function
 ---@param model nn.ExportSteps
 local function write_steps(write, model)
-  local all = table.concat(tables.map(model.steps, function(step) return step.loop end))
+  local steps = table.move(
+    model.stream and model.stream.steps or {},
+    1,
+    model.stream and #model.stream.steps or 0,
+    #model.steps + 1,
+    tables.merged(model.steps)
+  )
+  local all = table.concat(tables.map(steps, function(step) return step.loop end))
   for _, name in ipairs(tables.names(HELPERS)) do
     if all:find(name .. "(", 1, true) then write("\n" .. HELPERS[name] .. "\n") end
   end
@@ -155,7 +196,7 @@ local function write_steps(write, model)
       or array.places and places(array.places)
     write("arrays[$number] = $entries\n", { number = number, entries = entries or "{}" })
   end
-  for number, step in ipairs(model.steps) do
+  for number, step in ipairs(steps) do
     local names = tables.names(step.arrays)
     local arrays = tables.map(
       names,
@@ -194,11 +235,32 @@ local function write_predict(write, state, classes)
   end
 end
 
+---@param write function
+---@param model nn.ExportSteps
+---@param most integer|false
+local function write_stream(write, model, most)
+  local states, stream = {}, assert(model.stream)
+  for _, array in ipairs(model.arrays) do
+    states[#states + 1] = array.is_state and ("[%d] = %d"):format(array.number, array.size) or nil
+  end
+  write(STREAM, {
+    states = source.list(states),
+    most = tostring(most),
+    input = stream.input.number,
+    width = stream.input.size,
+    first = #model.steps + 1,
+    output = stream.output.number,
+    outputs = stream.output.size,
+  })
+end
+
 ---@param operations nn.Operation[]
 ---@param state nn.State
+---@param _ string
+---@param stepping? nn.ExportStepping
 ---@return string[]
-return function(operations, state)
-  local model, scaling = steps_of(operations), state.scaling
+return function(operations, state, _, stepping)
+  local model, scaling = steps_of(operations, stepping), state.scaling
   local classes, tokens = labels.predicted(state), operations[1].tokens
   local pieces, write = source.writer { columns = model.arrays[1].size, count = state.outputs }
   write(
@@ -209,14 +271,22 @@ return function(operations, state)
   if scaling then
     pieces[#pieces + 1] = require "nnlua.export.lua_rows"(scaling)
   else
+    local length = require("nnlua.model.steps").length_of(operations[1])
     write(PLAIN_INPUTS, {
-      check_tokens = tokens
-          and source.fill(TOKEN_CHECK, { columns = state.inputs, kinds = tokens })
-        or "end\n",
+      width = state.inputs // (length or 1),
+      padding = tokens and "0.0" or "0 / 0",
+      check_tokens = tokens and source.fill(TOKEN_CHECK, { kinds = tokens }) or "end\n",
     })
   end
-  write(FORWARD, { output = model.output.number })
+  write(FORWARD, { output = model.output.number, steps = #model.steps })
   write_predict(write, state, classes)
+  if stepping then write_stream(write, model, stepping.most) end
+  if state.vocabulary then
+    write(
+      "\n-- The character of each token.\nmodel.classes = {$list\n}\n",
+      { list = source.list(tables.map(assert(classes), source.lua)) }
+    )
+  end
   write("\nreturn model\n")
   return pieces
 end

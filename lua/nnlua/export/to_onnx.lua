@@ -30,6 +30,11 @@ local function metadata_of(state)
   return entries
 end
 
+---The inputs that must have a row for each example, if any has.
+local RECURRENT = { true, false, true }
+local NEEDS_WHOLE =
+  { concat = true, matmul = true, rnn = RECURRENT, gru = RECURRENT, lstm = RECURRENT }
+
 ---Repeats a value that does not depend on the input, once for each example.
 ---@param graph nn.OnnxGraph
 ---@param value string
@@ -60,9 +65,12 @@ local function add_operations(graph, operations)
     for _, input in ipairs(operation) do
       varies[index] = varies[index] or varies[input]
     end
-    local needs_whole = (operation.op == "concat" or operation.op == "matmul") and varies[index]
-    local inputs =
-      tables.map(operation, needs_whole and whole or function(input) return names[input] end)
+    local needs_whole = varies[index] and NEEDS_WHOLE[operation.op]
+    local inputs = {}
+    for place, input in ipairs(operation) do
+      inputs[place] = needs_whole and (needs_whole == true or needs_whole[place]) and whole(input)
+        or names[input]
+    end
     operation.input_shapes = tables.map(
       operation,
       function(input) return operations[input].shape end

@@ -211,6 +211,24 @@ function Reader:loss(given, outputs)
   return { name = "custom", program = program }
 end
 
+---@param state nn.State
+function Reader:sequences(state)
+  local stored, series, characters = self.model.vocabulary, self.model.series, {}
+  if stored then
+    for character in stored.text:gmatch(utf8.charpattern) do
+      characters[#characters + 1] = character
+    end
+    require("nnlua.model.vocabulary").check_fit(characters, state)
+    state.vocabulary = { characters = characters, by_line = stored.lines }
+  end
+  local fits = not series
+    or series.past * #series.channels == state.inputs
+      and series.targets <= #series.channels
+      and (series.targets == 0 or series.ahead * series.targets == state.outputs)
+  if not fits then check.fail("its windows do not fit its shape") end
+  state.series = series
+end
+
 ---@param loss? nn.CatalogRow
 ---@return nn.Network
 function Reader:network(loss)
@@ -227,6 +245,7 @@ function Reader:network(loss)
     labels.adopt(net, labels.for_outputs(model.classes, core.state(net).outputs))
   end
   if model.scaling then self:scaling(net) end
+  self:sequences(core.state(net))
   core.state(net).is_open_ended = model.open_ended
   if model.threshold then net:set_threshold(model.threshold) end
   if model.training then self:training(net) end

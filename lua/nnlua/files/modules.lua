@@ -10,16 +10,20 @@ local shapes = require "nnlua.model.shapes"
 ---@field suffix string of its name
 ---@field parameter nn.Parameter
 ---@field shape nn.Shape in PyTorch
+---@field is_table? boolean whether its rows stay rows
+---@field skipped? integer of the parameter's numbers, that come before it
 ---@field rows? nn.Order of its first axis, if it has several
 ---@field columns? nn.Order of the rest
 
 ---@class nn.Module
----@field kind "linear"|"convolution"|"normalisation"
+---@field kind "linear"|"convolution"|"normalisation"|"recurrent"
+---@field op string
 ---@field layer integer
 ---@field [integer] nn.ModuleTensor the weight first
 
 local CONVOLUTIONS =
   { convolution = true, transposed_convolution = true, depthwise_convolution = true }
+local RECURRENCES = { rnn = true, gru = true, lstm = true }
 local VIEWS = { reshape = true, slice = true, broadcast = true, multiply = true }
 local SUFFIXES = { nil, "weight", "bias", "running_mean", "running_var" }
 
@@ -87,11 +91,12 @@ function Survey:use_of(index)
 end
 
 ---@param parameter nn.Parameter
+---@param user integer
+---@param place integer
 ---@return nn.ModuleTensor?
 ---@return string? kind
-function Survey:tensor_for(parameter)
-  local user, place = self:use_of(parameter.index)
-  if not user or place == 1 then return nil end
+---@return nn.ModuleTensor? second
+function Survey:tensor_for(parameter, user, place)
   local operation, shape = self.operations[user], parameter.shape
   local tensor = { suffix = SUFFIXES[place], parameter = parameter, shape = shape }
   if operation.op == "product" and #shape == (place == 2 and 2 or 1) then
@@ -101,6 +106,21 @@ function Survey:tensor_for(parameter)
         { shape[2], shape[1] }, tensor.columns, self:order_before(operation[1])
     end
     return tensor, "linear"
+  elseif operation.op == "embedding" then
+    tensor.is_table = true
+    return tensor, "linear"
+  elseif RECURRENCES[operation.op] then -- the part for the inputs, and then that for the state
+    local rows = place == 2 and shape[1] - operation.shape[2] or 1
+    tensor.suffix, tensor.shape =
+      place == 2 and "weight" or "bias", { shape[2], place == 2 and rows or nil }
+    return tensor,
+      "recurrent",
+      {
+        suffix = tensor.suffix .. "_hh",
+        parameter = parameter,
+        shape = { shape[2], place == 2 and operation.shape[2] or nil },
+        skipped = rows * shape[2],
+      }
   elseif CONVOLUTIONS[operation.op] then
     local axes = #operation.shape - 1
     if place == 2 then
@@ -119,6 +139,29 @@ function Survey:tensor_for(parameter)
   return tensor, "normalisation"
 end
 
+---A weight starts a module.
+---@param modules nn.Module[]
+---@param parameter nn.Parameter
+---@param layer nn.PlacedLayer
+function Survey:add(modules, parameter, layer)
+  local user, place = self:use_of(parameter.index)
+  local tensor, kind, second
+  if user and place and place > 1 then
+    tensor, kind, second = self:tensor_for(parameter, user, place)
+  end
+  if tensor and tensor.suffix == "weight" then
+    table.insert(modules, { kind = kind, op = self.operations[user].op, layer = layer.number })
+  end
+  local module = modules[#modules]
+  if not (tensor and module and module.kind == kind) then
+    check.fail(
+      "load_weights needs layers that PyTorch has too, unlike layer %d, which is a graph or has parameters of its own: open a model of ours with nn.load",
+      layer.number
+    )
+  end
+  table.move({ tensor, second }, 1, 2, #module + 1, module)
+end
+
 ---@param program nn.Program
 ---@return nn.Module[]
 return function(program)
@@ -135,19 +178,7 @@ return function(program)
   local modules = {}
   for _, layer in ipairs(program.numbered) do
     for _, parameter in ipairs(layer.parameters) do
-      if parameter.index >= layer.first then
-        local tensor, kind = survey:tensor_for(parameter)
-        if tensor and tensor.suffix == "weight" then
-          table.insert(modules, { kind = kind, layer = layer.number })
-        end
-        if not (tensor and modules[1] and modules[#modules].kind == kind) then
-          check.fail(
-            "load_weights needs layers that PyTorch has too, unlike layer %d, which is a graph or has parameters of its own: open a model of ours with nn.load",
-            layer.number
-          )
-        end
-        table.insert(modules[#modules], tensor)
-      end
+      if parameter.index >= layer.first then survey:add(modules, parameter, layer) end
     end
   end
   return modules

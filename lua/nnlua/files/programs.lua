@@ -126,6 +126,9 @@ function programs.of(reader, stored, is_loss)
     then
       check.fail("operation %d cannot be %s", index, op)
     end
+    if operation.streams or op == "history" then
+      check.fail("operation %d belongs in a stream", index)
+    end
     recording:append(operation_of(reader, recording, operation))
   end
   check_layers(recording, stored.layers)

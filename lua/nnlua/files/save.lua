@@ -209,6 +209,10 @@ local function pieces_of(net, given, run)
     own_activations = map(writer.pairs, function(activation) return pack(activation.name) end),
     frozen = next(state.frozen) and tables.sorted_keys(state.frozen),
     classes = state.labels and map(state.labels.list, pack),
+    vocabulary = state.vocabulary
+      and { text = table.concat(state.vocabulary.characters), lines = state.vocabulary.by_line },
+    series = state.series
+      and tables.merged(state.series, { channels = map(state.series.channels, pack) }),
     open_ended = state.is_open_ended,
     threshold = state.threshold and pack(state.threshold),
     scaling = state.scaling and writer:scaling(state.scaling),

@@ -167,6 +167,17 @@ return {
       graphs = list_of(graph),
       frozen = places,
       open_ended = check.boolean,
+      vocabulary = record {
+        text = check.rule(
+          "UTF-8",
+          function(given) return type(given) == "string" and utf8.len(given) end
+        ),
+        lines = check.boolean,
+      },
+      series = record(
+        { past = place, ahead = place, channels = list_of(text), targets = count },
+        { gaps = check.boolean }
+      ),
       threshold = check.probability,
       loss = function(value, name) return type(value) == "string" and value or program(value, name) end,
     })

@@ -5,6 +5,7 @@ local core = require "nnlua.core"
 local format = require "nnlua.files.format"
 local json = require "nnlua.support.json"
 local modules_of = require "nnlua.files.modules"
+local orders = require "nnlua.files.orders"
 local safetensors = require "nnlua.files.safetensors"
 local shapes = require "nnlua.model.shapes"
 local tables = require "nnlua.support.tables"
@@ -18,10 +19,31 @@ local KINDS = { "normalisation", "linear", "convolution", "convolution" } -- by 
 local SUFFIXES = {
   weight = true,
   bias = true,
+  weight_hh = true,
+  bias_hh = true,
   running_mean = true,
   running_var = true,
   num_batches_tracked = true,
 }
+
+---Each layer and direction of a recurrence becomes a module of its own, as does attention's projection.
+---@param archive nn.Archive
+local function rename_parts(archive)
+  local renamed = {}
+  for name, entry in pairs(archive.entries) do
+    local prefix, kind, side, layer, way = name:match("^(.-)(%a+)_([ih])h_l(%d+)([_%a]*)$")
+    if prefix then
+      name = ("%s%s.%s.%s"):format(
+        prefix,
+        layer,
+        way == "" and 0 or way == "_reverse" and 1 or way,
+        side == "h" and kind .. "_hh" or kind
+      )
+    end
+    renamed[name:gsub("in_proj_(%a+)$", "in_proj.%1")] = entry
+  end
+  archive.entries = renamed
+end
 
 ---The prefixes of the modules, with "10" after "2". Any other tensor would be lost.
 ---@param archive nn.Archive
@@ -35,7 +57,8 @@ local function module_prefixes(archive, modules)
   for _, name in ipairs(tables.names(archive.entries)) do
     local prefix, suffix = name:match("^(.-)([^.]*)$")
     local weights = SUFFIXES[suffix] and archive.entries[prefix .. "weight"]
-    local kind = weights and KINDS[#weights.shape]
+    local kind = weights
+      and (archive.entries[prefix .. "weight_hh"] and "recurrent" or KINDS[#weights.shape])
     local is_ours = archive.metadata.nnlua_format and OUR_GROUPS[name:match("^(%a+)%.")]
     if not (is_ours or wanted[kind]) then
       archive:fail(
@@ -62,86 +85,6 @@ local function module_prefixes(archive, modules)
   end
   table.sort(prefixes, function(a, b) return keys[a] < keys[b] end)
   return prefixes
-end
-
----Whether the first difference between two names is in a number.
----@param a string
----@param b string
----@return boolean
-local function differ_by_number(a, b)
-  local next_of_b = b:gmatch("(%D*)(%d*)")
-  for words, digits in a:gmatch("(%D*)(%d*)") do
-    local other_words, other_digits = next_of_b()
-    if words ~= other_words then return false end
-    if digits ~= other_digits then return digits ~= "" and other_digits ~= "" end
-  end
-  return false
-end
-
----@param prefix string
----@return string
-local function parent_of(prefix) return (prefix:gsub("[^.]*%.$", "")) end
-
----The places of the prefixes that can come next. With `by_name`, numbered names must come in their
----order, and a normalisation lies beside the module before it.
----@param archive nn.Archive
----@param remaining string[]
----@param module nn.Module
----@param by_name boolean
----@param previous? string
----@return integer[]
----@return boolean any_fits
-local function choices_for(archive, remaining, module, by_name, previous)
-  local choices, neighbours, any_fits = {}, {}, false
-  for place, prefix in ipairs(remaining) do
-    local fits = shapes.equal(archive.entries[prefix .. "weight"].shape, module[1].shape)
-    any_fits = any_fits or fits
-    for earlier = 1, by_name and fits and place - 1 or 0 do
-      fits = fits and not differ_by_number(remaining[earlier], prefix)
-    end
-    choices[#choices + 1] = fits and place or nil
-    neighbours[#neighbours + 1] = fits
-        and previous
-        and parent_of(previous) == parent_of(prefix)
-        and place
-      or nil
-  end
-  return by_name and module.kind == "normalisation" and neighbours[1] and neighbours or choices,
-    any_fits
-end
-
----The shapes settle the order if they all differ. Otherwise the names must help.
----@param archive nn.Archive
----@param prefixes string[]
----@param modules nn.Module[]
----@return string[]
-local function find_order(archive, prefixes, modules)
-  for _, by_name in ipairs { false, true } do
-    local remaining, order = tables.merged(prefixes), {}
-    for number, module in ipairs(modules) do
-      local choices, any_fits = choices_for(archive, remaining, module, by_name, order[number - 1])
-      if any_fits and #choices ~= 1 then break end
-      order[number] = table.remove(remaining, choices[1] or 1) -- reading will name one that does not fit
-    end
-    if #order == #modules then return order end
-  end
-  return archive:fail(
-    'neither names nor shapes tell the order of its layers (%s): list them, as in {layers = {"input", "output"}}',
-    text.list(prefixes):gsub("%.%f[,\0]", "")
-  )
-end
-
----@param archive nn.Archive
----@param names any[]
----@return string[]
-local function listed_order(archive, names)
-  local order, seen = {}, {}
-  for number, name in ipairs(names) do
-    order[number] = check.string(name, "a layer's name") .. "."
-    if seen[name] then archive:fail("layers lists %s twice", core.describe(name)) end
-    seen[name] = true
-  end
-  return order
 end
 
 ---The weights of one of our own models mean something only with its scaling and its classes.
@@ -208,7 +151,7 @@ local function read_module(archive, net, module, prefix, read)
     if not shapes.equal(entry.shape, wanted.shape) then
       archive:fail(
         "%s has the shape [%s], but layer %d needs [%s]",
-        core.describe(name),
+        core.describe(entry.name),
         table.concat(entry.shape, ", "),
         module.layer,
         table.concat(wanted.shape, ", ")
@@ -217,8 +160,8 @@ local function read_module(archive, net, module, prefix, read)
     local tensor = archive:read(entry)
     if wanted.rows then tensor = tensor:rows(places_in(wanted.rows)) end
     if wanted.columns then tensor = tensor:columns(places_in(wanted.columns)) end
-    if wanted.shape[2] then tensor = tensor:transpose() end
-    read[wanted.parameter.first], unread[wanted.suffix] =
+    if wanted.shape[2] and not wanted.is_table then tensor = tensor:transpose() end
+    read[wanted.parameter.first + (wanted.skipped or 0)], unread[wanted.suffix] =
       core.as_parameters(net, tensor, name, tensor:shape()), nil
   end
   for _, suffix in ipairs(tables.names(unread)) do
@@ -236,10 +179,11 @@ function state_dict.load_weights(net, path, given)
   local names = check.options(given, "load_weights", { layers = check.list }).layers
   local modules, read = modules_of(core.state(net).program), {}
   safetensors.with_file(path, function(archive)
-    local prefixes = module_prefixes(archive, modules)
-    if names then check.list(names, "layers", #modules) end
     check_same_encoding(archive, net)
-    local order = names and listed_order(archive, names) or find_order(archive, prefixes, modules)
+    rename_parts(archive)
+    local prefixes = module_prefixes(archive, modules)
+    local order = names and orders.listed(archive, prefixes, names)
+      or orders.find(archive, prefixes, modules)
     for number, prefix in ipairs(order) do
       read_module(archive, net, modules[number], prefix, read)
     end

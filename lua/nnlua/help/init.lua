@@ -119,6 +119,7 @@ function help.public()
     ["data:"] = "data.dataset",
     ["value:"] = "model.value",
     ["search:"] = "evolve",
+    ["stream:"] = "model.stream",
     ["figure:"] = "plot.figure",
     ["results:"] = "sweep.results",
   } do
@@ -132,6 +133,7 @@ local PREFIXES = {
   tensor = "tensor:",
   ["data set"] = "data:",
   search = "search:",
+  stream = "stream:",
   figure = "figure:",
   results = "results:",
 }

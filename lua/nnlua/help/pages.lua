@@ -9,6 +9,7 @@ pages.NAMES = {
   "networks",
   "values",
   "images",
+  "sequences",
   "training",
   "inspection",
   "graphs",

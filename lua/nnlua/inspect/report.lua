@@ -4,7 +4,15 @@ local text = require "nnlua.support.text"
 
 ---@param label nn.Label
 ---@return string
-local function class_name(label) return text.shorten(text.plain(label), 24) end
+local function class_name(label)
+  return text.shorten(
+    text.plain(
+      type(label) == "string" and label:find("^%s+$") and ("%q"):format(label):gsub("\n", "n")
+        or label
+    ),
+    24
+  )
+end
 
 ---@param report nn.Report
 ---@return string[]
@@ -63,11 +71,12 @@ return function(report)
     )
   end
   if not report.accuracy then
-    return ("RMSE %s, MAE %s, R² %s (%s)\nguessing the mean: RMSE %s"):format(
+    return ("RMSE %s, MAE %s, R² %s (%s)\n%s: RMSE %s"):format(
       text.number(report.rmse),
       text.number(report.mae),
       text.number(report.r2),
       summary,
+      report.baseline.repeats and "repeating the last value" or "guessing the mean",
       text.number(report.baseline.rmse)
     )
   end

@@ -68,9 +68,14 @@ local function describe_graph(net)
   )
 end
 
-local UNSAID =
-  { parameter = true, constant = true, reshape = true, broadcast = true, linear = true }
+local UNSAID = {}
+for op in
+  ("parameter constant reshape broadcast linear one_hot presence resample mask"):gmatch("%S+")
+do
+  UNSAID[op] = true
+end
 
+-- By the operations that they have.
 local LAYER_NAMES = {
   product = "dense",
   convolution = "conv",
@@ -78,8 +83,19 @@ local LAYER_NAMES = {
   depthwise_convolution = "depthwise conv",
   max_pool = "max pool",
   mean_pool = "mean pool",
+  ["sum maximum divide"] = "mean over steps",
   batch_norm = "batch norm",
+  ["standardise multiply add"] = "layer norm",
+  embedding = "embedding",
+  ["count_steps embedding add"] = "positions",
+  last = "last",
+  ["product attention"] = "attention",
+  ["standardise multiply add product attention gelu"] = "transformer",
 }
+
+for _, op in ipairs { "rnn", "gru", "lstm" } do
+  LAYER_NAMES[op], LAYER_NAMES[op .. " concat"] = op, "bidirectional " .. op
+end
 
 ---A function is known by what it does.
 ---@param state nn.State
@@ -97,8 +113,8 @@ local function kind_of(state, layer)
       seen[op], seen[#seen + 1] = true, op
     end
   end
-  if seen[1] and not seen[2] and LAYER_NAMES[seen[1]] then
-    words[1] = LAYER_NAMES[seen[1]]
+  if LAYER_NAMES[table.concat(seen, " ")] then
+    words[1] = LAYER_NAMES[table.concat(seen, " ")]
   elseif seen[1] then
     local first_few = table.concat(seen, ", ", 1, math.min(#seen, 3))
     words[1] = ("function (%s%s)"):format(first_few, seen[4] and ", ..." or "")

@@ -65,13 +65,13 @@ local function geometry_of(layer, x)
     extents.by_axis(layer, x, "stride"), extents.by_axis(layer, x, "dilation")
   local padding, before, geometry = extents.by_axis(layer, x, "padding"), {}, { shape = {} }
   if layer.padding == "causal" and lengths[2] then
-    extents.fail(layer, x, 'the padding "causal" is for steps x channels')
+    layers.refuse(layer, x, 'the padding "causal" is for steps x channels')
   end
   for axis, length in ipairs(lengths) do
     local span = (size[axis] - 1) * dilation[axis] + 1
     before[axis], geometry.shape[axis] = layer.resize(padding[axis], length, span, stride[axis])
     if geometry.shape[axis] < 1 then
-      extents.fail(
+      layers.refuse(
         layer,
         x,
         ("nothing is left of axis %d with a kernel that spans %d and this padding"):format(
@@ -80,6 +80,10 @@ local function geometry_of(layer, x)
         )
       )
     end
+  end
+  if not lengths[2] and layer.op == "convolution" then
+    local zeros = math.tointeger(padding[1]) or padding[1] == "valid" and 0
+    geometry.anchor = zeros and (size[1] - 1) * dilation[1] - 2 * zeros or 0
   end
   geometry.stride_down, geometry.stride = extents.pair(stride, 1)
   geometry.dilation_down, geometry.dilation = extents.pair(dilation, 1)
@@ -130,6 +134,18 @@ local function share_of(value, group, groups)
   return groups == 1 and value or value:slice((group - 1) * width + 1, group * width)
 end
 
+---Padding must look like the zeros round a shorter signal. The inputs have those already, and only
+---among tokens can padding come first.
+---@param layer nn.Layer
+---@param x nn.Value
+---@return boolean
+local function may_meet_padding(layer, x)
+  local stays_within = layer.op == "convolution"
+    and (layer.padding == "valid" or layer.padding == "causal")
+  return values.index(x) > 1
+    and not (stays_within and not values.recording("a layer").operations[1].tokens)
+end
+
 local WIDE_ENOUGH = 32 -- channels
 
 ---Narrow groups would waste most of each vector, so several go as one, with zeros between them.
@@ -163,14 +179,15 @@ local function record(layer, x, activation)
   local geometry, op, groups = geometry_of(layer, x), layer.op, layer.groups
   local inputs = select(-1, x:shape())
   if inputs % groups ~= 0 then
-    extents.fail(layer, x, ("its %d groups must divide the channels"):format(groups))
+    layers.refuse(layer, x, ("its %d groups must divide the channels"):format(groups))
   end
   if op == "convolution" and groups > 1 and groups == inputs and groups == layer.channels then
     op, groups = "depthwise_convolution", 1
   end
   activation = layers.activation_for(layer, activation)
   local weights, bias = make_parameters(layer, x, op, activation)
-  local parts = {}
+  local parts, present = {}, may_meet_padding(layer, x) and values.presence(x)
+  if present then x = values.emit { op = "mask", x, present, fill = 0 } end
   weights, groups = bundle(weights, groups)
   for group = 1, groups do
     parts[group] = values.emit(tables.merged(geometry, {

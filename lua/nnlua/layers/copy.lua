@@ -35,6 +35,7 @@ function copy.layers(net, first, last, x, keeps_layers)
   local place = values.operation(x).is_shared and recording:add { op = "linear", values.index(x) }
     or values.index(x)
   local replaying = replay(recording, program, { [input] = place }, net)
+  replaying.input = place
   for number = first, last do
     place = replaying:layer(number)
     if keeps_layers and number < last then

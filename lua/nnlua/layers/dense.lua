@@ -36,7 +36,7 @@ end
 ---@return nn.Layer
 local function dense(units, activation, options)
   local layer = layers.activated("nn.dense", activation, options, RULES)
-  layer.record, layer.units = record, check_width(units, "a layer's width")
+  layer.is_dense, layer.record, layer.units = true, record, check_width(units, "a layer's width")
   layer.title = layers.title(layer, "nn.dense", layer.units)
   return layers.new(layer)
 end

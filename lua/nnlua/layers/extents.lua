@@ -2,7 +2,7 @@
 -- one line.
 
 local check = require "nnlua.support.check"
-local values = require "nnlua.model.value"
+local layers = require "nnlua.layers"
 
 local extents = {}
 
@@ -29,20 +29,12 @@ end
 
 ---@param layer nn.Layer
 ---@param x nn.Value
----@param fit string
----@return any never
-function extents.fail(layer, x, fit)
-  return values.recording("a layer"):fail_for_shapes({ values.index(x) }, layer.title, fit)
-end
-
----@param layer nn.Layer
----@param x nn.Value
 ---@return integer[] lengths of its axes but the last
 ---@return integer channels
 function extents.of(layer, x)
   local lengths = { x:shape() }
   if #lengths < 2 or #lengths > 3 then
-    extents.fail(
+    layers.refuse(
       layer,
       x,
       "it needs steps x channels or height x width x channels, such as {28, 28, 1}"
@@ -59,7 +51,7 @@ function extents.by_axis(layer, x, field)
   local extent, axes = layer[field], #extents.of(layer, x)
   if type(extent) ~= "table" then return { extent, axes == 2 and extent or nil } end
   if #extent ~= axes then
-    extents.fail(
+    layers.refuse(
       layer,
       x,
       ("its %s is for %s"):format(field, axes == 1 and "an image" or "a signal")

@@ -85,6 +85,26 @@ function layers.title(fields, name, ...)
   return ("%s(%s)"):format(name, table.concat(arguments, ", "))
 end
 
+---@param layer nn.Layer
+---@param x nn.Value
+---@param fit string what would fit
+---@return any never
+function layers.refuse(layer, x, fit)
+  return values.recording("a layer"):fail_for_shapes({ values.index(x) }, layer.title, fit)
+end
+
+---@param layer nn.Layer
+---@param x nn.Value
+---@return integer steps
+---@return integer channels
+function layers.sequence(layer, x)
+  local length, channels, more = x:shape()
+  if more or not channels then
+    layers.refuse(layer, x, "it needs steps x channels, such as {48, 8}")
+  end
+  return length, channels
+end
+
 local function record_function(layer, x)
   return functions.call(layer.f, "a function that is a layer", x)
 end

@@ -30,6 +30,8 @@ end
 local function record_batch_norm(layer, x, activation)
   local scale, shift = for_channels(x, 1), for_channels(x, 0)
   local mean, variance = for_channels(x, 0, 1), for_channels(x, 1, 1)
+  local present = select("#", x:shape()) > 1 and values.presence(x) or nil
+  if present then x = values.emit { op = "mask", x, present, fill = 0 } end
   local y = values.emit {
     op = "batch_norm",
     x,
@@ -37,6 +39,7 @@ local function record_batch_norm(layer, x, activation)
     shift,
     mean,
     variance,
+    present,
     eps = layer.eps,
     momentum = layer.momentum,
   }

@@ -14,9 +14,10 @@ local RULES = tables.merged(layers.RULES, { stride = check_size })
 ---@return nn.Value
 local function record_pool(layer, x)
   local lengths, channels = extents.of(layer, x)
+  if not (layer.size or lengths[2]) then return layer.op == "max_pool" and x:max(1) or x:mean(1) end
   local size = layer.size and extents.by_axis(layer, x, "size") or lengths
   for axis, length in ipairs(lengths) do
-    if size[axis] > length then extents.fail(layer, x, "a window must fit inside it") end
+    if size[axis] > length then layers.refuse(layer, x, "a window must fit inside it") end
   end
   local pool = { op = layer.op, x }
   pool.size_down, pool.size = extents.pair(size, 1)
@@ -48,15 +49,14 @@ end
 ---@return nn.Value
 local function record_upsample(layer, x)
   local lengths, channels = extents.of(layer, x)
-  local height, width = extents.pair(lengths, 1)
-  local down, across = extents.pair(extents.by_axis(layer, x, "factor"), 1)
-  local copies = values.emit {
-    op = "broadcast",
-    x:reshape(height, 1, width, 1, channels),
-    shape = { height, down, width, across, channels },
-  }
-  if lengths[2] then return copies:reshape(height * down, width * across, channels) end
-  return copies:reshape(width * across, channels)
+  local factors, spaced, copied, grown = extents.by_axis(layer, x, "factor"), {}, {}, {}
+  for axis, length in ipairs(lengths) do
+    spaced[2 * axis - 1], spaced[2 * axis] = length, 1
+    copied[2 * axis - 1], copied[2 * axis] = length, factors[axis]
+    grown[axis] = length * factors[axis]
+  end
+  spaced[#spaced + 1], copied[#copied + 1], grown[#grown + 1] = channels, channels, channels
+  return values.emit({ op = "broadcast", x:reshape(spaced), shape = copied }):reshape(grown)
 end
 
 ---@param factor nn.Extent

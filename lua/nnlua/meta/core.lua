@@ -12,6 +12,8 @@
 ---@field is_network fun(value: any): boolean
 ---@field state fun(net: nn.Network): nn.State
 ---@field set_program fun(net: nn.Network, linked: table)
+---@field follow fun(step: nn.Network, whole: nn.Network, changes: integer): integer
+---@field clear_state fun(step: nn.Network)
 ---@field set_frozen fun(net: nn.Network, frozen: table<integer, true>)
 ---@field set_loss fun(net: nn.Network, loss: nn.CoreLoss)
 ---@field set_optimizer fun(net: nn.Network, id: integer, settings: table)
@@ -81,6 +83,8 @@
 ---@field read_json fun(path: string, encoding: string): records: table[], keys: string[], is_list: boolean
 ---@field read_idx fun(path: string, as_pixels: boolean?): rows: nn.Tensor, shape: nn.Shape, has_bytes: boolean
 ---@field read_npy fun(path: string): rows: nn.Tensor, shape: nn.Shape, has_bytes: boolean
+---@field read_text fun(path: string, encoding: string): text: string, problem: string?
+---@field cut_text fun(text: string, length: integer, by_line: boolean): x: nn.Tensor, y: nn.Tensor, codes: integer[]
 ---@field list_folder fun(path: string): table<string, boolean>
 ---@field measure_image fun(path: string): height: integer, width: integer, channels: integer
 ---@field read_images fun(paths: string[], height: integer, width: integer, channels: integer): nn.Tensor

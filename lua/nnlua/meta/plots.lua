@@ -18,6 +18,7 @@ nn.plot = {}
 ---@field xlabel? string
 ---@field ylabel? string
 ---@field labels? string[] for the legend, one for each run or series
+---@field dates? boolean whether x is days since 1970, as a column of dates and `forecast` give them
 ---@field log? boolean a logarithmic y axis; losses get one when they span a factor of 30
 
 ---Loss curves, with validation dashed. Several runs go one after another, or in a table by name.

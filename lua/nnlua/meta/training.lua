@@ -59,7 +59,7 @@ function net:fit(x, y, options) end
 ---@field loss number
 ---@field rows integer
 ---@field without_target? integer rows of a data set that were left out, if any
----@field baseline table what guessing the commonest class, or the mean, would score on these rows: `accuracy` and `loss`, or `rmse`
+---@field baseline table what guessing the commonest class, or the mean, would score on these rows: `accuracy` and `loss`, or `rmse`; for windows, the `rmse` and `mae` of repeating the last value
 ---@field accuracy? number for classes, as are the next eight; in a multi-label task, the share of right answers
 ---@field auc? number the area under the ROC curve; for up to 100 classes or for several targets, the mean of each against the rest. Absent if the rows have only one class
 ---@field threshold? number if one has been set

@@ -74,6 +74,9 @@ return function(net, x)
   local scaling = state.scaling
   if examples.is_dataset(x) then return require("nnlua.data.tensors").inputs(x, state), "tensor" end
   if next(x) == nil then return x, "flat" end
+  if not scaling and rawget(x, 1) ~= nil then
+    return require("nnlua.model.padding").inputs(state, x)
+  end
   if not scaling then
     return check.fail(
       "this network has no column names: give it a list of numbers, or use nn.network_for"

@@ -147,7 +147,7 @@ function labels.predicted(state, known, loss)
   local layers, rows = state.program.layers, require("nnlua.model.catalog").rows
   local output = layers[#layers].activation
   local is_binary = state.outputs == 1 and (loss or state.loss) == rows.loss.binary_cross_entropy
-  known = known or state.labels
+  known = known or state.labels or state.vocabulary and { list = state.vocabulary.characters }
   if known or is_binary or output == rows.activation.softmax then
     return names_of(known, state.outputs // state.steps)
   end
@@ -164,7 +164,7 @@ end
 ---@return nn.Label[]?
 function labels.classes(net)
   local state = core.state(net)
-  return state.labels and names_of(state.labels, state.outputs)
+  return (state.labels or state.vocabulary) and labels.predicted(state)
 end
 
 return labels

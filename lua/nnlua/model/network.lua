@@ -190,6 +190,10 @@ function network.inherit(net, first, last)
     end
     require("nnlua.model.scaling").attach(net, scaling)
   end
+  if first and first == last and core.state(first).outputs == core.state(net).outputs then
+    core.state(net).vocabulary, core.state(net).series =
+      core.state(first).vocabulary, core.state(first).series
+  end
   if last and core.state(net).steps == 1 then
     require("nnlua.model.labels").adopt(net, core.state(last).labels)
     local is_classifier = require("nnlua.model.predict").outcomes(core.state(net))

@@ -26,12 +26,13 @@ end
 
 ---@param recording nn.Recording
 ---@param loss nn.CatalogRow
----@param outputs nn.Shape
+---@param state nn.State
 ---@param width integer of the targets
 ---@return nn.CatalogRow
-local function record(recording, loss, outputs, width)
+local function record(recording, loss, state, width)
   local _ <close> = recordings.enter(recording)
-  recording.is_loss = true
+  local outputs = state.output_shape
+  recording.is_loss, recording.keeps_steps = true, state.program.keeps_steps
   local p = values.emit { op = "input", shape = outputs }
   local y =
     values.emit { op = "target", shape = width == shapes.count(outputs) and outputs or { width } }
@@ -50,10 +51,10 @@ function objective.width_of(loss)
 end
 
 ---@param loss nn.CatalogRow
----@param outputs nn.Shape
+---@param state nn.State
 ---@param width integer
 ---@return nn.CatalogRow
-function objective.for_width(loss, outputs, width)
+function objective.for_width(loss, state, width)
   if not loss.f then
     check.fail(
       "the loss was saved as recorded for %d targets in a row, not %d: give fit or nn.load the function again",
@@ -61,7 +62,7 @@ function objective.for_width(loss, outputs, width)
       width
     )
   end
-  return record(recordings.new(), loss, outputs, width)
+  return record(recordings.new(), loss, state, width)
 end
 
 ---@param recording nn.Recording
@@ -81,11 +82,11 @@ end
 
 ---Targets are usually as wide as the outputs. A loss that those do not fit waits for the real ones.
 ---@param loss nn.CatalogRow
----@param outputs nn.Shape
+---@param state nn.State
 ---@return nn.CatalogRow
-function objective.for_outputs(loss, outputs)
+function objective.for_outputs(loss, state)
   local recording = recordings.new()
-  local fits, result = pcall(record, recording, loss, outputs, shapes.count(outputs))
+  local fits, result = pcall(record, recording, loss, state, state.outputs)
   if not fits and not misfit_has_target(recording) then error(result, 0) end
   return fits and result or loss
 end

@@ -16,6 +16,9 @@ local NAN = 0 / 0
 local function outputs_for(net, x)
   if core.is_tensor(x) then return net:forward(x), x:shape() == 1 end
   local state = core.state(net)
+  if type(x) == "string" and state.vocabulary then
+    check.fail("for the text that follows some text, use net:generate")
+  end
   local are_paths = #state.input_shape == 3
     and type(x) == "table"
     and type(rawget(x, 1)) == "string"

@@ -2,6 +2,7 @@
 
 local catalog = require "nnlua.model.catalog"
 local shapes = require "nnlua.model.shapes"
+local steps = require "nnlua.model.steps"
 
 local programs = {}
 
@@ -35,6 +36,7 @@ local programs = {}
 ---@field count integer of their numbers
 ---@field watched integer[] the operations that `trace` shows
 ---@field has_penalty? boolean
+---@field keeps_steps boolean whether the outputs' rows are the steps of the inputs
 
 ---@param program nn.Program
 ---@param operation nn.Operation
@@ -143,6 +145,8 @@ function programs.of(recording)
   for _, layer in ipairs(recording.layers) do
     place_layer(program, layer)
   end
+  local trail = steps.trail(recording, program.output)
+  program.keeps_steps = trail and not trail[1] and #program.operations[program.output].shape == 2
   return program
 end
 

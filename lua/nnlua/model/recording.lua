@@ -43,6 +43,7 @@ local MOST_LAYERS, MOST_OPERATIONS = 10000, 100000
 ---@field entry? integer of the network's list, that is being recorded
 ---@field entry_function? function
 ---@field is_loss? boolean
+---@field keeps_steps? boolean whether a loss is given the steps of a sequence
 ---@field has_drawn? boolean whether the layer so far has something random
 ---@field misfit? integer[] the inputs of an operation that their shapes did not suit
 local Recording = {}

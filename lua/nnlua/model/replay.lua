@@ -2,12 +2,14 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
+local steps = require "nnlua.model.steps"
 local tables = require "nnlua.support.tables"
 
 ---@class nn.Replaying
 ---@field recording nn.Recording
 ---@field program nn.Program
 ---@field net? nn.Network whose weights to copy
+---@field input? integer of the copy, whose padding then counts
 ---@field places table<integer, integer> what each operation has become
 local Replaying = {}
 Replaying.__index = Replaying
@@ -34,6 +36,14 @@ end
 function Replaying:copy(index)
   if self.places[index] then return self.places[index] end
   local operation = tables.merged(self.program.operations[index])
+  if self.input and (operation.op == "presence" or operation.op == "resample") then
+    local length = operation.shape[1]
+    self.places[index] = length == self.recording.operations[self.input].shape[1]
+        and steps.presence(self.input)
+      or operation.op == "presence" and steps.all_present(length)
+      or nil
+    if self.places[index] then return self.places[index] end
+  end
   for i, input in ipairs(operation) do
     if not (self.places[input] or self.program.operations[input].is_shared) then
       check.fail(

@@ -21,6 +21,8 @@ local states = {}
 ---@field labels? nn.Labels
 ---@field scaling? nn.Scaling
 ---@field is_open_ended? boolean whether, even without scaling, `fit` runs until it stops improving
+---@field vocabulary? nn.Vocabulary
+---@field series? nn.WindowPlan
 ---@field threshold? number from which the second of two classes is chosen
 ---@field unfinished? nn.UnfinishedRun of the checkpoint that it was loaded from
 ---@field checkpoint_scores? nn.CheckpointScores
@@ -112,7 +114,7 @@ local function record_loss(net, width)
       width
     )
   end
-  relink(net, require("nnlua.model.objective").for_width(state.loss, state.output_shape, width))
+  relink(net, require("nnlua.model.objective").for_width(state.loss, state, width))
 end
 
 ---@param loss nn.CatalogRow
@@ -126,7 +128,7 @@ end
 ---@return nn.CatalogRow
 local function recorded(state, loss)
   if not loss.f or loss.program then return loss end
-  return require("nnlua.model.objective").for_outputs(loss, state.output_shape)
+  return require("nnlua.model.objective").for_outputs(loss, state)
 end
 
 ---@param net nn.Network

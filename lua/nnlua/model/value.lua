@@ -4,6 +4,7 @@ local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local recordings = require "nnlua.model.recording"
 local shapes = require "nnlua.model.shapes"
+local steps = require "nnlua.model.steps"
 local tables = require "nnlua.support.tables"
 
 ---@class nn.Value
@@ -288,13 +289,48 @@ function values.check_axis(shape, axis)
   return whole > 0 and whole or #shape + 1 + whole
 end
 
+---@param x nn.Value
+---@return nn.Value? steps x 1, with 0 at padding, if x has steps
+function values.presence(x)
+  local index = steps.presence(values.index(x))
+  return index and values.at(index)
+end
+
+---The same for any x, taking its first axis as the steps.
+---@param x nn.Value
+---@return nn.Value
+function values.steps_present(x)
+  return values.presence(x) or values.at(steps.all_present((x:shape())))
+end
+
+local BELOW_ALL = -1e30
+
+---Along the steps, it leaves out the padding.
+---@param op string
+---@param x nn.Value
+---@param axis integer
+---@return nn.Value
+local function reduce(op, x, axis)
+  local present = axis == 1 and values.presence(x)
+  if not present then return emit { op = op, x, axis = axis } end
+  local shape = values.operation(x).shape
+  x = emit {
+    op = "mask",
+    shape[2] and x or reshaped(x, { shape[1], 1 }),
+    present,
+    fill = op == "max" and BELOW_ALL or 0,
+  }
+  x = emit { op = op == "max" and "max" or "sum", x, axis = 1 }
+  return op == "mean" and x / combine("maximum", emit { op = "sum", present, axis = 1 }, 1) or x
+end
+
 for _, op in ipairs { "sum", "mean", "max" } do
   methods[op] = function(given, axis)
     local x, shape = check_self(given)
     local rest = axis == nil and {} or tables.merged(shape)
     axis = axis ~= nil and values.check_axis(shape, axis) or nil
     for each = axis or #shape, axis or 1, -1 do
-      x = shape[each] > 1 and emit { op = op, x, axis = each } or x
+      x = shape[each] > 1 and reduce(op, x, each) or x
     end
     table.remove(rest, axis)
     return reshaped(x, rest[1] and rest or { 1 })

@@ -1,6 +1,7 @@
 -- An axis: its range, and round values to mark on it.
 
 local core = require "nnlua.core"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 ---@class nn.Axis
@@ -8,6 +9,7 @@ local text = require "nnlua.support.text"
 ---@field high number
 ---@field is_log? boolean
 ---@field is_whole? boolean whether only whole numbers are marked
+---@field has_dates? boolean in days since 1970
 ---@field label? string
 local Axis = {}
 Axis.__index = Axis
@@ -77,9 +79,47 @@ function Axis:values(most)
   return values
 end
 
+local DAY_STEPS = { 1 / 1440, 1 / 96, 1 / 24, 1 / 8, 1 / 4, 1 / 2, 1, 2, 7, 14 }
+
+---@param most integer
+---@return number[] dates
+---@return string their format
+function Axis:dates(most)
+  local calendar, rough, dates = require "nnlua.data.calendar", (self.high - self.low) / most, {}
+  for _, step in ipairs(DAY_STEPS) do
+    if rough <= step then
+      for multiple = math.ceil(self.low / step), math.floor(self.high / step) do
+        dates[#dates + 1] = multiple * step
+      end
+      return dates, step < 1 and "!%m-%d %H:%M" or "!%Y-%m-%d"
+    end
+  end
+  local years = round_values(0, 2 * rough / 365, 2, 1)[2] or 1
+  local months = rough <= 31 and 1
+    or rough <= 92 and 3
+    or rough <= 183 and 6
+    or 12 * math.floor(years)
+  for month = calendar.month_of(self.low) // months * months, calendar.month_of(self.high), months do
+    dates[#dates + 1] = calendar.start_of(month) >= self.low and calendar.start_of(month) or nil
+  end
+  return dates, months < 12 and "!%Y-%m" or "!%Y"
+end
+
 ---@param most integer
 ---@return {share: number, text: string}[] each with its place along the axis, from 0 to 1
 function Axis:ticks(most)
+  if self.has_dates and math.max(-self.low, self.high) < 7e5 then
+    local dates, format = self:dates(math.max(most * 2 // 3, 3))
+    return tables.map(
+      dates,
+      function(days)
+        return {
+          share = (days - self.low) / (self.high - self.low),
+          text = os.date(format, math.floor(days * 86400 + 0.5)),
+        }
+      end
+    )
+  end
   local ticks, values, are_round = {}, self:values(math.max(most, 3)), true
   for _, value in ipairs(values) do
     are_round = are_round

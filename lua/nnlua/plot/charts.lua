@@ -29,6 +29,7 @@ charts.RULES = {
   ylabel = check.string,
   labels = check.list,
   log = check.boolean,
+  dates = check.boolean,
 }
 
 ---Takes a last argument off the list if it is a table of options.
@@ -70,7 +71,7 @@ function charts.describe(series, options, margin)
     series = series,
     across = axis.around(
       xs,
-      { label = options.xlabel, is_whole = is_whole },
+      { label = options.xlabel, is_whole = is_whole, has_dates = options.dates },
       margin or has_points and 0.04 or 0
     ),
     up = axis.around(ys, { label = options.ylabel, is_log = options.log }, margin or 0.04),

@@ -57,12 +57,16 @@ end
 ---@return nn.Tensor
 local function actual_classes(state, set)
   local width = state.outputs // state.steps
-  if select(2, set.y:shape()) == state.outputs then
-    return (core.classes_of(state.steps > 1 and set.y:reshape(-1, width) or set.y))
-  end
-  local classes = core.tensor(set.y, "float64"):reshape(-1, 1)
+  local are_shares = select(2, set.y:shape()) == state.outputs
+  if are_shares and state.steps == 1 then return (core.classes_of(set.y)) end
+  local classes = core
+    .tensor(are_shares and core.classes_of(set.y:reshape(-1, width)) or set.y, "float64")
+    :reshape(-1, 1)
   core.blank(classes, 1, { [0] = true })
-  return classes
+  if not state.program.keeps_steps then return classes end
+  local firsts = core.tensor(set.x:reshape(set.rows * state.steps, -1):columns(1), "float64")
+  if state.program.operations[1].tokens then core.blank(firsts, 1, { [0] = true }) end
+  return classes + firsts * 0 -- NaN at padding
 end
 
 ---Goes through the outcomes, each against all the rest. Of two classes, that is only the second.
@@ -137,7 +141,7 @@ local function classification(net, set)
     set.y,
     nil,
     core.state(net).threshold,
-    #classes <= MOST_FILLED_CLASSES
+    #classes <= MOST_FILLED_CLASSES and not core.state(net).vocabulary
   )
   if outputs then
     for _, ranking in evaluate.rankings(net, set, outputs) do
@@ -188,21 +192,28 @@ end
 ---@return table
 local function regression(net, set)
   local errors, loss = core.regress(net, set.x, set.y)
-  local outputs = errors:shape()
-  local squared, absolute, r2, spreads = 0, 0, 0, 0
+  local squared, absolute, r2, spreads, count, outputs = 0, 0, 0, 0, 0, 0
   for _, sums in ipairs(errors:totable()) do
-    local squared_error, absolute_error, _, spread = table.unpack(sums)
+    local squared_error, absolute_error, _, spread, rows = table.unpack(sums)
     squared, absolute, spreads =
       squared + squared_error, absolute + absolute_error, spreads + spread
-    r2 = r2 + (spread > 0 and 1 - squared_error / spread or squared_error == 0 and 1 or 0)
+    if rows > 0 then -- a step may be padding in every row
+      count, outputs = count + rows, outputs + 1
+      r2 = r2 + (spread > 0 and 1 - squared_error / spread or squared_error == 0 and 1 or 0)
+    end
   end
-  local count = set.rows * outputs
+  local baseline, plan = { rmse = math.sqrt(spreads / count) }, set.data and set.data.series
+  if plan then
+    local misses = require("nnlua.data.windows").last_values(set.x, plan)
+      - core.tensor(set.y, set.x:dtype())
+    baseline = { rmse = math.sqrt((misses ^ 2):mean()), mae = misses:abs():mean(), repeats = true }
+  end
   return {
     loss = loss,
     rmse = math.sqrt(squared / count),
     mae = absolute / count,
     r2 = r2 / outputs,
-    baseline = { rmse = math.sqrt(spreads / count) },
+    baseline = baseline,
   }
 end
 

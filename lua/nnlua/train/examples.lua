@@ -16,6 +16,7 @@ local examples = {}
 ---@field rows integer
 ---@field without_target? integer rows of a data set that were left out
 ---@field scale number the largest size among the numbers
+---@field data? nn.Dataset that they came from
 ---@field labels? nn.Labels
 ---@field classes? nn.Label[] if the network is a classifier
 
@@ -48,10 +49,12 @@ function examples.read(net, x, y, reading)
   local state = core.state(net)
   local known = reading.labels or state.labels
   local lookup ---@type table|boolean|nil
-  local all_rows = examples.is_dataset(x) and #x
-  if examples.is_dataset(x) then
+  local data = examples.is_dataset(x) and x --[[@as nn.Dataset]] or nil
+  local all_rows = data and #data
+  if data then
     if y ~= nil then fail_for_targets(y) end
-    x, y, known = require("nnlua.data.tensors").for_network(x --[[@as nn.Dataset]], state, known)
+    x, y, known = require("nnlua.data.tensors").for_network(data, state, known)
+    if data.vocabulary then require("nnlua.data.text").check_causal(net) end
     lookup = known ~= nil
   else
     local first = type(y) ~= "table" and 0 or rawget(y, 1)
@@ -80,6 +83,7 @@ function examples.read(net, x, y, reading)
     rows = (inputs:shape()),
     without_target = all_rows and all_rows > inputs:shape() and all_rows - inputs:shape() or nil,
     scale = scale,
+    data = data,
     labels = known,
     classes = (width == state.steps or width == state.outputs)
         and labels.predicted(state, known, reading.loss)

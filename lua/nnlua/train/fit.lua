@@ -138,7 +138,7 @@ local function choose_when_to_stop(options, rows)
     options.validation, options.holds_out_unasked =
       math.max(math.min(0.15, 20000 / rows), 6 / rows), true
   end
-  local steps = math.ceil(rows / options.batch)
+  local steps = math.ceil(math.max(rows, 1) / options.batch)
   options.patience = options.patience or math.max(math.ceil(400 / steps), steps > 1000 and 4 or 20)
   options.epochs, options.is_open_ended = MOST_EPOCHS, true
   if options.checkpoint then
@@ -180,7 +180,7 @@ function fit.fit(net, x, y, given)
   local train = examples.read(net, x, y, { strictness = "reachable", loss = options.loss })
   local is_open_ended = state.is_open_ended or state.scaling and not state.scaling.has_fixed_epochs
   if is_open_ended and not (options.epochs or options.steps) then
-    choose_when_to_stop(options, train.rows)
+    choose_when_to_stop(options, train.rows - (train.data and train.data.gap or 0))
   end
   if options.checkpoint then core.check_writable(options.checkpoint.path) end
   local run = setmetatable(
@@ -207,6 +207,10 @@ function fit.fit(net, x, y, given)
   if options.optimizer then optimizers.attach(net, options.optimizer) end
   optimizers.seal(given and given.optimizer)
   labels.adopt(net, train.labels)
+  if train.data then
+    state.vocabulary, state.series =
+      state.vocabulary or train.data.vocabulary, train.data.series or state.series
+  end
   run.trainer = core.trainer(net, train.x, train.y, {
     batch = options.batch,
     shuffle = options.shuffle,

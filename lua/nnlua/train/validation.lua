@@ -24,9 +24,11 @@ return function(net, all, options)
   if type(given) == "number" then
     check.fraction(given, "validation")
     if all.rows < 2 then check.fail("a validation fraction needs at least 2 rows") end
-    local held = math.min(math.max(math.floor(all.rows * given + 0.5), 1), all.rows - 1)
-    local order = options.shuffle and fair_order(net, all) or nil
-    return examples.take(all, order, 1, all.rows - held),
+    local gap = all.data and all.data.gap
+    local rows = gap and require("nnlua.data.dataset").divisible(all.rows, gap) or all.rows
+    local held = math.min(math.max(math.floor(rows * given + 0.5), 1), rows - 1)
+    local order = options.shuffle and not gap and fair_order(net, all) or nil
+    return examples.take(all, order, 1, rows - held),
       examples.take(all, order, all.rows - held + 1, held)
   end
 
@@ -39,6 +41,10 @@ return function(net, all, options)
       )
     end
     x, y = table.unpack(check.list(given, "validation"))
+  end
+  local own, other = all.data and all.data.vocabulary, examples.is_dataset(x) and x.vocabulary
+  if own and other and not core.state(net).vocabulary then -- the network is about to adopt it
+    x = require("nnlua.data.text").with_vocabulary(x, own)
   end
   local reading = { strictness = "reachable", loss = options.loss, labels = all.labels }
   local read, result = pcall(examples.read, net, x, y, reading)

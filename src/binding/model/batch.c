@@ -30,18 +30,35 @@ static inline Rows measure_rows(lua_State *L, int index, const char *name, const
 static const char reader;
 
 // Has the library read what is more than numbers and exact names: see model/inputs.lua.
-static Rows read_by_library(lua_State *L, int index) {
+static Rows read_by_library(lua_State *L, int index, const char *name) {
     static const char *const forms[] = {"flat", "nested", "tensor", NULL};
     lua_rawgetp(L, LUA_REGISTRYINDEX, &reader);
     lua_pushvalue(L, 1);
     lua_pushvalue(L, index);
-    lua_call(L, 2, 2);
+    if (index == TARGETS) lua_pushvalue(L, INPUTS);
+    lua_call(L, 2 + (index == TARGETS), 2);
     Form form = FORM_FLAT + luaL_checkoption(L, -1, NULL, forms);
     lua_pop(L, 1);
     lua_replace(L, index);
-    Rows rows = rows_measure(L, index, "the inputs");
+    Rows rows = rows_measure(L, index, name);
     if (rows.tensor) rows.form = form;
     return rows;
+}
+
+// Whether a table has no row with fewer steps than the network's.
+static bool has_all_steps(lua_State *L, int index, const Program *program) {
+    size_t count = lua_rawlen(L, index), top = (size_t)lua_gettop(L);
+    bool has_lists = lua_rawgeti(L, index, 1) == LUA_TTABLE;
+    size_t length = has_lists ? lua_rawlen(L, -1) : count;
+    bool is_deep = has_lists && lua_rawgeti(L, -1, 1) == LUA_TTABLE;
+    bool is_one_nested = has_lists && count == program->steps &&
+                         length * count == program->inputs && !program->tokens;
+    bool is_full = is_deep ? length == program->steps : length == program->inputs || is_one_nested;
+    for (size_t row = 2; is_full && has_lists && row <= count; row++, lua_pop(L, 1))
+        is_full =
+            lua_rawgeti(L, index, (lua_Integer)row) != LUA_TTABLE || lua_rawlen(L, -1) == length;
+    lua_settop(L, (int)top);
+    return is_full;
 }
 
 Rows measure_inputs(lua_State *L, const Handle *handle, int index) {
@@ -52,8 +69,10 @@ Rows measure_inputs(lua_State *L, const Handle *handle, int index) {
     bool is_plain = lua_rawlen(L, index) > 0 || !lua_istable(L, index);
     if (program->scaling && lua_istable(L, index))
         is_plain = rows_are_exact(L, index, program->scaling->columns, categories);
+    if (program->steps && is_plain && lua_istable(L, index))
+        is_plain = has_all_steps(L, index, program);
     Rows rows = is_plain ? measure_rows(L, index, "the inputs", &handle->input_shape)
-                         : read_by_library(L, index);
+                         : read_by_library(L, index, "the inputs");
     if (rows.form == FORM_NUMBER)
         fail(L, "the inputs must be in a table, as in {%s}", describe(L, index));
     size_t columns = program_columns(program);
@@ -100,6 +119,8 @@ static Rows measure_targets(lua_State *L, const Handle *handle, size_t rows, con
     bool has_any_width = expected != AS_OUTPUTS && handle->records_loss;
     int type = lua_type(L, TARGETS);
     bool is_label = takes_classes && (type == LUA_TSTRING || type == LUA_TBOOLEAN);
+    if (program->keeps_steps && type == LUA_TTABLE && test_tensor(L, INPUTS))
+        read_by_library(L, TARGETS, name);
     Rows y = is_label ? (Rows){TARGETS, name, FORM_NUMBER, .rows = 1, .columns = 1}
                       : measure_rows(L, TARGETS, name, &handle->output_shape);
     if (y.depth && y.rows != rows && lua_rawlen(L, TARGETS) == rows)
@@ -176,7 +197,8 @@ static void check_reachable(lua_State *L, const Program *program, const Tensor *
     for (size_t row = 0; is_softmax(program) && row < y->rows; row++) {
         double total = 0;
         for (size_t column = 0; column < y->columns; column++) total += tensor_get(y, row, column);
-        if (fabs(total - 1) > 0.02) // shares such as 0.33 are usually rounded
+        if (fabs(total - 1) > 0.02 &&
+            !(total == 0 && program->keeps_steps)) // shares such as 0.33 are usually rounded
             fail(L,
                  "the targets in row %zu add up to %.9g, but a softmax's outputs add up to 1: "
                  "for independent outputs use output = \"sigmoid\"",
@@ -184,9 +206,30 @@ static void check_reachable(lua_State *L, const Program *program, const Tensor *
     }
 }
 
+// Whole steps of NaN at the end of a row are padding.
+static double check_steps(lua_State *L, const Program *program, const Tensor *x) {
+    Cell cell;
+    double scale = 0, limit = program->kernels->dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
+    if (!find_outside(L, x, -limit, limit, true, &cell, &scale)) return scale;
+    size_t width = x->columns / program->steps;
+    for (size_t row = 0; row < x->rows; row++) {
+        size_t end = x->columns;
+        while (end > width && isnan(tensor_get(x, row, end - 1))) end--;
+        for (size_t column = 0; column < round_up(end, width); column++)
+            if (!(fabs(tensor_get(x, row, column)) <= limit))
+                fail(L,
+                     "row %zu, column %zu of the inputs is %s: every number must be finite, but "
+                     "for whole steps of NaN at the end, which are padding",
+                     row + 1, column + 1,
+                     isnan(tensor_get(x, row, column)) ? "NaN" : "infinite, or too large");
+    }
+    return scale;
+}
+
 // To a network that scales its inputs, NaN is a missing value, and their size is no concern.
 static double check_inputs(lua_State *L, const Program *program, const Tensor *x) {
     if (program->tokens) return check_tokens(L, x, 0, program->tokens), 0;
+    if (program->steps) return check_steps(L, program, x);
     if (!program->scaling) return check_finite(L, x, "the inputs", program->kernels->dtype);
     Cell cell;
     if (find_outside(L, x, -DBL_MAX, DBL_MAX, false, &cell, NULL))

@@ -20,6 +20,7 @@ static void adopt_program(lua_State *L, Handle *handle, int index) {
         program.parameters.nodes[i]->is_frozen = own->parameters.nodes[i]->is_frozen;
     if (program.gradient_bytes != own->gradient_bytes) handle->network.gradient = NULL;
     program.scaling = own->scaling;
+    program.changes = own->changes;
     program.workspace.keeps_all = own->workspace.keeps_all;
     *own = program;
     program_find_dependence(own);

@@ -130,6 +130,7 @@ void push_program(lua_State *L, int index, Program *program) {
     read_nodes(L, list, program, edges);
     read_roots(L, index, program);
     program->is_fused = !flag_field(L, index, "is_unfused");
+    program->keeps_steps = flag_field(L, index, "keeps_steps");
     program_plan(program);
     if (program->count > MOST_PARAMETERS)
         fail(L, "the network would have %zu parameters: the limit is %zu", program->count,

@@ -1,0 +1,106 @@
+// embedding(tokens, table): a new last axis, with each token's row of the table. Token 0 gives
+// zeros.
+#include "ops/operations.h"
+#include "ops/shared.h"
+
+enum { TOKENS, TABLE };
+#define NO_ROW SIZE_MAX
+
+static const char *infer(Node *node) {
+    node->shape = node->inputs[TOKENS]->shape;
+    if (node->inputs[TABLE]->shape.rank != 2 || node->shape.rank == MOST_AXES)
+        return "it needs a table with a row for each token, and a spare axis";
+    node->shape.sizes[node->shape.rank++] = node->inputs[TABLE]->channels;
+    return NULL;
+}
+
+// The table's gradient goes to the sink in pieces of whole rows, or of part of a very long one.
+static size_t rows_in_piece(const Node *node) {
+    return larger(PIECE_BYTES / 8 / padded_bytes(node->kernels, node->channels), 1);
+}
+
+// Each piece has a list of the rows that fall in it: first the lists' heads, and then their links.
+static size_t carve(Node *node, size_t examples, Arena *arena) {
+    size_t pieces = divide_up(node->inputs[TABLE]->positions, rows_in_piece(node));
+    node->tables = arena_take(arena, (pieces + examples * node->positions) * sizeof(size_t));
+    return 0;
+}
+
+// From 0, or else NO_ROW.
+static size_t token_at(const Node *node, View tokens, size_t row) {
+    size_t columns = node->inputs[TOKENS]->channels;
+    double token = number_get(view_row(tokens, row / columns), node->kernels->dtype, row % columns);
+    return token >= 1 && token <= (double)node->inputs[TABLE]->positions ? (size_t)token - 1
+                                                                         : NO_ROW;
+}
+
+static void forward(const Node *node, const Slice *slice) {
+    View to = value_of(node, slice), tokens = value_of(node->inputs[TOKENS], slice);
+    size_t bytes = padded_bytes(node->kernels, node->channels);
+    for (size_t row = 0; row < dims_of(node, slice).rows; row++) {
+        size_t token = token_at(node, tokens, row);
+        if (token == NO_ROW)
+            memset(view_row(to, row), 0, bytes);
+        else
+            memcpy(view_row(to, row), view_row(node->inputs[TABLE]->value, token), bytes);
+    }
+}
+
+// Some columns of some rows of the table, which lie together.
+typedef struct {
+    size_t first_row, column, offset, bytes;
+} Piece;
+
+static void send_piece(const Node *node, Piece piece, const size_t *links, size_t row, Sink *sink) {
+    const Kernels *k = node->kernels;
+    View to = {sink_open(sink, piece.offset, piece.bytes), padded_bytes(k, node->channels)};
+    if (!to.data || (row == NO_ROW && sink->ignores_zeros)) return;
+    if (!sink->adds && node->inputs[TABLE]->has_one_user) memset(to.data, 0, piece.bytes);
+    for (; row != NO_ROW; row = links[row])
+        k->add_columns(
+            view_from_row(to, token_at(node, node->inputs[TOKENS]->value, row) - piece.first_row),
+            from_column(k, view_from_row(node->delta, row), piece.column),
+            (Dims){1, smaller(to.stride, piece.bytes) / k->size});
+    sink_close(sink, piece.offset, piece.bytes);
+}
+
+static void gradient(const Node *node, size_t examples, Sink *sink) {
+    const Node *table = node->inputs[TABLE];
+    size_t together = rows_in_piece(node), stride = padded_bytes(node->kernels, node->channels);
+    size_t pieces = divide_up(table->positions, together), *heads = node->tables,
+           *links = heads + pieces;
+    // A thread has the rows that start in its part, so that no list has two writers.
+    size_t first = divide_up(sink->start - smaller(sink->start, table->offset), together * stride);
+    size_t end = smaller(
+        divide_up(sink->end - smaller(sink->end, table->offset), together * stride), pieces);
+    if (!table->depends || first >= end) return;
+    for (size_t piece = first; piece < end; piece++) heads[piece] = NO_ROW;
+    for (size_t row = examples * node->positions; row-- > 0;) {
+        size_t piece = token_at(node, node->inputs[TOKENS]->value, row) / together;
+        if (piece >= first && piece < end) links[row] = heads[piece], heads[piece] = row;
+    }
+    Sink own = *sink;
+    own.start = 0, own.end = SIZE_MAX;
+    for (size_t piece = first; piece < end; piece++) {
+        size_t row = piece * together, bytes = smaller(table->positions - row, together) * stride;
+        for (size_t done = 0; done < bytes; done += PIECE_BYTES)
+            send_piece(node,
+                       (Piece){row, done / node->kernels->size, table->offset + row * stride + done,
+                               smaller(bytes - done, PIECE_BYTES)},
+                       links, heads[piece], &own);
+    }
+    sink->overflowed = own.overflowed;
+}
+
+const Operation embedding_operation = {
+    "embedding",
+    .fewest_inputs = 2,
+    .most_inputs = 2,
+    .traits = PER_EXAMPLE | SPARES_VALUE | NEVER_TILED,
+    .weight_inputs = 1 << TABLE,
+    .fixed_inputs = 1 << TOKENS,
+    .infer = infer,
+    .carve = carve,
+    .forward = forward,
+    .gradient = gradient,
+};
