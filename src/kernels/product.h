@@ -55,7 +55,10 @@ static __attribute__((noinline)) void multiply_large(const Product *p) {
         flipped = cost_of_skipping(sample_nonzero(p->b, (Dims){p->depth, p->columns}), p->rows) +
                   (size_t)SAMPLED_NUMBERS * DEPTH_WORTH_OF_TRANSPOSING / p->depth;
     }
-    if (smaller(sparse, flipped) >= SAMPLED_NUMBERS)
+    bool is_dense = smaller(sparse, flipped) >= SAMPLED_NUMBERS;
+    if (is_dense && p->ahead && vectors_for(p->columns) % TILE_VECTORS == 0)
+        multiply_fetching(p);
+    else if (is_dense)
         multiply_dense(p);
     else if (flipped < sparse)
         multiply_flipped(p);

@@ -50,25 +50,10 @@ INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vect
     fetching_tile(p, row, vector, rows, vectors, NULL);
 }
 
-// The first tiles of the first strips, each of which fetches one column of lines. Gives the rows
-// done.
-static __attribute__((noinline)) size_t fetching_tiles(const Product *p, size_t vector,
-                                                       size_t *fetched) {
-    enum { LINE = 64 };
-    size_t row = 0, first = round_up(p->ahead[0].bytes, LINE);
-    for (; row + 6 + 4 <= p->rows && *fetched < first + p->ahead[1].bytes;
-         row += 6, *fetched += LINE) {
-        View ahead = p->ahead[*fetched >= first].rows;
-        ahead.data += *fetched >= first ? *fetched - first : *fetched;
-        fetching_tile(p, row, vector, 6, TILE_VECTORS, &ahead);
-    }
-    return row;
-}
-
-// Covers the rows from one on, but for an odd last one, for one strip of columns.
-INLINE void strip(const Product *p, size_t row, size_t vector, int vectors) {
+// Covers all rows but an odd last one, for one strip of columns.
+INLINE void strip(const Product *p, size_t vector, int vectors) {
     int tallest = vectors * MOST_TILE_ROWS <= TILE_VECTORS * 6 ? MOST_TILE_ROWS : 6;
-    size_t even_rows = p->rows & ~(size_t)1;
+    size_t row = 0, even_rows = p->rows & ~(size_t)1;
     // Two more tiles of 4 keep more sums in flight than a 6 and a 2.
     for (; row + tallest <= even_rows && row + tallest + 2 != even_rows; row += tallest)
         tile(p, row, vector, tallest, vectors);
@@ -91,10 +76,9 @@ INLINE size_t strip_width(size_t vectors_left) {
 
 static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
     size_t total = vectors_for(p->columns);
-    for (size_t vector = 0, width = 0, fetched = 0; vector < total; vector += width) {
+    for (size_t vector = 0, width = 0; vector < total; vector += width) {
         width = strip_width(total - vector);
-        size_t row = p->ahead && width == TILE_VECTORS ? fetching_tiles(p, vector, &fetched) : 0;
-        WITH_CONSTANT_VECTORS(width, TILE_VECTORS, strip(p, row, vector, vectors))
+        WITH_CONSTANT_VECTORS(width, TILE_VECTORS, strip(p, vector, vectors))
     }
 }
 
@@ -120,6 +104,27 @@ static void sum_columns(char *to, View from, Dims dims, bool adds) {
 INLINE void multiply_dense(const Product *p) {
     if (p->rows > 1) multiply_row_pairs(p);
     if (p->rows % 2) multiply_last_row(p);
+}
+
+// The first tiles of the first strips each fetch one column of the lines ahead.
+static __attribute__((noinline)) void multiply_fetching(const Product *p) {
+    enum { LINE = 64, STRIP = TILE_VECTORS * LANES };
+    size_t first = round_up(p->ahead[0].bytes, LINE), fetched = 0;
+    for (size_t column = 0; column < p->columns; column += STRIP) {
+        size_t row = 0, offset = column * sizeof(Real);
+        for (; row + 6 + 4 <= p->rows && fetched < first + p->ahead[1].bytes;
+             row += 6, fetched += LINE) {
+            View ahead = p->ahead[fetched >= first].rows;
+            ahead.data += fetched >= first ? fetched - first : fetched;
+            fetching_tile(p, row, column / LANES, 6, TILE_VECTORS, &ahead);
+        }
+        Product rest = *p;
+        rest.rows -= row, rest.columns = STRIP;
+        rest.a = view_from_row(p->a, row), rest.b.data += offset;
+        rest.c = view_from_row(p->c, row), rest.c.data += offset;
+        if (p->start.data) rest.start = view_from_row(p->start, row), rest.start.data += offset;
+        multiply_dense(&rest);
+    }
 }
 
 #endif

@@ -52,35 +52,16 @@ void shared_write(const Node *node, char *stored, size_t first, size_t count, co
     }
 }
 
-void shared_send_product(const Node *weights, Range rows, View left, View right, size_t depth,
-                         Sink *sink) {
-    enum { TERMS_IN_THE_CACHE = 96, MOST_AT_ONCE = 256 };
-    const Kernels *k = weights->kernels;
-    Panels m = panels_of(weights);
-    bool adds = sink->adds || !weights->has_one_user;
-    size_t at_once = depth > MOST_AT_ONCE ? TERMS_IN_THE_CACHE : depth;
-    for (size_t column = 0; column < m.columns; column += panel_width(k))
-        for (size_t row = rows.first; row < rows.end; row += PIECE_ROWS) {
-            size_t stride = 0, offset = weights->offset + panels_offset(&m, row, column, &stride);
-            size_t count = smaller(rows.end - row, PIECE_ROWS);
-            char *to = sink_open(sink, offset, count * stride);
-            if (!to) continue;
-            for (size_t term = 0; term < depth; term += at_once) {
-                size_t next = term + at_once;
-                Ahead ahead[2] = {
-                    {from_column(k, view_from_row(right, next), column), stride},
-                    {from_column(k, view_from_row(left, next), row - rows.first), count * k->size}};
-                k->multiply(
-                    &(Product){.rows = count,
-                               .columns = panel_columns(&m, column),
-                               .depth = smaller(depth - term, at_once),
-                               .a = {view_row(left, term) + (row - rows.first) * k->size, k->size},
-                               .a_step = left.stride,
-                               .b = from_column(k, view_from_row(right, term), column),
-                               .c = {to, stride},
-                               .start = {adds || term ? to : NULL, stride},
-                               .ahead = next < depth ? ahead : NULL});
-            }
-            sink_close(sink, offset, count * stride);
-        }
+void multiply_deep(const Kernels *k, const Product *whole) {
+    enum { TERMS_IN_THE_CACHE = 96 };
+    Product part = *whole;
+    for (size_t left = whole->depth; left > 0; left -= part.depth) {
+        part.depth = smaller(left, TERMS_IN_THE_CACHE);
+        Ahead ahead[2] = {
+            {view_from_row(part.b, part.depth), part.c.stride},
+            {{part.a.data + part.depth * part.a_step, part.a_step}, part.rows * k->size}};
+        part.ahead = left > part.depth ? ahead : NULL;
+        k->multiply(&part);
+        part.a.data = ahead[1].rows.data, part.b = ahead[0].rows, part.start = part.c;
+    }
 }

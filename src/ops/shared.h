@@ -26,9 +26,36 @@ void shared_read(const Node *, const char *stored, size_t first, size_t count, c
 void shared_write(const Node *, char *stored, size_t first, size_t count, const char *numbers,
                   Dtype);
 
+// A product whose `a` is by columns, a block of terms at a time.
+void multiply_deep(const Kernels *, const Product *);
+
 // Sends leftᵀ × right to the sink, as the delta of some rows of weights in panels.
-void shared_send_product(const Node *weights, Range rows, View left, View right, size_t depth,
-                         Sink *);
+static inline void shared_send_product(const Node *weights, Range rows, View left, View right,
+                                       size_t depth, Sink *sink) {
+    enum { DEEP = 256 };
+    const Kernels *k = weights->kernels;
+    Panels m = panels_of(weights);
+    bool adds = sink->adds || !weights->has_one_user;
+    for (size_t column = 0; column < m.columns; column += panel_width(k)) {
+        size_t columns = panel_columns(&m, column), stride = padded_bytes(k, columns);
+        for (size_t row = rows.first; row < rows.end; row += PIECE_ROWS) {
+            size_t offset = weights->offset + column * m.rows * k->size + row * stride;
+            size_t count = smaller(rows.end - row, PIECE_ROWS);
+            char *to = sink_open(sink, offset, count * stride);
+            if (!to) continue;
+            Product product = {count,        columns,
+                               depth,        {left.data + (row - rows.first) * k->size, k->size},
+                               left.stride,  from_column(k, right, column),
+                               {to, stride}, {adds ? to : NULL, stride},
+                               NULL};
+            if (depth > DEEP)
+                multiply_deep(k, &product);
+            else
+                k->multiply(&product);
+            sink_close(sink, offset, count * stride);
+        }
+    }
+}
 
 // Sends the sum of some rows to the sink, as the part of a shared value's delta from `start` on.
 static inline void shared_sum(const Node *shared, size_t start, View rows, Dims dims, Sink *sink) {

@@ -10,13 +10,18 @@ static bool has_steps(const Pass *pass) {
            (pass->program->output->shape.rank > 1 && are_classes(pass));
 }
 
+static __attribute__((noinline)) size_t count_steps(const Pass *pass) {
+    size_t count = 0;
+    for (size_t i = pass->first; i < pass->first + pass->rows; i++)
+        for (size_t step = 0; step < pass->program->output->positions; step++)
+            count += pass_counts_step(pass, pass->order ? pass->order[i] : i, step);
+    return count;
+}
+
 double objective_terms(const Pass *pass) {
     const Node *output = pass->program->output;
     if (pass->program->loss) return (double)pass->rows;
-    size_t rows = pass->rows * output->positions;
-    for (size_t i = pass->first; has_steps(pass) && i < pass->first + pass->rows; i++)
-        for (size_t step = 0; step < output->positions; step++)
-            rows -= !pass_counts_step(pass, pass->order ? pass->order[i] : i, step);
+    size_t rows = has_steps(pass) ? count_steps(pass) : pass->rows * output->positions;
     return (double)(rows * loss_terms(pass->loss.id, output->channels));
 }
 
@@ -57,7 +62,7 @@ static double weight_of(const Share *share, size_t example) {
     return weights ? weights[example_at(share, example)] : 1;
 }
 
-static void weigh_rows(const Share *share, const Comparison *c) {
+static __attribute__((noinline)) void weigh_rows(const Share *share, const Comparison *c) {
     Dtype dtype = share->program->kernels->dtype;
     size_t steps = share->program->output->positions;
     for (size_t row = 0; row < c->dims.rows; row++) {

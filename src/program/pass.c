@@ -31,7 +31,8 @@ static inline void go_forward(const Share *share, const Block *block) {
                  &share->slice);
 }
 
-static inline void go_back(const Share *share, const Block *block, const Node *done) {
+static inline __attribute__((always_inline)) void go_back(const Share *share, const Block *block,
+                                                          const Node *done) {
     Stretch model = share->program->model;
     const Node *meeting = meeting_at(share->program, block->from);
     Stretch leg = stretch_between(model, meeting ? block->from + 1 : 0,
@@ -67,7 +68,8 @@ static void go_on_to_the_loss(const Share *share, const Block *block) {
     go_back(share, block, done);
 }
 
-static Slice slice_of(const Pass *pass, size_t first, size_t examples) {
+static inline __attribute__((always_inline)) Slice slice_of(const Pass *pass, size_t first,
+                                                            size_t examples) {
     return (Slice){.first = first,
                    .examples = examples,
                    .batch_examples = pass->rows,
@@ -157,7 +159,7 @@ static size_t find_meeting(const Pass *pass, size_t place, bool goes_back) {
     return NO_MEETING;
 }
 
-static void run_legs(Block *block, Team *team, size_t parts) {
+static __attribute__((noinline)) void run_legs(Block *block, Team *team, size_t parts) {
     const Pass *pass = block->pass;
     for (;; block->from = block->to) {
         block->to = find_meeting(pass, block->from == NO_MEETING ? 0 : block->from + 1, false);

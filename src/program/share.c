@@ -16,15 +16,10 @@ static void gather_rows(const Kernels *k, View to, const Source *from, size_t fi
         k->gather(to, from, NULL, first, count);
 }
 
-void share_gather(const Share *share, const Node *node, View to, const Source *from,
-                  RowScaler *scale) {
+void share_gather_by_example(const Share *share, const Node *node, View to, const Source *from,
+                             RowScaler *scale) {
     const Kernels *k = node->kernels;
     size_t examples = share->slice.examples;
-    if (!scale && node->positions == 1 &&
-        !(node == share->program->input && share->program->keeps_unpadded)) {
-        k->gather(to, from, share->pass->order, share->first, examples);
-        return;
-    }
     size_t bytes = node->channels * k->size, padding = padded_bytes(k, node->channels) - bytes;
     for (size_t example = 0; example < examples; example++) {
         size_t row = example_at(share, example);

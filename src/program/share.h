@@ -17,7 +17,14 @@ static inline size_t example_at(const Share *share, size_t example) {
 
 // Fills the rows of a node's shape from the user's, perhaps through the scaling.
 typedef void RowScaler(const Scaling *, char *to, Dtype, const Source *, size_t row);
-void share_gather(const Share *, const Node *, View to, const Source *, RowScaler *);
+void share_gather_by_example(const Share *, const Node *, View to, const Source *, RowScaler *);
+static inline void share_gather(const Share *share, const Node *node, View to, const Source *from,
+                                RowScaler *scale) {
+    if (scale || node->positions > 1 || share->program->keeps_unpadded)
+        share_gather_by_example(share, node, to, from, scale);
+    else
+        node->kernels->gather(to, from, share->pass->order, share->first, share->slice.examples);
+}
 
 // Fills the input with the examples, each changed by the pass's augmentation.
 void share_gather_augmented(const Share *);

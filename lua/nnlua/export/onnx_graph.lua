@@ -19,6 +19,7 @@ end
 
 ---@class nn.OnnxGraph
 ---@field dtype nn.Dtype of the numbers that `number` makes
+---@field has_tokens? boolean
 ---@field node table[]
 ---@field initializer table[]
 local Graph = {}

@@ -76,6 +76,23 @@ function forms.embedding(graph, _, tokens, rows)
   return graph:op("Gather", { with_zeros, graph:cast(tokens, "int64") })
 end
 
+---Among tokens, padding may come anywhere. This matrix moves it to the end.
+---@param graph nn.OnnxGraph
+---@param present string
+---@param steps integer
+---@return string
+local function packing(graph, present, steps)
+  local places = {}
+  for step = 1, steps do
+    places[step] = step
+  end
+  local is_place = graph:op("Equal", {
+    reshape(graph, count(graph, present), 1, steps),
+    graph:constant(places, graph.dtype, { steps, 1 }),
+  })
+  return graph:cast(is_place, graph.dtype)
+end
+
 -- ONNX has its gates in other orders, and its padding only at the end.
 for op, order in pairs { rnn = { 0 }, gru = { 1, 0, 2 }, lstm = { 0, 3, 1, 2 } } do
   forms[op] = function(graph, operation, x, weights, present, biases)
@@ -96,8 +113,13 @@ for op, order in pairs { rnn = { 0 }, gru = { 1, 0, 2 }, lstm = { 0, 3, 1, 2 } }
       )
     end
     local lengths = graph:op("ReduceSum", { present, graph:integers { 1, 2 } }, { keepdims = 0 })
+    local packer = graph.has_tokens and packing(graph, present, operation.shape[1])
     local states = graph:op(op:upper(), {
-      graph:op("Transpose", { x }, { perm = { 1, 0, 2 } }),
+      graph:op(
+        "Transpose",
+        { packer and graph:op("MatMul", { packer, x }) or x },
+        { perm = { 1, 0, 2 } }
+      ),
       part(0, inputs),
       part(inputs, inputs + units),
       biases and reshape(graph, ordered(biases), 2 * #order * units) or "",
@@ -108,11 +130,14 @@ for op, order in pairs { rnn = { 0 }, gru = { 1, 0, 2 }, lstm = { 0, 3, 1, 2 } }
       linear_before_reset = op == "gru" and 1 or nil,
       activations = operation.rectifies and { "Relu" },
     })
-    return graph:op(
+    local y = graph:op(
       "Transpose",
       { graph:op("Squeeze", { states, graph:integers { 1 } }) },
       { perm = { 1, 0, 2 } }
     )
+    return packer
+        and graph:op("MatMul", { graph:op("Transpose", { packer }, { perm = { 0, 2, 1 } }), y })
+      or y
   end
 end
 

@@ -85,6 +85,7 @@ end
 ---@return string[]
 return function(operations, state)
   local graph = new_graph(state.dtype)
+  graph.has_tokens = operations[1].tokens ~= nil
   graph:op("Flatten", { add_operations(graph, operations) }, nil, "output")
   local is_decoded = operations[#operations].op == "decode"
   return {
