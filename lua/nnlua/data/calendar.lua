@@ -30,7 +30,7 @@ function calendar.month_of(days) return fields_of(days).year * 12 + fields_of(da
 ---@param month integer since the year 0
 ---@return number
 function calendar.start_of(month)
-  return core.parse_date(("%04d-%02d-01"):format(month // 12, month % 12 + 1), "date") or 0 / 0
+  return core.parse_date(("%04d-%02d-01"):format(month // 12, month % 12 + 1), "date") or (0 / 0)
 end
 
 ---@alias nn.Rhythm fun(days: number): number the date after one

@@ -137,7 +137,8 @@ end
 ---@param outputs integer
 ---@return table
 function shaped.entries(data, hidden, outputs)
-  local white, scale, last = 0, nil, nil
+  local white = 0
+  local scale, last
   if data.series then
     scale, last = series_ends(data)
   else

@@ -46,7 +46,7 @@ local function as_lines(text, path, most)
       check.fail(
         "%s, line %d has %d characters, which with its end is more than the length of %d. For running text, leave out lines",
         path,
-        line_at(text, start),
+        line_at(text, start --[[@as integer]]),
         utf8.len(line),
         most
       )
@@ -161,7 +161,8 @@ function texts.for_network(data, state)
     return length == state.inputs and tokens
       or core.concat({ tokens, core.zeros(rows, state.inputs - length) }, 2)
   end
-  return table.unpack(tables.map(texts.with_vocabulary(data, vocabulary).parts, padded))
+  local parts = texts.with_vocabulary(data, vocabulary).parts
+  return padded(parts[1]), padded(parts[2])
 end
 
 return texts

@@ -27,7 +27,7 @@ Graph.__index = Graph
 
 ---@param operator string
 ---@param inputs string[]
----@param attributes? table<string, integer|integer[]|string|string[]>
+---@param attributes? table<string, integer|integer[]|string|string[]|nil>
 ---@param output? string
 ---@return string output
 function Graph:op(operator, inputs, attributes, output)

@@ -164,11 +164,12 @@ return function(net)
       and presence
       and list[presence].shape[1] == operation.shape[1]
     then
-      operation = { op = "linear", presence, shape = operation.shape }
+      operation = { op = "linear", presence, shape = operation.shape, is_shared = false }
     elseif operation.op == "presence" then
       operation = {
         op = "constant",
         shape = operation.shape,
+        is_shared = false,
         numbers = core.zeros(1, operation.shape[1]) + 1,
       }
     end

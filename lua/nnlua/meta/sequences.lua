@@ -8,7 +8,7 @@
 local net = {}
 
 ---@class nn.Dataset
-local data = {}
+local dataset = {}
 
 ---@class nn.Stream
 local stream = {}
@@ -167,7 +167,7 @@ function net:generate(prompt, options) end
 ---```
 ---@param options nn.WindowOptions
 ---@return nn.Dataset
-function data:windows(options) end
+function dataset:windows(options) end
 
 ---The targets of the steps after the data's end, and their dates if it has any.
 ---```lua

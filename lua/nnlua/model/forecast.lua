@@ -41,7 +41,8 @@ function forecast.forecast(net, data, steps)
     local rows = core.tensor(net:forward(window:reshape(1, -1)), "float64"):reshape(plan.ahead, -1)
     for _, row in ipairs(rows:rows(1, math.min(plan.ahead, steps - #values)):totable()) do
       values[#values + 1] = plan.targets == 1 and row[1] or row
-      dates[#values] = series.rhythm and series.rhythm(dates[#values - 1] or series.last_date)
+      dates[#values] = series.rhythm
+        and series.rhythm(dates[#values - 1] or assert(series.last_date))
     end
     if #values < steps then
       window = core.concat({ window, rows }, 1):rows(plan.ahead + 1, plan.ahead + plan.past)

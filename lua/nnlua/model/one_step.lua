@@ -48,7 +48,7 @@ function Stepping:row_of(index)
 end
 
 ---Each changes the copy of an operation for a stream, or says why it cannot be done.
----@type table<string, fun(self: nn.Stepping, copy: table, operation: nn.Operation): string?>
+---@type table<string, fun(stepping: nn.Stepping, copy: table, operation: nn.Operation): string?>
 local CHANGES = {}
 
 local function recur(_, copy)
@@ -57,13 +57,13 @@ local function recur(_, copy)
 end
 CHANGES.rnn, CHANGES.gru, CHANGES.lstm = recur, recur, recur
 
-function CHANGES.attention(self, copy)
-  copy.streams, self.has_limit = self.length, true
+function CHANGES.attention(stepping, copy)
+  copy.streams, stepping.has_limit = stepping.length, true
   return copy.causal ~= 1 and "has attention that is not causal, so it sees ahead" or nil
 end
 
-function CHANGES.count_steps(self, copy)
-  copy.streams, self.has_limit = 1, true
+function CHANGES.count_steps(stepping, copy)
+  copy.streams, stepping.has_limit = 1, true
 end
 
 local function convolve(self, copy, operation)

@@ -24,7 +24,7 @@ local checked = check.instance(Stream, "a stream")
 function stream.try(net)
   local step, most = one_step(net)
   if not step then return nil, tostring(most) end
-  return setmetatable({
+  local fields = {
     whole = net,
     net = step,
     most = most or false,
@@ -32,7 +32,8 @@ function stream.try(net)
     changes = 0,
     row = {},
     width = core.state(step).inputs,
-  }, Stream)
+  }
+  return (setmetatable(fields, Stream))
 end
 
 ---@param net nn.Network
