@@ -77,6 +77,8 @@ static void gather(View to, const Source *source, const uint32_t *order, size_t 
 static void unpad(View to, View from, Dims dims) {
     size_t whole = dims.columns / LANES, vectors = vectors_for(dims.columns), row = 0;
     size_t spill = vectors * VECTOR_BYTES;
+    for (; dims.columns == 1 && row < dims.rows; row++)
+        *(Real *)vector_at(to, row, 0) = *(const Real *)vector_at(from, row, 0);
     for (; to.stride == dims.columns * sizeof(Real) && (dims.rows - row) * to.stride >= spill;
          row++)
         for (size_t v = 0; v < vectors; v++)

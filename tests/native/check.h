@@ -32,5 +32,6 @@ void check_functions(void);
 void check_arrays(void);
 void check_wiring(void);
 void check_images(void);
+void check_sequences(void);
 
 #endif

@@ -80,6 +80,7 @@ int main(int argc, char **argv) {
         check_arrays();
         check_wiring();
         check_images();
+        check_sequences();
     }
     if (argc < 2) return EXIT_SUCCESS;
     printf("%s: %zu checks, %zu failures\n", argv[1], checks, failures);
