@@ -8,7 +8,7 @@
 local net = {}
 
 ---@class nn.Dataset
-local dataset = {}
+local data = {}
 
 ---@class nn.Stream
 local stream = {}
@@ -167,15 +167,15 @@ function net:generate(prompt, options) end
 ---```
 ---@param options nn.WindowOptions
 ---@return nn.Dataset
-function dataset:windows(options) end
+function data:windows(options) end
 
 ---The targets of the steps after the data's end, and their dates if it has any.
 ---```lua
 ---local series = nn.data.rows({{1}, {2}, {4}, {8}, {16}}, {columns = {}})
 ---print(#nn.network_for(series:windows{past = 2}, {4}):forecast(series, 3))
 ---```
----@param data nn.Dataset a table, or its windows
+---@param series nn.Dataset a table, or its windows
 ---@param steps? integer by default as many as it learned to look ahead
 ---@return number[] values with a list for each step, if there are several targets
 ---@return number[]? dates in days since 1970
-function net:forecast(data, steps) end
+function net:forecast(series, steps) end
