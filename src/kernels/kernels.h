@@ -110,12 +110,12 @@ typedef struct {
 // y = (x - mean) / √(variance + eps) × scale + shift, each with a number for each column.
 typedef struct {
     Dims dims;
-    View x, x_delta, y_delta;
+    View x, y, x_delta, y_delta;
     const char *mean, *variance, *scale, *shift;
     char *sums[2];
     double eps;
     double share; // of each row in the mean and the variance; 0 if they are running ones
-} BatchNorm;
+} Norm;
 
 enum { CELL_RNN, CELL_GRU, CELL_LSTM, CELL_KINDS };
 
@@ -229,13 +229,13 @@ typedef struct {
     // These fill the sums: with x's mean and its squared distances from that; with the factors and
     // levels of a Finish; and with the gradients by the scale and by the shift, which `norm_back`
     // takes for the whole batch.
-    void (*norm_moments)(const BatchNorm *), (*norm_factors)(const BatchNorm *),
-        (*norm_gradient)(const BatchNorm *);
-    void (*norm_back)(const BatchNorm *);
+    void (*norm_moments)(const Norm *), (*norm_factors)(const Norm *),
+        (*norm_gradient)(const Norm *);
+    void (*norm_back)(const Norm *);
     void (*finish)(View to, View from, Dims, const Finish *);
-    // Gives each row a mean of 0 and a variance of 1.
-    void (*standardise)(const Elements *, double eps),
-        (*standardise_back)(const Elements *, double eps);
+    // Each row has its own mean and variance. With a scale, the way back fills the sums with the
+    // gradients by that and by the shift.
+    void (*standardise)(const Norm *), (*standardise_back)(const Norm *);
 
     void (*cells[CELL_KINDS])(const Cells *), (*cells_back[CELL_KINDS])(const Cells *);
     // A softmax over the keys that each query may see; and from its deltas to those of the scores.

@@ -16,13 +16,13 @@ INLINE void add_to_column(char *row, size_t v, Vector more, bool is_first) {
     store(row + v * VECTOR_BYTES, is_first ? more : column_of(row, v) + more);
 }
 
-INLINE Vector inverse_deviation(const BatchNorm *n, size_t v) {
+INLINE Vector inverse_deviation(const Norm *n, size_t v) {
     return 1 / square_root(column_of(n->variance, v) + (Real)n->eps);
 }
 
 // Chan's update joins each block's mean and squared distances to those so far.
-static void norm_moments(const BatchNorm *norm) {
-    const BatchNorm n = *norm;
+static void norm_moments(const Norm *norm) {
+    const Norm n = *norm;
     EACH_BLOCK(n) {
         Vector total = splat(0), squares = splat(0);
         for (size_t row = first; row < end; row++) total += load(vector_at(n.x, row, v));
@@ -38,7 +38,7 @@ static void norm_moments(const BatchNorm *norm) {
     }
 }
 
-static void norm_factors(const BatchNorm *n) {
+static void norm_factors(const Norm *n) {
     for (size_t v = 0; v < vectors_for(n->dims.columns); v++) {
         Vector factor = column_of(n->scale, v) * inverse_deviation(n, v);
         store(n->sums[0] + v * VECTOR_BYTES, factor);
@@ -56,8 +56,8 @@ static void finish_rows(View to, View from, Dims dims, const Finish *finish) {
         }
 }
 
-static void norm_gradient(const BatchNorm *norm) {
-    const BatchNorm n = *norm;
+static void norm_gradient(const Norm *norm) {
+    const Norm n = *norm;
     EACH_BLOCK(n) {
         Vector mean = column_of(n.mean, v), by_scale = splat(0), by_shift = splat(0);
         for (size_t row = first; row < end; row++) {
@@ -70,8 +70,8 @@ static void norm_gradient(const BatchNorm *norm) {
     }
 }
 
-static void norm_back(const BatchNorm *norm) {
-    const BatchNorm n = *norm;
+static void norm_back(const Norm *norm) {
+    const Norm n = *norm;
     EACH_BLOCK(n) {
         Vector mean = column_of(n.mean, v), inverse = inverse_deviation(&n, v);
         Vector factor = column_of(n.scale, v) * inverse, slope = splat(0), level = splat(0);
@@ -102,33 +102,45 @@ INLINE RowMoments row_moments(View x, size_t row, size_t columns, double eps) {
     return (RowMoments){mean, 1 / square_root(sum_lanes(squares) / (Real)columns + (Real)eps)};
 }
 
-static void standardise(const Elements *elements, double eps) {
-    const Elements e = *elements;
-    size_t columns = e.dims.columns;
-    for (size_t row = 0; row < e.dims.rows; row++) {
-        RowMoments moments = row_moments(e.a, row, columns, eps);
+INLINE Vector standard(View x, size_t row, size_t v, RowMoments moments) {
+    return (load(vector_at(x, row, v)) - moments.mean) * moments.inverse_deviation;
+}
+
+static void standardise(const Norm *norm) {
+    const Norm n = *norm;
+    size_t columns = n.dims.columns;
+    for (size_t row = 0; row < n.dims.rows; row++) {
+        RowMoments moments = row_moments(n.x, row, columns, n.eps);
         for (size_t v = 0; v < vectors_for(columns); v++) {
-            Vector y = (load(vector_at(e.a, row, v)) - moments.mean) * moments.inverse_deviation;
-            store(vector_at(e.y, row, v), keep(first_lanes(columns - v * LANES), y));
+            Vector y = standard(n.x, row, v, moments);
+            if (n.scale) y = y * column_of(n.scale, v) + column_of(n.shift, v);
+            store(vector_at(n.y, row, v), keep(first_lanes(columns - v * LANES), y));
         }
     }
 }
 
-static void standardise_back(const Elements *elements, double eps) {
-    const Elements e = *elements;
-    size_t columns = e.dims.columns;
-    for (size_t row = 0; row < e.dims.rows; row++) {
-        Vector inverse = row_moments(e.a, row, columns, eps).inverse_deviation;
+static void standardise_back(const Norm *norm) {
+    const Norm n = *norm;
+    size_t columns = n.dims.columns;
+    for (size_t row = 0; row < n.dims.rows; row++) {
+        RowMoments moments = row_moments(n.x, row, columns, n.eps);
         Vector level = splat(0), slope = splat(0);
         for (size_t v = 0; v < vectors_for(columns); v++) {
-            Vector delta = load(vector_at(e.y_delta, row, v));
-            level += delta, slope = multiply_add(delta, load(vector_at(e.y, row, v)), slope);
+            Vector delta = load(vector_at(n.y_delta, row, v)), z = standard(n.x, row, v, moments);
+            if (n.scale) {
+                add_to_column(n.sums[0], v, keep(delta != 0, delta * z), row == 0);
+                add_to_column(n.sums[1], v, delta, row == 0);
+                delta *= column_of(n.scale, v);
+            }
+            store(vector_at(n.x_delta, row, v), delta);
+            level += delta, slope = multiply_add(delta, z, slope);
         }
         level = sum_lanes(level) / (Real)columns, slope = sum_lanes(slope) / -(Real)columns;
         for (size_t v = 0; v < vectors_for(columns); v++) {
-            Vector delta = load(vector_at(e.y_delta, row, v)) - level;
-            delta = multiply_add(load(vector_at(e.y, row, v)), slope, delta) * inverse;
-            store(vector_at(e.a_delta, row, v), keep(first_lanes(columns - v * LANES), delta));
+            Vector delta = multiply_add(standard(n.x, row, v, moments), slope,
+                                        load(vector_at(n.x_delta, row, v)) - level);
+            store(vector_at(n.x_delta, row, v),
+                  keep(first_lanes(columns - v * LANES), delta * moments.inverse_deviation));
         }
     }
 }

@@ -17,11 +17,14 @@ extern const Operation reduction_operations[REDUCTIONS], convolution_operations[
 
 // For `infer`: NULL if that is a presence for the steps of x.
 const char *check_presence(const Node *x, const Node *present);
+// For a normalisation, whose first setting is its eps.
+const char *infer_with_eps(Node *);
+
 // What a batch norm does to its input.
 Finish batch_norm_finish(const Node *);
 
 // Only the planner adds these.
-extern const Operation repeat_operation, fork_operation, pack_operation;
+extern const Operation repeat_operation, fork_operation, pack_operation, layer_norm_operation;
 
 // Those that a recording may name, one by one; NULL after the last.
 const Operation *operation_at(size_t index);

@@ -1,6 +1,44 @@
-// Which nodes use another's memory, and which leave their work to a neighbour. The bits stay the
-// same.
+// Which nodes become one, which use another's memory, and which leave their work to a neighbour.
 #include "program/program.h"
+
+Node *row_behind(Node *node) {
+    for (Node *source = node;; source = source->inputs[0]) {
+        if (source->channels != node->channels) return node;
+        bool copies =
+            source->operation == &broadcast_operation || source->operation == &reshape_operation;
+        if (source->positions == 1 && !(copies && source->inputs[0]->channels == node->channels))
+            return source;
+        if (!copies) return node;
+    }
+}
+
+// If the node applies an operator to a result that nothing else needs and to a shared row, gives
+// those two.
+static bool split(const Node *node, Operator operator, Node **result, Node **row) {
+    if (node->operation != &operator_operations[operator]) return false;
+    size_t side = node->inputs[0]->is_shared;
+    *result = node->inputs[side], *row = row_behind(node->inputs[1 - side]);
+    return (*result)->uses == 1 && !(*result)->is_watched && (*row)->is_shared &&
+           (*row)->positions == 1;
+}
+
+static void rewrite(Node *node, const Operation *operation, Node *x, Node *weights, Node *bias) {
+    node->operation = operation;
+    node->input_count = 3;
+    node->inputs[0] = x, node->inputs[1] = weights, node->inputs[2] = bias;
+}
+
+void program_merge(Node *sum) {
+    Node *term = NULL, *bias = NULL, *standard = NULL, *scale = NULL;
+    if (!split(sum, OPERATOR_add, &term, &bias)) return;
+    if (term->operation == &product_operation && term->input_count == 2) {
+        rewrite(sum, &product_operation, term->inputs[0], term->inputs[1], bias);
+    } else if (split(term, OPERATOR_multiply, &standard, &scale) &&
+               standard->operation == &standardise_operation) {
+        rewrite(sum, &layer_norm_operation, standard->inputs[0], scale, bias);
+        sum->settings[0] = standard->settings[0];
+    }
+}
 
 // An activation may overwrite sums that nothing else reads. A loss reads the last ones.
 static bool overwrites_sums(const Program *program, const Node *node) {

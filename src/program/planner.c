@@ -1,5 +1,5 @@
-// From the recorded nodes to those that run. The planner drops what nothing needs, fuses a bias
-// into its product, lays out the weights, and links values to their users: see ops/links.c.
+// From the recorded nodes to those that run. The planner drops what nothing needs, merges what
+// goes together, lays out the weights, and links values to their users: see ops/links.c.
 #include "ops/shared.h"
 #include "program/program.h"
 
@@ -39,34 +39,6 @@ static void count_uses(Program *program) {
             node->inputs[i]->uses++;
             node->inputs[i]->is_objective &= node->is_objective;
         }
-    }
-}
-
-// The one row that a shared value is copies of, or else the value itself.
-static Node *row_behind(Node *node) {
-    for (Node *source = node;; source = source->inputs[0]) {
-        if (source->channels != node->channels) return node;
-        bool copies =
-            source->operation == &broadcast_operation || source->operation == &reshape_operation;
-        if (source->positions == 1 && !(copies && source->inputs[0]->channels == node->channels))
-            return source;
-        if (!copies) return node;
-    }
-}
-
-static void fuse_bias(Node *sum) {
-    for (size_t side = 0; side < 2 && sum->operation == &operator_operations[OPERATOR_add];
-         side++) {
-        Node *product = sum->inputs[side], *bias = sum->inputs[1 - side];
-        if (product->operation != &product_operation || product->input_count > 2 ||
-            product->uses > 1 || product->is_watched || !bias->is_shared ||
-            row_behind(bias)->positions > 1)
-            continue;
-        sum->operation = &product_operation;
-        sum->input_count = 3;
-        sum->inputs[0] = product->inputs[0];
-        sum->inputs[1] = product->inputs[1];
-        sum->inputs[2] = row_behind(bias);
     }
 }
 
@@ -248,11 +220,12 @@ static void choose_grain(Program *program, Stretch order) {
         NUMBERS_IN_THE_CACHE = 16 * 1024,
         ROWS_WORTH_A_PRODUCT = 128
     };
-    bool has_graph = false;
+    bool has_graph = false, has_products = false;
     size_t partial_bytes = 0, largest = 1, most_positions = 1;
     for (size_t i = program->shared.count; i < order.count; i++) {
         const Node *node = order.nodes[i];
         has_graph |= node->operation == &wiring_operation;
+        has_products |= node->operation == &product_operation && node->positions > 1;
         most_positions = larger(most_positions, node->positions);
         partial_bytes += node->partial_bytes;
         largest = larger(largest, node->positions * round_up(node->channels, node->kernels->lanes));
@@ -262,6 +235,9 @@ static void choose_grain(Program *program, Stretch order) {
     program->grain = has_positions && !has_graph ? 1 : EXAMPLE_GRAIN;
     while (program->grain < EXAMPLE_GRAIN &&
            program->grain * program->work < WORK_FOR_EACH_PARTIAL_VECTOR * vectors)
+        program->grain *= 2;
+    while (has_products && partial_bytes > 0 && program->grain < EXAMPLE_GRAIN &&
+           program->grain * most_positions < ROWS_WORTH_A_PRODUCT)
         program->grain *= 2;
     program->has_partials = partial_bytes > 0;
     program->has_tiles = program->has_partials || (has_positions && !has_graph);
@@ -296,7 +272,7 @@ void program_plan(Program *program) {
     }
     count_uses(program);
     for (size_t i = 0; program->is_fused && i < program->recorded; i++)
-        if (program->nodes[i].uses && !program->nodes[i].is_shared) fuse_bias(&program->nodes[i]);
+        if (program->nodes[i].uses && !program->nodes[i].is_shared) program_merge(&program->nodes[i]);
     count_uses(program);
     Stretch order = add_forks(program, order_nodes(program), room_for(program->recorded, edges));
     cut_into_stretches(program, order);

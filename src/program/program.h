@@ -80,6 +80,11 @@ void program_plan(Program *);
 // Finds which deltas depend on what. It must follow any change to a parameter's `is_frozen`.
 void program_find_dependence(Program *);
 
+// The one row that a shared value is copies of, or else the value itself.
+Node *row_behind(Node *);
+// Makes an added bias part of the product or the layer norm before it.
+void program_merge(Node *);
+
 // Says which nodes share memory or work, unless all values are to be kept.
 Node program_choose_memory(const Program *, const Node *, bool keeps_all);
 void program_fuse(Node *, const Node *previous);

@@ -26,12 +26,13 @@ static size_t carve_node(Node *node, size_t capacity, Arena *arena) {
     size_t memo_rows =
         node->operation == &wiring_operation ? round_up(capacity, k->lanes) : capacity;
     node->memo = (View){arena_take(arena, memo_rows * memo_bytes), memo_bytes};
-    if (!node->partial_bytes)
-        return node->operation->carve ? node->operation->carve(node, capacity, arena) : 0;
-    node->partials =
-        (View){arena_take(arena, divide_up(capacity, node->grain) * node->partial_bytes),
-               node->partial_bytes};
-    return node->operation->carve(node, smaller(capacity, node->grain), arena);
+    if (node->partial_bytes) {
+        node->partials =
+            (View){arena_take(arena, divide_up(capacity, node->grain) * node->partial_bytes),
+                   node->partial_bytes};
+        capacity = smaller(capacity, node->grain);
+    }
+    return node->operation->carve ? node->operation->carve(node, capacity, arena) : 0;
 }
 
 // While it measures, the nodes must go on working with the old workspace.

@@ -133,7 +133,7 @@ static void check_moments(size_t channels) {
     enum { ROWS = 150 };
     Matrix x = random_matrix(ROWS, channels, 0, true), sums = random_matrix(2, channels, 0, false);
     under_test->norm_moments(
-        &(BatchNorm){x.dims, x.view, .sums = {sums.view.data, view_row(sums.view, 1)}});
+        &(Norm){x.dims, x.view, .sums = {sums.view.data, view_row(sums.view, 1)}});
     for (size_t j = 0; j < channels; j++) {
         long double total = 0, squares = 0;
         for (size_t row = 0; row < ROWS; row++)

@@ -215,7 +215,7 @@ static double check_steps(lua_State *L, const Program *program, const Tensor *x)
     for (size_t row = 0; row < x->rows; row++) {
         size_t end = x->columns;
         while (end > width && isnan(tensor_get(x, row, end - 1))) end--;
-        for (size_t column = 0; column < round_up(end, width); column++)
+        for (size_t column = 0; column < divide_up(end, width) * width; column++)
             if (!(fabs(tensor_get(x, row, column)) <= limit))
                 fail(L,
                      "row %zu, column %zu of the inputs is %s: every number must be finite, but "

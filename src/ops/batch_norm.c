@@ -1,22 +1,14 @@
-// batch_norm(x, scale, shift, mean, variance [, present]), and `standardise`, the heart of layer
-// normalisation.
+// batch_norm(x, scale, shift, mean, variance [, present])
 //
 // In training, batch norm's examples meet: each grain sums up its own, and those sums are joined in
 // order. Otherwise it uses the running mean and variance, so that a row is on its own. With a
 // presence, x must be zero at padding, which then counts for nothing.
-#include "ops/elements.h"
 #include "ops/operations.h"
 #include "ops/shared.h"
 
 enum { X, SCALE, SHIFT, MEAN, VARIANCE, PRESENT };
 enum { EPS, MOMENTUM };
 enum { BATCH_MEAN, BATCH_VARIANCE, FACTORS, LEVELS, BY_SCALE, BY_SHIFT, COUNT, TABLE_ROWS };
-
-static const char *infer_standardise(Node *node) {
-    infer_same_shape(node);
-    return node->settings[EPS] >= 1e-30 && node->settings[EPS] <= 1 ? NULL
-                                                                    : "eps must be from 1e-30 to 1";
-}
 
 static const char *infer(Node *node) {
     for (size_t i = SCALE; i <= VARIANCE; i++)
@@ -26,7 +18,7 @@ static const char *infer(Node *node) {
         node->inputs[PRESENT] ? check_presence(node->inputs[X], node->inputs[PRESENT]) : NULL;
     if (problem) return problem;
     bool has_momentum = node->settings[MOMENTUM] >= 0 && node->settings[MOMENTUM] <= 1;
-    return has_momentum ? infer_standardise(node) : "the momentum must be from 0 to 1";
+    return has_momentum ? infer_with_eps(node) : "the momentum must be from 0 to 1";
 }
 
 static size_t row_bytes(const Node *node) {
@@ -34,8 +26,9 @@ static size_t row_bytes(const Node *node) {
 }
 
 static void plan(Node *node, Node *weights) {
+    (void)weights;
     node->work *= 8;
-    if (weights) node->partial_bytes = 2 * row_bytes(node);
+    node->partial_bytes = 2 * row_bytes(node);
 }
 
 static size_t carve(Node *node, size_t tile, Arena *arena) {
@@ -49,8 +42,8 @@ static char *table_row(const Node *node, size_t row) {
     return (char *)node->tables + row * row_bytes(node);
 }
 
-static BatchNorm statistics_of(const Node *node, bool meets) {
-    return (BatchNorm){.dims = {0, node->channels},
+static Norm statistics_of(const Node *node, bool meets) {
+    return (Norm){.dims = {0, node->channels},
                        .mean = meets ? table_row(node, BATCH_MEAN) : node->inputs[MEAN]->value.data,
                        .variance = meets ? table_row(node, BATCH_VARIANCE)
                                          : node->inputs[VARIANCE]->value.data,
@@ -59,8 +52,8 @@ static BatchNorm statistics_of(const Node *node, bool meets) {
                        .eps = node->settings[EPS]};
 }
 
-static BatchNorm norm_of(const Node *node, const Slice *slice) {
-    BatchNorm norm = statistics_of(node, node_meets(node, slice));
+static Norm norm_of(const Node *node, const Slice *slice) {
+    Norm norm = statistics_of(node, node_meets(node, slice));
     norm.dims = dims_of(node, slice);
     norm.x = value_of(node->inputs[X], slice);
     norm.x_delta = delta_of(node->inputs[X], slice), norm.y_delta = delta_of(node, slice);
@@ -69,7 +62,7 @@ static BatchNorm norm_of(const Node *node, const Slice *slice) {
 }
 
 static void find_factors(const Node *node, bool meets) {
-    BatchNorm norm = statistics_of(node, meets);
+    Norm norm = statistics_of(node, meets);
     norm.sums[0] = table_row(node, FACTORS), norm.sums[1] = table_row(node, LEVELS);
     node->kernels->norm_factors(&norm);
 }
@@ -84,7 +77,7 @@ Finish batch_norm_finish(const Node *node) {
 }
 
 static void summarise(const Node *node, const Slice *slice, bool goes_back) {
-    BatchNorm norm = norm_of(node, slice);
+    Norm norm = norm_of(node, slice);
     (goes_back ? node->kernels->norm_gradient : node->kernels->norm_moments)(&norm);
 }
 
@@ -148,7 +141,7 @@ static void forward(const Node *node, const Slice *slice) {
 }
 
 static void backward(const Node *node, const Slice *slice) {
-    BatchNorm norm = norm_of(node, slice);
+    Norm norm = norm_of(node, slice);
     if (node_meets(node, slice)) {
         norm.sums[0] = table_row(node, BY_SCALE), norm.sums[1] = table_row(node, BY_SHIFT);
         norm.share = 1 / fmax(*(const double *)table_row(node, COUNT), 1);
@@ -181,26 +174,4 @@ const Operation batch_norm_operation = {
     .gradient = gradient,
     .summarise = summarise,
     .join = join,
-};
-
-static void forward_standardise(const Node *node, const Slice *slice) {
-    Elements elements = forward_elements(node, slice);
-    node->kernels->standardise(&elements, node->settings[EPS]);
-}
-
-static void backward_standardise(const Node *node, const Slice *slice) {
-    Elements elements = backward_elements(node, slice);
-    node->kernels->standardise_back(&elements, node->settings[EPS]);
-}
-
-const Operation standardise_operation = {
-    "standardise",
-    .fewest_inputs = 1,
-    .most_inputs = 1,
-    .traits = REUSES_DELTA,
-    .settings = {"eps"},
-    .infer = infer_standardise,
-    .plan = plan,
-    .forward = forward_standardise,
-    .backward = backward_standardise,
 };
