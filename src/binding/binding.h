@@ -91,7 +91,7 @@ extern const luaL_Reg error_functions[], system_functions[], tensor_functions[],
     program_functions[], protobuf_functions[], wiring_functions[], gradient_methods[],
     indexing_methods[], indexing_functions[], reduction_methods[], arithmetic_functions[],
     tracing_functions[], plotting_functions[], process_functions[], journal_functions[],
-    unicode_functions[], table_functions[], json_functions[], image_functions[], text_functions[],
-    stream_functions[];
+    unicode_functions[], table_functions[], json_functions[], parse_json_functions[],
+    image_functions[], text_functions[], stream_functions[];
 
 #endif

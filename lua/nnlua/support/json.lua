@@ -1,8 +1,7 @@
--- JSON through dkjson, with sorted keys and with values that come back exactly.
+-- JSON with sorted keys and with values that come back exactly.
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local dkjson = require "dkjson"
 local tables = require "nnlua.support.tables"
 
 local json = {}
@@ -22,14 +21,14 @@ end
 ---@param value table
 ---@return string
 function json.encode(value)
-  return dkjson.encode(ordered(value)) --[[@as string]]
+  return require("dkjson").encode(ordered(value)) --[[@as string]]
 end
 
 ---@param text string
 ---@return table? nil unless the whole text is one object or list
 function json.decode(text)
-  local ran, value, after = pcall(dkjson.decode, text, 1, nil, nil, nil)
-  return ran and type(value) == "table" and not text:find("%S", after) and value or nil
+  local value = type(text) == "string" and core.parse_json(text)
+  return type(value) == "table" and value or nil
 end
 
 local Digits = { __tojson = function(digits) return digits[1] end }
@@ -43,7 +42,7 @@ local function pack_table(value, depth)
   local packed, count, is_record = {}, 0, true
   for key, part in next, value do
     packed[key], count = json.pack(part, depth), count + 1
-    is_record = is_record and type(key) == "string" and utf8.len(key) ~= nil
+    is_record = is_record and type(key) == "string" and utf8.len(key) ~= nil and not key:find("\0")
   end
   local length = 0
   while packed[length + 1] ~= nil do
