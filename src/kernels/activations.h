@@ -128,6 +128,32 @@ ELEMENTWISE(gelu)
 ELEMENTWISE(silu)
 ELEMENTWISE(softplus)
 
+INLINE void keep_slopes(View outputs, View slopes, View sums, Dims dims, Vector (*value)(Vector),
+                        Vector (*slope)(Vector, Vector)) {
+    for (size_t row = 0; row < dims.rows; row++)
+        _Pragma("GCC unroll 2") for (size_t v = 0; v < vectors_for(dims.columns); v++) {
+            Vector z = load(vector_at(sums, row, v)), y = value(z);
+            store(vector_at(slopes, row, v), slope(z, y));
+            store(vector_at(outputs, row, v), keep(first_lanes(dims.columns - v * LANES), y));
+        }
+}
+
+static void activate_gelu_with_slopes(View outputs, View slopes, View sums, const Dims *dims) {
+    keep_slopes(outputs, slopes, sums, *dims, gelu_value, gelu_slope);
+}
+
+static void activate_silu_with_slopes(View outputs, View slopes, View sums, const Dims *dims) {
+    keep_slopes(outputs, slopes, sums, *dims, silu_value, silu_slope);
+}
+
+SLOPE(kept) {
+    return z;
+}
+
+static void apply_slopes(View deltas, View slopes, Dims dims) {
+    scale_by_slopes(deltas, slopes, slopes, dims, kept_slope);
+}
+
 INLINE Vector identity(Vector z) {
     return z;
 }

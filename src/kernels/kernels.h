@@ -254,6 +254,10 @@ typedef struct {
     // the gradient by the sums, in place.
     void (*activate[ACTIVATION_CUSTOM])(View outputs, View sums, Dims);
     void (*differentiate[ACTIVATION_CUSTOM])(View deltas, View sums, View outputs, const Dims *);
+    // Where a slope needs the sum, it shares most of its work with the value.
+    void (*activate_with_slopes[ACTIVATION_CUSTOM])(View outputs, View slopes, View sums,
+                                                    const Dims *);
+    void (*apply_slopes)(View deltas, View slopes, Dims);
     void (*log_softmax)(const Elements *), (*log_softmax_back)(const Elements *);
     void (*drop)(View to, View from, Dims, const Draw *);
     void (*draw_normal)(View to, Dims, const Draw *);
