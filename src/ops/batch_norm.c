@@ -44,12 +44,12 @@ static char *table_row(const Node *node, size_t row) {
 
 static Norm statistics_of(const Node *node, bool meets) {
     return (Norm){.dims = {0, node->channels},
-                       .mean = meets ? table_row(node, BATCH_MEAN) : node->inputs[MEAN]->value.data,
-                       .variance = meets ? table_row(node, BATCH_VARIANCE)
-                                         : node->inputs[VARIANCE]->value.data,
-                       .scale = node->inputs[SCALE]->value.data,
-                       .shift = node->inputs[SHIFT]->value.data,
-                       .eps = node->settings[EPS]};
+                  .mean = meets ? table_row(node, BATCH_MEAN) : node->inputs[MEAN]->value.data,
+                  .variance =
+                      meets ? table_row(node, BATCH_VARIANCE) : node->inputs[VARIANCE]->value.data,
+                  .scale = node->inputs[SCALE]->value.data,
+                  .shift = node->inputs[SHIFT]->value.data,
+                  .eps = node->settings[EPS]};
 }
 
 static Norm norm_of(const Node *node, const Slice *slice) {

@@ -47,14 +47,10 @@ static void gradient(const Node *node, size_t examples, Sink *sink) {
 }
 
 const Operation standardise_operation = {
-    "standardise",
-    .fewest_inputs = 1,
-    .most_inputs = 1,
-    .traits = REUSES_DELTA | SPARES_VALUE,
-    .settings = {"eps"},
-    .infer = infer_with_eps,
-    .plan = plan,
-    .forward = forward,
+    "standardise",        .fewest_inputs = 1,
+    .most_inputs = 1,     .traits = REUSES_DELTA | SPARES_VALUE,
+    .settings = {"eps"},  .infer = infer_with_eps,
+    .plan = plan,         .forward = forward,
     .backward = backward,
 };
 

@@ -82,7 +82,7 @@ struct Node {
 
     // For the planner.
     bool is_watched; // `trace` shows it, so it is never fused away
-    bool is_reached, has_writer, has_sum, needs_clearing, is_objective, is_tiled;
+    bool is_reached, has_writer, has_sum, needs_clearing, is_objective, is_output, is_tiled;
     bool may_meet; // it has running statistics, and they are not frozen
     bool calls_back, may_fuse, is_folded;
     size_t uses;

@@ -14,7 +14,7 @@ Node *row_behind(Node *node) {
 
 // If the node applies an operator to a result that nothing else needs and to a shared row, gives
 // those two.
-static bool split(const Node *node, Operator operator, Node **result, Node **row) {
+static bool split(const Node *node, Operator operator, Node ** result, Node **row) {
     if (node->operation != &operator_operations[operator]) return false;
     size_t side = node->inputs[0]->is_shared;
     *result = node->inputs[side], *row = row_behind(node->inputs[1 - side]);
@@ -41,29 +41,28 @@ void program_merge(Node *sum) {
 }
 
 // An activation may overwrite sums that nothing else reads. A loss reads the last ones.
-static bool overwrites_sums(const Program *program, const Node *node) {
+static bool overwrites_sums(const Node *node) {
     const Node *sums = node->inputs[0];
     ActivationId id = node_activation(node).id;
-    return id != ACTIVATION_linear && !activation_facts[id].slope_needs_sums &&
-           node != program->output && sums->operation->traits & SPARES_VALUE && sums->uses == 1;
+    return id != ACTIVATION_linear && id != ACTIVATION_CUSTOM && !node->is_output &&
+           sums->operation->traits & SPARES_VALUE && sums->uses == 1;
 }
 
-Node program_choose_memory(const Program *program, const Node *node, bool keeps_all) {
+void program_choose_memory(const Program *program, Node *node, bool keeps_all) {
     const Operation *operation = node->operation;
-    Node *input = node->inputs[0], chosen = *node;
-    chosen.may_fuse = !keeps_all && program->is_fused && !node->is_shared && input &&
-                      input->channels == node->channels;
-    bool is_view = chosen.may_fuse && (operation == &reshape_operation ||
-                                       (operation == &repeat_operation && input->positions == 1));
-    bool shares_value = is_view || (chosen.may_fuse && overwrites_sums(program, node));
-    chosen.same_value = shares_value || operation == &fork_operation ? input : NULL;
-    chosen.same_delta =
-        chosen.may_fuse && operation->traits & REUSES_DELTA && node->is_reached ? input : NULL;
-    chosen.runs = operation->forward && !is_view;
-    chosen.returns = operation->backward;
-    chosen.rectifies = chosen.is_folded = false;
-    chosen.folded = NULL;
-    return chosen;
+    Node *input = node->inputs[0];
+    node->may_fuse = !keeps_all && program->is_fused && !node->is_shared && input &&
+                     input->channels == node->channels;
+    bool is_view = node->may_fuse && (operation == &reshape_operation ||
+                                      (operation == &repeat_operation && input->positions == 1));
+    bool shares_value = is_view || (node->may_fuse && overwrites_sums(node));
+    node->same_value = shares_value || operation == &fork_operation ? input : NULL;
+    node->same_delta =
+        node->may_fuse && operation->traits & REUSES_DELTA && node->is_reached ? input : NULL;
+    node->runs = operation->forward && !is_view;
+    node->returns = operation->backward;
+    node->rectifies = node->is_folded = false;
+    node->folded = NULL;
 }
 
 static bool is_fused_relu(const Node *node) {

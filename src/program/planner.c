@@ -133,6 +133,7 @@ static Node *link_delta(Program *program, const Node *user, Node *input) {
 // Moves the nodes to the end of the list's room, with each fork just before its user.
 static Stretch add_forks(Program *program, Stretch order, size_t room) {
     Node *roots[ROOTS] = {program->output, program->penalty, program->loss};
+    program->output->is_output = true;
     for (size_t i = 0; i < ROOTS; i++)
         if (roots[i]) roots[i]->is_reached = roots[i]->has_writer = true;
     Node **next = order.nodes + room;
@@ -252,7 +253,7 @@ static void choose_grain(Program *program, Stretch order) {
 static void plan_tiles(Program *program, Stretch order) {
     for (size_t i = program->shared.count; i < order.count; i++) {
         Node *node = order.nodes[i];
-        *node = program_choose_memory(program, node, false);
+        program_choose_memory(program, node, false);
         program_fuse(node, order.nodes[i - 1]);
         node->grain = program->grain;
         node->is_tiled = !(node->operation->traits & NEVER_TILED) &&
@@ -272,7 +273,8 @@ void program_plan(Program *program) {
     }
     count_uses(program);
     for (size_t i = 0; program->is_fused && i < program->recorded; i++)
-        if (program->nodes[i].uses && !program->nodes[i].is_shared) program_merge(&program->nodes[i]);
+        if (program->nodes[i].uses && !program->nodes[i].is_shared)
+            program_merge(&program->nodes[i]);
     count_uses(program);
     Stretch order = add_forks(program, order_nodes(program), room_for(program->recorded, edges));
     cut_into_stretches(program, order);

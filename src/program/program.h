@@ -77,6 +77,9 @@ void program_carve(Program *, size_t edges, Arena *);
 // Plans a program whose recorded nodes have been inferred, and whose roots are set. Those, and
 // the watched nodes, must not be shared.
 void program_plan(Program *);
+// Lays out a copy that has no workspace yet, and with memory, fills it.
+void program_copy(Program *to, const Program *from, Arena *);
+
 // Finds which deltas depend on what. It must follow any change to a parameter's `is_frozen`.
 void program_find_dependence(Program *);
 
@@ -86,7 +89,7 @@ Node *row_behind(Node *);
 void program_merge(Node *);
 
 // Says which nodes share memory or work, unless all values are to be kept.
-Node program_choose_memory(const Program *, const Node *, bool keeps_all);
+void program_choose_memory(const Program *, Node *, bool keeps_all);
 void program_fuse(Node *, const Node *previous);
 // After those, finds the local values and deltas.
 void program_find_locals(Program *);

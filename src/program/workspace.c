@@ -49,12 +49,12 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
     Node **end = program->objective.nodes + program->objective.count;
     size_t scratch = 0;
     for (Node **place = program->shared.nodes; place < end; place++) {
-        Node node = program_choose_memory(program, *place, workspace.keeps_all);
-        scratch = larger(scratch, carve_node(&node, capacity, arena));
+        Node trial, *node = arena->base ? *place : memcpy(&trial, *place, sizeof trial);
+        program_choose_memory(program, node, workspace.keeps_all);
+        scratch = larger(scratch, carve_node(node, capacity, arena));
         if (!arena->base) continue;
-        **place = node;
-        program->has_state |= node.state.data != NULL;
-        program_fuse(*place, node.may_fuse ? place[-1] : NULL);
+        program->has_state |= node->state.data != NULL;
+        program_fuse(node, node->may_fuse ? place[-1] : NULL);
     }
     if (arena->base && program->keeps_unpadded)
         program->input->value.stride = program->input->channels * program->kernels->size;

@@ -2,6 +2,18 @@
 
 #include "threads/float_mode.h"
 
+// A small batch is over before a gather could fetch ahead for itself.
+static void fetch_next_batch(const Pass *pass) {
+    enum { SMALL = 16 };
+    const Examples *examples = pass->examples;
+    size_t first = pass->first + pass->rows, end = smaller(first + pass->rows, examples->rows);
+    for (size_t i = first; pass->order && pass->rows <= SMALL && i < end; i++) {
+        const char *inputs = view_row(examples->inputs.view, pass->order[i]);
+        __builtin_prefetch(inputs), __builtin_prefetch(inputs + WIDEST_VECTOR - 1);
+        __builtin_prefetch(view_row(examples->targets.view, pass->order[i]));
+    }
+}
+
 EpochResult epoch_run(Network *network, Training *training) {
     size_t rows = training->examples.rows;
     if (training->order && training->ordered_for != network->epochs + 1) {
@@ -23,6 +35,7 @@ EpochResult epoch_run(Network *network, Training *training) {
         if (batch < training->rate_count) network->optimizer.update.lr = training->rates[batch];
         pass.rows = smaller(rows - pass.first, training->batch);
         pass.is_remnant = pass.rows == 1 && training->batch > 1;
+        fetch_next_batch(&pass);
         double loss = 0;
         if (!guard_step(network, &pass, training->clip, &loss)) {
             pass.first = 0, pass.rows = rows;

@@ -40,15 +40,18 @@ end
 function columns.finder(list)
   local exact, loose = {}, {}
   for _, entry in ipairs(list) do
-    local key = loosely(entry.name)
-    exact[entry.name], loose[key] = entry, loose[key] == nil and entry
+    exact[entry.name] = entry
   end
   return function(name)
-    if type(name) ~= "string" then return nil end
-    if not exact[name] and loose[loosely(name)] == false then
+    if type(name) ~= "string" or exact[name] then return exact[name] end
+    for _, entry in ipairs(next(loose) and {} or list) do
+      local key = loosely(entry.name)
+      loose[key] = loose[key] == nil and entry
+    end
+    if loose[loosely(name)] == false then
       check.fail('more than one column could be "%s": spell it exactly', name)
     end
-    return exact[name] or loose[loosely(name)]
+    return loose[loosely(name)]
   end
 end
 

@@ -8,7 +8,7 @@
 ---@alias nn.Counters {epochs: integer, epoch_rows: integer, steps: integer, seed: integer, gradient_waits: boolean}
 
 ---@class nn.CoreModel
----@field network fun(state: nn.State, linked: table): nn.Network
+---@field network fun(state: nn.State, linked: table, relative: nn.Network?): nn.Network
 ---@field is_network fun(value: any): boolean
 ---@field state fun(net: nn.Network): nn.State
 ---@field set_program fun(net: nn.Network, linked: table)
@@ -80,6 +80,7 @@
 ---@field open_csv fun(path: string, encoding: string): reader: nn.Closable, start: string
 ---@field peek_csv fun(reader: nn.Closable, path: string, separator: string, cells: integer, complains: boolean?): table[]
 ---@field read_csv fun(reader: nn.Closable, path: string, separator: string, plan: table): notes: table, dictionaries: table, cells: nn.Tensor
+---@field parse_json fun(text: string): any
 ---@field read_json fun(path: string, encoding: string): records: table[], keys: string[], is_list: boolean
 ---@field read_idx fun(path: string, as_pixels: boolean?): rows: nn.Tensor, shape: nn.Shape, has_bytes: boolean
 ---@field read_npy fun(path: string): rows: nn.Tensor, shape: nn.Shape, has_bytes: boolean

@@ -147,9 +147,10 @@ function states.set_frozen(net, frozen)
 end
 
 ---@param state nn.State
+---@param relative? nn.Network
 ---@return nn.Network with weights of zero
-local function network_of(state)
-  local net = core.network(state, state.linked)
+local function network_of(state, relative)
+  local net = core.network(state, state.linked, relative)
   core.set_loss(net, loss_for_core(state.loss))
   optimizers.attach(net, state.optimizer)
   if state.labels then core.set_labels(net, state.labels.targets) end
@@ -192,7 +193,7 @@ function states.twin(net, changes, recording)
     state.loss = recorded(state, state.loss)
     state.linked = link(state.program, state.loss)
   end
-  return network_of(state)
+  return network_of(state, net)
 end
 
 ---@param net nn.Network

@@ -4,11 +4,31 @@
 #include "binding/model/handle.h"
 #include "binding/model/program.h"
 
+// Pushes the storage for a copy of another network's program, if that was planned from the same.
+static bool push_copy(lua_State *L, int index, int other, Program *program) {
+    const Handle *original = other ? test_object(L, other, &network_type) : NULL;
+    if (!original || original->network.program.kernels != program->kernels) return false;
+    size_t edition = original->edition;
+    lua_getiuservalue(L, other, KEEP_PROGRAM);
+    lua_getiuservalue(L, -1, 1);
+    bool is_same = lua_rawequal(L, -1, index);
+    lua_pop(L, 2);
+    if (!is_same) return false;
+    Arena arena = {0};
+    program_copy(program, &original->network.program, &arena);
+    arena = (Arena){push_storage(L, 0, arena.used, 1), 0};
+    check_edition(L, original, edition);
+    program_copy(program, &original->network.program, &arena);
+    lua_pushvalue(L, index);
+    lua_setiuservalue(L, -2, 1);
+    return true;
+}
+
 // Gives the network at index 1 the program at an index. Its parameters stay, if they are the same.
-static void adopt_program(lua_State *L, Handle *handle, int index) {
+static void adopt_program(lua_State *L, Handle *handle, int index, int relative) {
     Program *own = &handle->network.program;
     Program program = {.kernels = own->kernels, .team = own->team, .caller = own->caller};
-    push_program(L, index, &program);
+    if (!push_copy(L, index, relative, &program)) push_program(L, index, &program);
     char *block = own->block;
     if (block) {
         if (!program_is_twin(&program, own)) fail(L, "the network was edited during the call");
@@ -16,9 +36,10 @@ static void adopt_program(lua_State *L, Handle *handle, int index) {
         block = memset(push_storage(L, 0, program.bytes, 0), 0, program.bytes);
         lua_setiuservalue(L, 1, KEEP_PARAMETERS);
     }
-    for (size_t i = 0; own->block && i < program.parameters.count; i++)
-        program.parameters.nodes[i]->is_frozen = own->parameters.nodes[i]->is_frozen;
+    for (size_t i = 0; i < program.parameters.count; i++)
+        program.parameters.nodes[i]->is_frozen = own->block && own->parameters.nodes[i]->is_frozen;
     if (program.gradient_bytes != own->gradient_bytes) handle->network.gradient = NULL;
+    program.team = own->team;
     program.scaling = own->scaling;
     program.changes = own->changes;
     program.workspace.keeps_all = own->workspace.keeps_all;
@@ -32,18 +53,18 @@ static void adopt_program(lua_State *L, Handle *handle, int index) {
     handle_prepare(L, handle, 1, NEEDS_NOTHING);
 }
 
-// network(state, program), where the state has a dtype, and the program its `pairs`. Its weights
-// are zero.
+// network(state, program [, relative]), where the state has a dtype, and the program its `pairs`.
+// Its weights are zero. A network that may have the same program can save the planning.
 static int core_network(lua_State *L) {
-    enum { STATE = 2, PROGRAM };
+    enum { STATE = 2, PROGRAM, RELATIVE };
     luaL_checktype(L, 1, LUA_TTABLE);
     luaL_checktype(L, 2, LUA_TTABLE);
-    lua_settop(L, 2);
+    lua_settop(L, 3);
     Handle *handle = push_handle(L);
     lua_insert(L, 1);
     lua_getfield(L, STATE, "dtype");
     handle->network.program.kernels = engine_of(L)->isa.kernels[check_dtype(L, -1, DTYPE_FLOAT32)];
-    adopt_program(L, handle, PROGRAM);
+    adopt_program(L, handle, PROGRAM, RELATIVE);
 
     lua_newtable(L);
     int functions = lua_gettop(L);
@@ -64,7 +85,7 @@ static int core_network(lua_State *L) {
 static int core_set_program(lua_State *L) {
     luaL_checktype(L, 2, LUA_TTABLE);
     Handle *handle = check_handle(L);
-    adopt_program(L, handle, 2);
+    adopt_program(L, handle, 2, 0);
     guard_reset(&handle->network.guard);
     return 0;
 }
