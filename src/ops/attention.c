@@ -199,18 +199,18 @@ static void take_step(const Node *node, const Slice *slice) {
     size_t *count = (size_t *)node->state.data, width = width_of(node);
     clear_rows(y, 1);
     if (!is_present(node->inputs[PRESENT], slice, 0) || *count == steps_of(node)) return;
-    Arena kept = {node->state.data, WIDEST_VECTOR};
+    Arena kept = {node->state.data + WIDEST_VECTOR, 0};
+    Head head = head_in(node, &kept, &(Arena){slice->scratch, 0});
+    k->spread((View){head.present, 0}, value_of(node->inputs[PRESENT], slice),
+              (Dims){1, *count + 1}, 1);
     for (size_t number = 0; number < (size_t)node->settings[HEADS]; number++) {
-        Head head = head_in(node, &kept, &(Arena){slice->scratch, 0});
-        if (number == 0)
-            k->spread((View){head.present, 0}, value_of(node->inputs[PRESENT], slice),
-                      (Dims){1, *count + 1}, 1);
         k->unpad(from_column(k, head.turned_keys, *count),
                  (View){part_of(node, x, KEYS, number).data, k->size}, (Dims){width, 1});
         copy_padded(node, view_from_row(head.values, *count), part_of(node, x, VALUES, number));
         Attending a = weigh(node, &head, part_of(node, x, QUERIES, number), *count, 1);
         mix(node, a.scores, a.dims, head.values, head.result);
         k->unpad(part_of(node, y, 0, number), head.result, (Dims){1, width});
+        head.turned_keys.data += kept.used, head.values.data += kept.used;
     }
     ++*count;
 }
