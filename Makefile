@@ -81,7 +81,7 @@ $(call kernel_objects,$(ISAS) wide): $(BUILD)/kernels/%.o: src/kernels/variant.c
 $(BUILD)/onnx.pb-c.c: | $(BUILD)/checked
 	protoc-c --c_out=$(BUILD) -I$(dir $(ONNX_PROTO)) $(ONNX_PROTO)
 
-$(BUILD)/binding/system/protobuf.o: $(BUILD)/onnx.pb-c.c
+$(BUILD)/binding/system/read_onnx.o $(BUILD)/binding/system/write_onnx.o: $(BUILD)/onnx.pb-c.c
 
 $(BUILD)/embedded.c: src/host/embed.lua $(LIBRARY) $(HOST_LIBRARY) | $(BUILD)/checked
 	@$(LUA) $^ > $@

@@ -25,8 +25,10 @@
     X(categorical_cross_entropy, true, false)
 
 // Number by number: functions of one number, and operators on two.
-#define FUNCTIONS(X) X(exp) X(log) X(sqrt) X(abs) X(sin) X(cos) X(negate) X(square)
-#define OPERATORS(X) X(add) X(subtract) X(multiply) X(divide) X(power) X(maximum) X(minimum)
+#define FUNCTIONS(X) X(exp) X(log) X(sqrt) X(abs) X(sin) X(cos) X(negate) X(square) X(erf) X(floor)
+#define OPERATORS(X)                                                                               \
+    X(add)                                                                                         \
+    X(subtract) X(multiply) X(divide) X(power) X(maximum) X(minimum) X(less) X(equal) X(select)
 
 // name, fewest moments, most moments
 #define OPTIMIZERS(X) X(sgd, 0, 1) X(rmsprop, 1, 3) X(adam, 2, 3) X(adamw, 2, 3)

@@ -28,6 +28,22 @@ INLINE Vector share_of_first(Mask wins, Mask ties) {
     return choose(ties, splat((Real)0.5), keep(wins, splat(1)));
 }
 
+INLINE Vector round_down(Vector x) {
+    Vector large = splat(BY_TYPE(0x1p23F, 0x1p52)),
+           size = absolute(x); // from there on, all are whole
+    Vector nearest = choose((Mask)splat((Real)-0.0), x, size + large - large);
+    return choose(size < large, nearest - keep(nearest > x, splat(1)), x);
+}
+
+// Near zero, the normal distribution would cancel against its own half.
+INLINE Vector error_function(Vector x) {
+    static const double series[] = {1,        -1. / 3,    1. / 10,   -1. / 42,
+                                    1. / 216, -1. / 1320, 1. / 9360, -1. / 75600};
+    return choose(absolute(x) < (Real)0.125,
+                  (Real)M_2_SQRTPI * x * polynomial(x * x, series, BY_TYPE(4, 8)),
+                  2 * normal_distribution(x * (Real)M_SQRT2).below - 1);
+}
+
 // clang-format off
 FUNCTION(exp, exponential(a), y)
 FUNCTION(log, logarithm(a), 1 / a)
@@ -38,6 +54,8 @@ FUNCTION(cos, sine(a, 1), -sine(a, 0))
 FUNCTION(negate, -a, splat(-1))
 FUNCTION(square, a * a, a + a)
 
+FUNCTION(erf, error_function(a), (Real)M_2_SQRTPI * exp_of_negative(-a * a))
+FUNCTION(floor, round_down(a), splat(0))
 OPERATOR(add, a + b, splat(1), splat(1))
 OPERATOR(subtract, a - b, splat(1), splat(-1))
 OPERATOR(multiply, a * b, b, a)
@@ -45,6 +63,9 @@ OPERATOR(divide, a / b, 1 / b, -y / b)
 OPERATOR(power, power(a, b), keep(b != 0, b * power(a, b - 1)), keep(y != 0, y * logarithm(a)))
 OPERATOR(maximum, choose(is_nan(b), b, at_least(a, b)), share_of_first(a > b, a == b), share_of_first(b > a, a == b))
 OPERATOR(minimum, choose(is_nan(b), b, at_most(a, b)), share_of_first(a < b, a == b), share_of_first(b < a, a == b))
+OPERATOR(less, keep(a < b, splat(1)), splat(0), splat(0))
+OPERATOR(equal, keep(a == b, splat(1)), splat(0), splat(0))
+OPERATOR(select, keep(b != 0, a), keep(b != 0, splat(1)), splat(0))
 // clang-format on
 
 INLINE void fill_values(const Elements *elements, bool has_b, Vector (*value)(Vector, Vector)) {

@@ -325,7 +325,7 @@ static void gradient(const Node *node, size_t examples, Sink *sink) {
 
 #define ROW(name, kind, more_traits, there, back)                                                  \
     {                                                                                              \
-        name, kind, 2, 3, TAKES_SHAPE | PER_EXAMPLE | SPARES_VALUE | (more_traits),                \
+        name, kind, 2, 3, TAKES_SHAPE | PER_EXAMPLE | SPARES_VALUE | TAKES_BIAS | (more_traits),   \
             1 << WEIGHTS | 1 << BIAS, PATCH_SETTINGS,                                              \
             .infer = infer, .plan = plan, .carve = carve, .prepare = prepare, .forward = (there),  \
             .backward = (back), .gradient = gradient                                               \

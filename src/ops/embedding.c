@@ -1,5 +1,5 @@
 // embedding(tokens, table): a new last axis, with each token's row of the table. Token 0 gives
-// zeros.
+// zeros, and one that the table lacks gives NaN.
 #include "ops/operations.h"
 #include "ops/shared.h"
 
@@ -26,10 +26,14 @@ static size_t carve(Node *node, size_t examples, Arena *arena) {
     return 0;
 }
 
+static double number_at(const Node *node, View tokens, size_t row) {
+    size_t columns = node->inputs[TOKENS]->channels;
+    return number_get(view_row(tokens, row / columns), node->kernels->dtype, row % columns);
+}
+
 // From 0, or else NO_ROW.
 static size_t token_at(const Node *node, View tokens, size_t row) {
-    size_t columns = node->inputs[TOKENS]->channels;
-    double token = number_get(view_row(tokens, row / columns), node->kernels->dtype, row % columns);
+    double token = number_at(node, tokens, row);
     return token >= 1 && token <= (double)node->inputs[TABLE]->positions ? (size_t)token - 1
                                                                          : NO_ROW;
 }
@@ -39,10 +43,13 @@ static void forward(const Node *node, const Slice *slice) {
     size_t bytes = padded_bytes(node->kernels, node->channels);
     for (size_t row = 0; row < dims_of(node, slice).rows; row++) {
         size_t token = token_at(node, tokens, row);
-        if (token == NO_ROW)
-            memset(view_row(to, row), 0, bytes);
-        else
+        if (token != NO_ROW) {
             memcpy(view_row(to, row), view_row(node->inputs[TABLE]->value, token), bytes);
+            continue;
+        }
+        memset(view_row(to, row), 0, bytes);
+        for (size_t i = 0; number_at(node, tokens, row) != 0 && i < node->channels; i++)
+            number_set(view_row(to, row), node->kernels->dtype, i, NAN);
     }
 }
 

@@ -58,7 +58,7 @@ struct Node {
     // From the recording.
     Shape shape;
     double settings[MOST_SETTINGS];
-    const Tensor *numbers; // of a constant, or a parameter's first values
+    const Tensor *numbers; // a constant, a parameter's first values, or as its operation says
     const void *graph;
     Init init;
 
@@ -109,17 +109,19 @@ typedef struct {
 } Slice;
 
 typedef enum {
-    TAKES_SHAPE = 1,     // the recording gives it
-    PER_EXAMPLE = 2,     // even if its inputs are shared, or it has none
-    NO_GRADIENT = 4,     // goes back through it
-    IS_RANDOM = 8,       // in training
-    REUSES_DELTA = 16,   // its delta may be its input's memory
-    SPARES_VALUE = 32,   // going back does not need its value
-    TAKES_UNPADDED = 64, // it can read a user's rows where they lie
-    RECTIFIES = 128,     // if asked
-    FINISHES = 256,      // its sums, with a batch norm's factors too
-    SPARES_INPUTS = 512, // going back does not need their values
-    NEVER_TILED = 1024,  // it is quicker on many examples
+    TAKES_SHAPE = 1,      // the recording gives it
+    PER_EXAMPLE = 2,      // even if its inputs are shared, or it has none
+    NO_GRADIENT = 4,      // goes back through it
+    IS_RANDOM = 8,        // in training
+    REUSES_DELTA = 16,    // its delta may be its input's memory
+    SPARES_VALUE = 32,    // going back does not need its value
+    TAKES_UNPADDED = 64,  // it can read a user's rows where they lie
+    RECTIFIES = 128,      // if asked
+    FINISHES = 256,       // its sums, with a batch norm's factors too
+    SPARES_INPUTS = 512,  // going back does not need their values
+    NEVER_TILED = 1024,   // it is quicker on many examples
+    TAKES_NUMBERS = 2048, // the recording may give it a tensor
+    TAKES_BIAS = 4096,    // as a third input
 } Trait;
 
 struct Operation {

@@ -30,6 +30,7 @@ static const struct {
     {&slice_operation, 1},
     {&broadcast_operation, 1},
     {&concat_operation, 1},
+    {&gather_operation, 1},
     {&one_hot_operation, 1},
     {&dropout_operation, 1},
     {&noise_operation, 1},

@@ -7,7 +7,7 @@
 extern const Operation input_operation, target_operation, parameter_operation, constant_operation,
     product_operation, matmul_operation, wiring_operation, log_softmax_operation, dropout_operation,
     noise_operation, one_hot_operation, detach_operation, reshape_operation, transpose_operation,
-    slice_operation, broadcast_operation, concat_operation, batch_norm_operation,
+    slice_operation, broadcast_operation, concat_operation, gather_operation, batch_norm_operation,
     standardise_operation, embedding_operation, attention_operation;
 extern const Operation activation_operations[ACTIVATION_CUSTOM + 1],
     function_operations[FUNCTION_COUNT], operator_operations[OPERATOR_COUNT];

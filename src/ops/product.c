@@ -90,7 +90,7 @@ const Operation product_operation = {
     "product",
     .fewest_inputs = 2,
     .most_inputs = 3,
-    .traits = SPARES_VALUE | TAKES_UNPADDED,
+    .traits = SPARES_VALUE | TAKES_UNPADDED | TAKES_BIAS,
     .weight_inputs = 1 << WEIGHTS | 1 << BIAS,
     .infer = infer,
     .plan = plan,

@@ -29,16 +29,18 @@ static const char *infer_parameter(Node *node) {
     return infer_numbers(node);
 }
 
+// Its numbers say for each input how many rows it indexes, or 0 if it is no index.
 static const char *infer_input(Node *node) {
     bool fits = isnan(node->settings[0]) || setting_up_to(node, 0, 1 << 24);
-    return fits ? NULL : "there may be from 1 to 2^24 kinds of token";
+    return fits ? infer_numbers(node) : "there may be from 1 to 2^24 kinds of token";
 }
 
-const Operation input_operation = {"input", .traits = TAKES_SHAPE | PER_EXAMPLE,
+const Operation input_operation = {"input", .traits = TAKES_SHAPE | TAKES_NUMBERS | PER_EXAMPLE,
                                    .settings = {"tokens", "white"}, .infer = infer_input};
 const Operation target_operation = {"target", .traits = TAKES_SHAPE | PER_EXAMPLE};
-const Operation parameter_operation = {"parameter", .traits = TAKES_SHAPE,
+const Operation parameter_operation = {"parameter", .traits = TAKES_SHAPE | TAKES_NUMBERS,
                                        .settings = {"statistic", "fan_in", "fan_out"},
                                        .infer = infer_parameter};
-const Operation constant_operation = {"constant", .traits = TAKES_SHAPE, .settings = {"value"},
-                                      .infer = infer_constant, .forward = forward_constant};
+const Operation constant_operation = {"constant", .traits = TAKES_SHAPE | TAKES_NUMBERS,
+                                      .settings = {"value"}, .infer = infer_constant,
+                                      .forward = forward_constant};

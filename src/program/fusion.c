@@ -31,8 +31,9 @@ static void rewrite(Node *node, const Operation *operation, Node *x, Node *weigh
 void program_merge(Node *sum) {
     Node *term = NULL, *bias = NULL, *standard = NULL, *scale = NULL;
     if (!split(sum, OPERATOR_add, &term, &bias)) return;
-    if (term->operation == &product_operation && term->input_count == 2) {
-        rewrite(sum, &product_operation, term->inputs[0], term->inputs[1], bias);
+    if (term->operation->traits & TAKES_BIAS && term->input_count == 2) {
+        rewrite(sum, term->operation, term->inputs[0], term->inputs[1], bias);
+        memcpy(sum->settings, term->settings, sizeof sum->settings);
     } else if (split(term, OPERATOR_multiply, &standard, &scale) &&
                standard->operation == &standardise_operation) {
         rewrite(sum, &layer_norm_operation, standard->inputs[0], scale, bias);

@@ -26,6 +26,13 @@ static bool is_weight(const Node *node, size_t input) {
     return node->operation->weight_inputs >> input & 1;
 }
 
+// An operation on examples needs only the one row that a shared input is copies of.
+static Node *source_of(const Program *program, const Node *node, size_t input) {
+    Node *source = node->inputs[input];
+    bool is_repeated = source->is_shared && !node->is_shared && !is_weight(node, input);
+    return program->is_fused && is_repeated ? row_behind(source) : source;
+}
+
 // A node with no uses is dead. What the outputs do not need belongs to the objective.
 static void count_uses(Program *program) {
     for (Node *node = program->nodes; node < program->nodes + program->recorded; node++) {
@@ -36,8 +43,9 @@ static void count_uses(Program *program) {
     for (Node *node = program->nodes + program->recorded; node-- > program->nodes;) {
         if (!node->uses && !node->is_objective) node->uses = 1;
         for (size_t i = 0; node->uses && i < node->input_count; i++) {
-            node->inputs[i]->uses++;
-            node->inputs[i]->is_objective &= node->is_objective;
+            Node *source = source_of(program, node, i);
+            source->uses++;
+            source->is_objective &= node->is_objective;
         }
     }
 }
@@ -74,17 +82,19 @@ static void find_agreement(const Program *program) {
     for (size_t i = 0; i < program->parameters.count; i++)
         program->parameters.nodes[i]->has_one_user = true;
     for (Node *node = program->nodes; node < program->nodes + program->recorded; node++)
-        for (size_t i = 0; node->uses && i < node->input_count; i++)
-            if (node->inputs[i]->uses > 1 && !(i == 1 && node->operation == &product_operation))
-                node->inputs[i]->has_one_user = false;
+        for (size_t i = 0; node->uses && i < node->input_count; i++) {
+            Node *source = source_of(program, node, i);
+            if (source->uses > 1 && !(i == 1 && node->operation == &product_operation))
+                source->has_one_user = false;
+        }
 }
 
-static Node *for_each_example(Program *program, Node *node, bool is_objective, Stretch *order) {
-    if (!node->is_shared) return node;
-    Node *repeat = add_link(program, &repeat_operation, node);
-    if (program->is_fused) repeat->inputs[0] = row_behind(node);
+static Node *for_each_example(Program *program, const Node *user, size_t input, Stretch *order) {
+    if (!user->inputs[input]->is_shared) return user->inputs[input];
+    Node *repeat = add_link(program, &repeat_operation, user->inputs[input]);
+    repeat->inputs[0] = source_of(program, user, input);
     repeat->is_shared = false;
-    repeat->is_objective = is_objective;
+    repeat->is_objective = user->is_objective;
     return order->nodes[order->count++] = repeat;
 }
 
@@ -92,8 +102,7 @@ static void add_examples_nodes(Program *program, bool of_objective, Stretch *ord
     for (Node *node = program->nodes; node < program->nodes + program->recorded; node++) {
         if (!node->uses || node->is_shared || node->is_objective != of_objective) continue;
         for (size_t i = 0; i < node->input_count; i++)
-            if (!is_weight(node, i))
-                node->inputs[i] = for_each_example(program, node->inputs[i], of_objective, order);
+            if (!is_weight(node, i)) node->inputs[i] = for_each_example(program, node, i, order);
         order->nodes[order->count++] = node;
     }
 }

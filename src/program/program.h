@@ -85,7 +85,7 @@ void program_find_dependence(Program *);
 
 // The one row that a shared value is copies of, or else the value itself.
 Node *row_behind(Node *);
-// Makes an added bias part of the product or the layer norm before it.
+// Makes an added bias part of the product, convolution or layer norm before it.
 void program_merge(Node *);
 
 // Says which nodes share memory or work, unless all values are to be kept.

@@ -32,8 +32,9 @@ static void check_arithmetic(size_t count) {
                                 count);
             for (size_t i = 0; i < count; i++) {
                 double x = at(a, 0, i), y = at(b, 0, i * b_step);
-                double expected = (double[]){x + y,     x - y,      x * y,     x / y,
-                                             pow(x, y), fmax(x, y), fmin(x, y)}[operation];
+                double expected =
+                    (double[]){x + y,      x - y,      x * y, x / y,  pow(x, y),
+                               fmax(x, y), fmin(x, y), x < y, x == y, y != 0 ? x : 0}[operation];
                 expect_near("combine", at(result, 0, i), expected, epsilon() * fabs(expected));
             }
         }

@@ -120,6 +120,11 @@ static void check_elementary_functions(void) {
     under_test->map[FUNCTION_cos](&elements);
     for (size_t i = 0; i < COUNT; i++)
         expect_near("cos", at(y, 0, i), cosl(at(x, 0, i)), 2 * epsilon());
+    under_test->map[FUNCTION_erf](&elements);
+    for (size_t i = 0; i < COUNT; i++)
+        expect_near("erf", at(y, 0, i), erfl(at(x, 0, i)), 8 * epsilon());
+    under_test->map[FUNCTION_floor](&elements);
+    for (size_t i = 0; i < COUNT; i++) expect_near("floor", at(y, 0, i), floorl(at(x, 0, i)), 0);
 
     release_matrices();
 }

@@ -1,6 +1,8 @@
 -- Random networks, from all the operations.
 local nn = require "nnlua"
+local picks = require "nnlua.model.picks"
 local plain = require "support.plain"
+local values = require "nnlua.model.value"
 
 local random = math.random
 
@@ -86,6 +88,30 @@ local function pooling(x)
   return (random(4) == 1 and pool() or pool(window, { stride = extent(x, 2) }))(x)
 end
 
+-- Backwards through the rows, with some columns twice and some absent.
+local function gathered(x)
+  local width, rows = width_of(x), count_of(x) // width_of(x)
+  local places = random(2) == 1 and plain.list(size(), function() return random(-1, width - 1) end)
+    or nil
+  local axes = {
+    { size = rows, stride = -width },
+    { size = places and #places or width, stride = 1, places = places },
+  }
+  return values.emit {
+    op = "gather",
+    x,
+    shape = { rows, axes[2].size },
+    numbers = picks.encode((rows - 1) * width, axes),
+  }
+end
+
+-- Of the operations that only imports record.
+local function stepped(x)
+  local test =
+    values.combine(pick { "less", "equal" }, values.emit { op = "floor", x:sin() + 0.321 }, 0)
+  return values.combine("select", values.emit { op = "erf", x }, test) + x / 2
+end
+
 -- Each keeps its numbers moderate, so that finite differences stay exact.
 -- stylua: ignore
 local MOVES = {
@@ -134,6 +160,8 @@ local MOVES = {
   function(x) return pick { nn.rnn, nn.gru, nn.lstm }(size(), { bidirectional = random(3) == 1, bias = random(4) > 1 })(sequence(x)) end,
   function(x) return nn.last()(pick { nn.gru, nn.lstm }(size())(sequence(x))) end,
   function(x) return nn.attention(2 - width_of(x) % 2, { causal = random(2) == 1 })(nn.positions()(sequence(x))) end,
+  gathered,
+  stepped,
   function(x) return graph(count_of(x))(x:reshape(-1)) end,
   function(x) local twice = nn.shared(graph(2)) return twice(twice(nn.dense(2)(x:reshape(-1)))) end,
 }

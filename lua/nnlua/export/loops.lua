@@ -2,6 +2,7 @@
 -- A loop reads the arrays a, b, c, ... and fills y. All are flat, and count from 0.
 
 local image_loops = require "nnlua.export.image_loops"
+local picks = require "nnlua.model.picks"
 local sequence_loops = require "nnlua.export.sequence_loops"
 local shapes = require "nnlua.model.shapes"
 local tables = require "nnlua.support.tables"
@@ -23,7 +24,7 @@ local FORMULAS = {
   relu = "x < 0 ? 0 : x",
   leaky_relu = "x < 0 ? x / 100 : x",
   elu = "x < 0 ? expm1(x) : x",
-  gelu = "x * erfc(x * real(-0.7071067811865476)) / 2",
+  gelu = "x * (1 + erf(x * real(0.7071067811865476))) / 2",
   silu = "x / (1 + exp(-x))",
   softplus = "max(x, 0) + log1p(exp(-abs(x)))",
   exp = "exp(x)",
@@ -34,6 +35,8 @@ local FORMULAS = {
   cos = "cos(x)",
   negate = "-x",
   square = "x * x",
+  erf = "erf(x)",
+  floor = "x - x == 0 ? real(floor(x) + 0.0) : x",
   add = "x + z",
   subtract = "x - z",
   multiply = "x * z",
@@ -41,6 +44,9 @@ local FORMULAS = {
   power = "pow(x, z)",
   maximum = "x > z or x ~= x ? x : z",
   minimum = "x < z or x ~= x ? x : z",
+  less = "x < z ? real(1.0) : real(0.0)",
+  equal = "x == z ? real(1.0) : real(0.0)",
+  select = "z ~= 0 ? x : 0",
 }
 
 for op, formula in pairs(FORMULAS) do
@@ -215,39 +221,59 @@ function loops.concat(operation, ...)
   return table.concat(lines, "\n") .. "\nend", sizes
 end
 
----Walks the result's axes, and steps through the input by a stride for each.
----@param shape nn.Shape
----@param strides integer[]
+---Walks the result's axes, and steps through the input by a stride for each. A list holds each place
+---plus 1, so that 0 is an absent one.
+---@param start integer
+---@param axes nn.PickedAxis[]
 ---@return string
-local function strided(shape, strides)
-  local lines, terms = { "whole k = 0" }, {}
-  for axis, size in ipairs(shape) do
-    lines[axis + 1] = ("for i%d < %d do"):format(axis, size)
-    terms[axis] = ("i%d * %d"):format(axis, strides[axis])
+---@return nil
+---@return table<string, integer[]> lists
+local function strided(start, axes)
+  local lines, terms, tests, lists = { "whole k = 0" }, { tostring(start) }, {}, {}
+  for number, axis in ipairs(axes) do
+    local place = "i" .. number
+    lines[number + 1] = ("for %s < %d do"):format(place, axis.size)
+    if axis.places then
+      lists["places" .. number] = tables.map(axis.places, function(at) return at + 1 end)
+      tests[#tests + 1] = ("places%d[%s] > 0"):format(number, place)
+      place = ("(whole(places%d[%s]) - 1)"):format(number, place)
+    end
+    terms[number + 1] = ("%s %s * %d"):format(
+      axis.stride < 0 and "-" or "+",
+      place,
+      math.abs(axis.stride)
+    )
   end
-  return ("%s\ny[k] = a[%s]\nk = k + 1%s"):format(
+  local number = "a[" .. table.concat(terms, " "):gsub("^0 %+ ", "") .. "]"
+  if tests[1] then number = ("%s ? %s : 0"):format(table.concat(tests, " and "), number) end
+  return ("%s\ny[k] = %s\nk = k + 1%s"):format(
     table.concat(lines, "\n"),
-    table.concat(terms, " + "),
-    ("\nend"):rep(#shape)
-  )
+    number,
+    ("\nend"):rep(#axes)
+  ),
+    nil,
+    lists
 end
 
----@param shape nn.Shape
----@return integer[] with 0 for an axis of size 1
-local function strides_of(shape)
-  local strides = {}
-  for axis, size in ipairs(shape) do
-    strides[axis] = size > 1 and around(shape, axis).after or 0
+function loops.gather(operation) return strided(picks.decode(operation.numbers)) end
+
+---@param from nn.Shape
+---@param to nn.Shape
+---@return nn.PickedAxis[] that stay in place along an axis of size 1
+local function axes_of(from, to)
+  local axes = {}
+  for axis, size in ipairs(from) do
+    axes[axis] = { size = to[axis], stride = size > 1 and around(from, axis).after or 0 }
   end
-  return strides
+  return axes
 end
 
-function loops.broadcast(operation, a) return strided(operation.shape, strides_of(a)) end
+function loops.broadcast(operation, a) return strided(0, axes_of(a, operation.shape)) end
 
 function loops.transpose(operation, a)
-  local strides, first, second = strides_of(a), operation.first, operation.second
-  strides[first], strides[second] = strides[second], strides[first]
-  return strided(operation.shape, strides)
+  local axes, first, second = axes_of(a, a), operation.first, operation.second
+  axes[first], axes[second] = axes[second], axes[first]
+  return strided(0, axes)
 end
 
 function loops.one_hot()

@@ -5,6 +5,8 @@
 local onnx_images = require "nnlua.export.onnx_images"
 local onnx_scaling = require "nnlua.export.onnx_scaling"
 local onnx_sequences = require "nnlua.export.onnx_sequences"
+local picks = require "nnlua.model.picks"
+local shapes = require "nnlua.model.shapes"
 local tables = require "nnlua.support.tables"
 
 ---@alias nn.OnnxForm fun(graph: nn.OnnxGraph, operation: nn.Operation, ...: string): string
@@ -28,6 +30,8 @@ for op, operator in pairs {
   sin = "Sin",
   cos = "Cos",
   negate = "Neg",
+  erf = "Erf",
+  floor = "Floor",
   add = "Add",
   subtract = "Sub",
   multiply = "Mul",
@@ -44,6 +48,15 @@ for _, op in ipairs { "linear", "detach", "dropout" } do
 end
 
 function forms.square(graph, _, x) return graph:op("Mul", { x, x }) end
+
+for op, operator in pairs { less = "Less", equal = "Equal" } do
+  forms[op] = function(graph, _, ...) return graph:cast(graph:op(operator, { ... }), graph.dtype) end
+end
+
+function forms.select(graph, _, x, test)
+  local zero = graph:number(0)
+  return graph:op("Where", { graph:op("Equal", { test, zero }), zero, x })
+end
 
 function forms.silu(graph, _, x) return graph:op("Mul", { x, graph:op("Sigmoid", { x }) }) end
 
@@ -63,6 +76,7 @@ for _, op in ipairs {
   "silu",
   "gelu",
   "cos",
+  "erf",
   "rnn",
   "gru",
   "lstm",
@@ -164,6 +178,13 @@ function forms.slice(graph, operation, x)
     graph:integers { operation.last },
     graph:integers { operation.axis },
   })
+end
+
+---A zero goes in front of the numbers, for the absent places.
+function forms.gather(graph, operation, x)
+  local numbers = graph:op("Pad", { graph:op("Flatten", { x }), graph:integers { 0, 1, 0, 0 } })
+  local places = picks.sources(operation.numbers, shapes.count(operation.input_shapes[1]))
+  return graph:gather(numbers, places, operation.shape)
 end
 
 function forms.concat(graph, operation, ...)

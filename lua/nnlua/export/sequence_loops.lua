@@ -65,8 +65,9 @@ function loops.embedding(_, _, rows)
   return [[
     for p < $positions do
       whole token = a[p] >= 1 and a[p] <= $kinds ? whole(a[p]) : 0
+      real otherwise = a[p] == 0 ? 0 : NAN
       for j < $channels do
-        y[p * $channels + j] = token > 0 ? b[(token - 1) * $channels + j] : 0
+        y[p * $channels + j] = token > 0 ? b[(token - 1) * $channels + j] : otherwise
       end
     end]],
     { kinds = rows[1] }

@@ -62,13 +62,4 @@ function source.lua(value)
     or "{" .. table.concat(entries, ", ") .. "}"
 end
 
----@param tensor nn.Tensor
----@param suffix string
----@param infinity string
----@return string its numbers, each followed by a comma
-function source.numbers(tensor, suffix, infinity)
-  local literals = core.literals(tensor, suffix)
-  return literals:find("inf", 1, true) and literals:gsub("inf[^,]*", infinity) or literals
-end
-
 return source

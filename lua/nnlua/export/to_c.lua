@@ -169,11 +169,7 @@ local function write_arrays(write, model, names)
     if array.numbers or array.places then
       names[array] = "numbers" .. array.number
       local entries = array.places and source.list(array.places)
-        or source.numbers(
-          array.numbers,
-          array.numbers:dtype() == "float32" and "f" or "",
-          "INFINITY"
-        )
+        or core.literals(array.numbers, array.numbers:dtype() == "float32" and "f" or "")
       write(
         "\nstatic const $type $array[] = {$entries\n};\n",
         { type = type_of(array), array = names[array], entries = entries }

@@ -16,6 +16,7 @@ local OPENING = [[
 --   predict(row) gives $answer.
 local abs, cos, exp, floor, log = math.abs, math.cos, math.exp, math.floor, math.log
 local max, sin, sqrt = math.max, math.sin, math.sqrt
+local INFINITY, NAN = math.huge, 0 / 0
 
 -- Numbers come in parts, since a function may hold only so many constants. Arrays count from 0.
 local function join(parts)
@@ -35,16 +36,16 @@ local HELPERS = {
   tanh = "local function tanh(x) return abs(x) < 1e-5 and x or 2 / (1 + exp(-2 * x)) - 1 end",
   expm1 = "local function expm1(x) return abs(x) < 1e-9 and x or exp(x) - 1 end",
   log1p = "local function log1p(x) return x < 1e-9 and x or log(1 + x) end",
-  erfc = [[
-local function erfc(x)
-  if abs(x) > 6 then return x > 0 and 0 or 2 end
+  erf = [[
+local function erf(x)
+  if abs(x) > 6 then return x > 0 and 1 or -1 end
   local term, sum, n = x, x, 1
   while abs(term) > 1e-16 * abs(sum) do
     n = n + 2
     term = term * 2 * x * x / n
     sum = sum + term
   end
-  return 1 - sum * exp(-x * x) * 1.1283791670955126
+  return sum * exp(-x * x) * 1.1283791670955126
 end]],
 }
 
@@ -165,9 +166,7 @@ local function numbers(tensor)
   local parts = {}
   for first = 1, rows * columns, PART do
     local part = core.slice(tensor, first, 1, math.min(PART, rows * columns - first + 1))
-    parts[#parts + 1] = "function() return {"
-      .. source.numbers(part, "", "math.huge")
-      .. "\n  } end"
+    parts[#parts + 1] = "function() return {" .. core.literals(part, "") .. "\n  } end"
   end
   return "join{" .. table.concat(parts, ", ") .. "}"
 end

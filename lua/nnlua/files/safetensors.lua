@@ -184,14 +184,8 @@ function Archive:read(entry)
   for axis = 2, #entry.shape - 1 do
     columns = columns * entry.shape[axis]
   end
-  local bytes, half = self:bytes(entry), FLOAT_BYTES[entry.dtype] == 2 and entry.dtype or nil
-  return core.from_bytes(
-    rows,
-    columns,
-    entry.dtype == "F64" and "float64" or "float32",
-    bytes,
-    half
-  )
+  local dtype = entry.dtype == "F64" and "float64" or "float32"
+  return core.from_bytes(rows, columns, dtype, self:bytes(entry), entry.dtype)
 end
 
 ---Calls a function with the archive in a file.

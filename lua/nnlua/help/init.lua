@@ -115,9 +115,9 @@ function help.public()
   add("nn.", require "nnlua")
   add("net:", core.network_metatable.__index)
   add("tensor:", core.tensor_metatable.__index)
+  add("value:", require "nnlua.model.value_methods")
   for prefix, module in pairs {
     ["data:"] = "data.dataset",
-    ["value:"] = "model.value",
     ["search:"] = "evolve",
     ["stream:"] = "model.stream",
     ["figure:"] = "plot.figure",

@@ -19,6 +19,8 @@
 ---@field set_optimizer fun(net: nn.Network, id: integer, settings: table)
 ---@field set_labels fun(net: nn.Network, targets: table<nn.Label, number>?)
 ---@field set_scaling fun(net: nn.Network, scaling: nn.Scaling)
+---@field set_ports fun(net: nn.Network, sides: table[])
+---@field row_by_name fun(net: nn.Network, lists: table): nn.Tensor
 ---@field set_reader fun(read: function)
 ---@field initialise fun(net: nn.Network, seed: integer?)
 ---@field copy_learning fun(net: nn.Network, twin: nn.Network)
@@ -58,8 +60,10 @@
 ---@field min fun(a: any, b: any): any
 ---@field is_tensor fun(value: any): boolean
 ---@field to_bytes fun(tensor: nn.Tensor): string
----@field from_bytes fun(rows: integer, columns: integer, dtype: nn.Dtype, bytes: string, half: string?): nn.Tensor
+---@field from_bytes fun(rows: integer, columns: integer, dtype: nn.Dtype, bytes: string, stored: string): nn.Tensor
 ---@field concat fun(tensors: nn.Tensor[], axis: any): nn.Tensor
+---@field compute fun(op: string, a: nn.Tensor, b: nn.Tensor?): nn.Tensor
+---@field gather fun(tensor: nn.Tensor, picks: nn.Tensor): nn.Tensor
 ---@field take fun(tensor: nn.Tensor, order: nn.Tensor?, first: integer, count: integer): nn.Tensor
 ---@field slice fun(tensor: nn.Tensor, first: integer, rows: integer, columns: integer): nn.Tensor
 ---@field classes_of fun(rows: nn.Tensor, threshold: number?): classes: nn.Tensor, probabilities: nn.Tensor
@@ -125,6 +129,8 @@
 ---@field check_writable fun(path: string)
 ---@field write_file fun(path: string, source: string[]|fun(): string?)
 ---@field pack_onnx fun(model: table): string
+---@field read_onnx fun(path: string): table
+---@field real_file fun(path: string): string?
 ---@field lock fun(file: file*): boolean
 ---@field append fun(file: file*, path: string, length: integer, text: string)
 ---@field hash fun(value: string|nn.Tensor): integer

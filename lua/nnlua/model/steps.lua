@@ -21,7 +21,7 @@ end
 
 ---Each gives a result's trail from that of its input. The rest go step by step.
 ---@type table<string, fun(trail: nn.Trail, operation: nn.Operation, from: nn.Shape): nn.Trail|false|nil>
-local RULES = { last = function() end }
+local RULES = { last = function() end, gather = function() end }
 
 ---A result is no padding if the step at its window's `anchor` is none.
 local function through_windows(trail, operation, from)

@@ -20,7 +20,8 @@ static const Tensor *promoted(lua_State *L, int index, Dtype dtype) {
 }
 
 #define NAME(name) #name,
-static const char *const operator_names[] = {OPERATORS(NAME)};
+static const char *const operator_names[] = {OPERATORS(NAME) NULL};
+static const char *const function_names[] = {FUNCTIONS(NAME) NULL};
 
 static bool axis_fits(size_t a, size_t b) {
     return a == b || a == 1 || b == 1;
@@ -144,6 +145,14 @@ static int t_matmul(lua_State *L) {
     return 1;
 }
 
+// compute(name, tensor [, other]): any function or operator of the catalog
+static int core_compute(lua_State *L) {
+    bool is_pair = !lua_isnoneornil(L, 3);
+    int id = luaL_checkoption(L, 1, NULL, is_pair ? operator_names : function_names);
+    lua_remove(L, 1);
+    return is_pair ? combine(L, id) : apply(L, id);
+}
+
 const luaL_Reg arithmetic_operators[] = {
     {"__add", t_add}, {"__sub", t_sub}, {"__mul", t_mul}, {"__div", t_div},
     {"__pow", t_pow}, {"__unm", t_unm}, {NULL, NULL},
@@ -155,4 +164,5 @@ const luaL_Reg arithmetic_methods[] = {
     {"matmul", t_matmul}, {NULL, NULL},
 };
 
-const luaL_Reg arithmetic_functions[] = {{"max", nn_max}, {"min", nn_min}, {NULL, NULL}};
+const luaL_Reg arithmetic_functions[] = {
+    {"max", nn_max}, {"min", nn_min}, {"compute", core_compute}, {NULL, NULL}};

@@ -54,12 +54,16 @@ static int core_literals(lua_State *L) {
     luaL_buffinit(L, &buffer);
     for (size_t i = 0; i < tensor_count(tensor); i++) {
         char text[NUMBER_TEXT_SIZE];
-        cell_write_number(text, number_get(tensor->data, tensor->dtype, i),
-                          tensor->dtype == DTYPE_FLOAT32);
+        double value = number_get(tensor->data, tensor->dtype, i);
         luaL_addstring(&buffer, i % IN_A_LINE ? " " : "\n    ");
-        luaL_addstring(&buffer, text);
-        luaL_addstring(&buffer, strpbrk(text, ".e") ? "" : ".0");
-        luaL_addstring(&buffer, suffix);
+        if (isfinite(value)) {
+            cell_write_number(text, value, tensor->dtype == DTYPE_FLOAT32);
+            luaL_addstring(&buffer, text);
+            luaL_addstring(&buffer, strpbrk(text, ".e") ? "" : ".0");
+            luaL_addstring(&buffer, suffix);
+        } else {
+            luaL_addstring(&buffer, isnan(value) ? "NAN" : value > 0 ? "INFINITY" : "-INFINITY");
+        }
         luaL_addchar(&buffer, ',');
     }
     luaL_pushresult(&buffer);

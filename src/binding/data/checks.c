@@ -58,6 +58,18 @@ void check_class_numbers(lua_State *L, const Tensor *tensor, size_t classes, boo
     }
 }
 
+void check_indexes(lua_State *L, const Tensor *tensor, size_t first_row, const Tensor *lengths) {
+    for (size_t i = 0; i < tensor_count(tensor); i++) {
+        double value = number_get(tensor->data, tensor->dtype, i);
+        double length = number_get(lengths->data, lengths->dtype, i % tensor->columns);
+        if (length > 0 && !(value >= -length && value < length && value == floor(value)))
+            fail(L,
+                 "row %zu, column %zu of the inputs is %.9g, but it is an index: a whole number "
+                 "from 0 to %.9g",
+                 first_row + i / tensor->columns + 1, i % tensor->columns + 1, value, length - 1);
+    }
+}
+
 void check_tokens(lua_State *L, const Tensor *tensor, size_t first_row, size_t kinds) {
     for (size_t i = 0; i < tensor_count(tensor); i++) {
         double value = number_get(tensor->data, tensor->dtype, i);

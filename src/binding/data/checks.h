@@ -19,5 +19,7 @@ void check_probabilities(lua_State *L, const Tensor *, const char *name, LossId)
 // Whole numbers from 1 to `classes`. With several in a row, 0 is no target.
 void check_class_numbers(lua_State *L, const Tensor *, size_t classes, bool are_steps);
 void check_tokens(lua_State *L, const Tensor *, size_t first_row, size_t kinds);
+// Each column with a length above 0 indexes so many rows, from 0 or back from the end.
+void check_indexes(lua_State *L, const Tensor *, size_t first_row, const Tensor *lengths);
 
 #endif

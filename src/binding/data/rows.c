@@ -245,6 +245,13 @@ void table_fill(lua_State *L, int index, Form form, size_t first, size_t count,
     }
 }
 
+void table_trim(lua_State *L, int table, size_t length) {
+    for (size_t extra = lua_rawlen(L, table); extra > length; extra = lua_rawlen(L, table)) {
+        lua_pushnil(L);
+        lua_rawseti(L, table, (lua_Integer)extra);
+    }
+}
+
 void push_in_form(lua_State *L, int tensor_index, Form form) {
     const Tensor *tensor = check_tensor(L, tensor_index);
     Source source = tensor_source(tensor);

@@ -45,5 +45,7 @@ void push_empty_table(lua_State *L, Form, Dims);
 void table_fill(lua_State *L, int index, Form, size_t first, size_t count, const Source *from);
 // Pushes a tensor's numbers in a form.
 void push_in_form(lua_State *L, int tensor_index, Form);
+// Removes what an earlier, longer result left in a table.
+void table_trim(lua_State *L, int table, size_t length);
 
 #endif

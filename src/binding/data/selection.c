@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "binding/data/rows.h"
+#include "tensor/picks.h"
 #include "tensor/sampling.h"
 #include "train/metrics.h"
 
@@ -37,6 +38,18 @@ static int core_slice(lua_State *L) {
     size_t size = dtype_size(tensor->dtype);
     memcpy(push_tensor(L, rows, columns, tensor->dtype)->data, tensor->data + first * size,
            rows * columns * size);
+    return 1;
+}
+
+// gather(tensor, picks) -> one row; see tensor/picks.h
+static int core_gather(lua_State *L) {
+    const Tensor *tensor = check_tensor(L, 1);
+    Picks picks;
+    luaL_argcheck(L,
+                  tensor->dtype != DTYPE_PIXEL &&
+                      picks_read(&picks, check_tensor(L, 2), tensor_count(tensor)),
+                  2, "picks");
+    picks_copy(&picks, push_tensor(L, 1, picks.count, tensor->dtype), tensor);
     return 1;
 }
 
@@ -106,6 +119,8 @@ static int core_tally(lua_State *L) {
 }
 
 const luaL_Reg selection_functions[] = {
-    {"take", core_take},   {"slice", core_slice},           {"fair_order", core_fair_order},
-    {"tally", core_tally}, {"classes_of", core_classes_of}, {NULL, NULL},
+    {"take", core_take},   {"gather", core_gather},
+    {"slice", core_slice}, {"fair_order", core_fair_order},
+    {"tally", core_tally}, {"classes_of", core_classes_of},
+    {NULL, NULL},
 };

@@ -1,4 +1,6 @@
 // Making tensors, and getting at their numbers.
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "binding/data/rows.h"
@@ -39,20 +41,24 @@ static int core_to_bytes(lua_State *L) {
     return 1;
 }
 
-// from_bytes(rows, columns, dtype, bytes, half) -> tensor. `half` is "F16" or "BF16", to widen
-// those.
+// from_bytes(rows, columns, dtype, bytes, stored) -> tensor. `stored` names the type of the bytes'
+// numbers as safetensors does: "F32", "BF16", "I64", "U8" and so on.
 static int core_from_bytes(lua_State *L) {
     size_t length = 0;
     const unsigned char *bytes = (const unsigned char *)luaL_checklstring(L, 4, &length);
-    const char *half = lua_tostring(L, 5);
+    const char *stored = luaL_checkstring(L, 5);
+    bool is_brain = *stored == 'B';
+    Encoding encoding = {(char)tolower(stored[is_brain]),
+                         (uint8_t)(strtol(stored + strcspn(stored, "1368"), NULL, 10) / 8), false};
     const Tensor *tensor = push_from_sizes(L, push_tensor);
-    luaL_argcheck(L, length == tensor_count(tensor) * (half ? 2 : dtype_size(tensor->dtype)), 4,
+    luaL_argcheck(L, encoding.size <= 8 && length == tensor_count(tensor) * encoding.size, 4,
                   "another length");
-    if (!half) memcpy(tensor->data, bytes, length);
-    for (size_t i = 0; half && i < tensor_count(tensor); i++) {
-        const unsigned char *pair = bytes + 2 * i, widened[4] = {0, 0, pair[0], pair[1]};
-        double value = *half == 'B' ? decode_number(widened, (Encoding){'f', 4, false})
-                                    : decode_number(pair, (Encoding){'f', 2, false});
+    if (encoding.kind == 'f' && encoding.size == dtype_size(tensor->dtype))
+        return memcpy(tensor->data, bytes, length), 1;
+    for (size_t i = 0; i < tensor_count(tensor); i++, bytes += encoding.size) {
+        double value = is_brain ? decode_number((unsigned char[]){0, 0, bytes[0], bytes[1]},
+                                                (Encoding){'f', 4, false})
+                                : decode_number(bytes, encoding);
         number_set(tensor->data, tensor->dtype, i, value);
     }
     return 1;

@@ -228,7 +228,7 @@ static double check_steps(lua_State *L, const Program *program, const Tensor *x)
 
 // To a network that scales its inputs, NaN is a missing value, and their size is no concern.
 static double check_inputs(lua_State *L, const Program *program, const Tensor *x) {
-    if (program->tokens) return check_tokens(L, x, 0, program->tokens), 0;
+    if (program->tokens) return 0;
     if (program->steps) return check_steps(L, program, x);
     if (!program->scaling) return check_finite(L, x, "the inputs", program->kernels->dtype);
     Cell cell;
@@ -241,7 +241,8 @@ static double check_inputs(lua_State *L, const Program *program, const Tensor *x
 static double check_values(lua_State *L, const Program *program, const Tensor *x, const Tensor *y,
                            LossId loss, Strictness strictness) {
     Dtype dtype = program->kernels->dtype;
-    double scale = strictness >= CHECK_FINITE || program->tokens ? check_inputs(L, program, x) : 0;
+    check_discrete(L, program, x, 0);
+    double scale = strictness >= CHECK_FINITE ? check_inputs(L, program, x) : 0;
     if (y->columns != program->targets) {
         check_class_numbers(L, y, program->output->channels, program->output->shape.rank > 1);
         return scale;
@@ -306,6 +307,7 @@ Batch read_batch(lua_State *L, Handle *handle, Goal goal, Needs needs, int weigh
         batch.scale =
             check_values(L, program, &inputs, &targets, handle->network.loss.id, CHECK_REACHABLE);
     } else {
+        check_discrete(L, program, &inputs, 0);
         check_inputs(L, program, &inputs);
         check_finite(L, &targets, name, program->kernels->dtype);
     }
@@ -355,7 +357,7 @@ static int core_inputs(lua_State *L) {
     const Program *program = &handle->network.program;
     Rows x = measure_inputs(L, handle, INPUTS);
     const Tensor *inputs = rows_push_tensor(L, &x, program_row_dtype(program));
-    if (program->tokens) check_tokens(L, inputs, 0, program->tokens);
+    check_discrete(L, program, inputs, 0);
     lua_pushboolean(L, x.form == FORM_FLAT);
     return 2;
 }

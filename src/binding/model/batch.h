@@ -2,6 +2,7 @@
 #ifndef NNLUA_BINDING_MODEL_BATCH_H
 #define NNLUA_BINDING_MODEL_BATCH_H
 
+#include "binding/data/checks.h"
 #include "binding/model/handle.h"
 
 // Each level includes the ones before it.
@@ -9,6 +10,14 @@ typedef enum { CHECK_SHAPES, CHECK_FINITE, CHECK_REACHABLE } Strictness;
 
 // It may leave a value on the stack, which the result needs.
 Rows measure_inputs(lua_State *L, const Handle *, int index);
+
+// Checks those inputs that are tokens or indexes.
+static inline void check_discrete(lua_State *L, const Program *program, const Tensor *x,
+                                  size_t first_row) {
+    if (program->tokens) check_tokens(L, x, first_row, program->tokens);
+    if (program->input->numbers && !program->scaling)
+        check_indexes(L, x, first_row, program->input->numbers);
+}
 
 // Reads arguments 2 and 3 as a user gives them, and prepares the network for them. A small batch
 // goes into the workspace, so nothing is allocated. `weights` is the index of a list, or 0.

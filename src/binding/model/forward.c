@@ -1,23 +1,15 @@
 // net:forward, the call that games make every frame.
-#include "binding/data/checks.h"
 #include "binding/model/batch.h"
+#include "binding/model/ports.h"
 
 enum { INPUTS = 2, OUT = 3, BRIEF_WORK = 2000 };
 
-// Removes what an earlier, longer result left in a table.
-static void trim(lua_State *L, int table, size_t length) {
-    for (size_t extra = lua_rawlen(L, table); extra > length; extra = lua_rawlen(L, table)) {
-        lua_pushnil(L);
-        lua_rawseti(L, table, (lua_Integer)extra);
-    }
-}
-
 static void shape_out_table(lua_State *L, Form form, Dims dims) {
     if (lua_rawequal(L, INPUTS, OUT)) return; // its rows have yet to be read
-    trim(L, OUT, form == FORM_NESTED ? dims.rows : dims.columns);
+    table_trim(L, OUT, form == FORM_NESTED ? dims.rows : dims.columns);
     for (size_t row = 1; form == FORM_NESTED && row <= dims.rows; row++) {
         if (lua_rawgeti(L, OUT, (lua_Integer)row) == LUA_TTABLE) {
-            trim(L, lua_gettop(L), dims.columns);
+            table_trim(L, lua_gettop(L), dims.columns);
         } else {
             lua_createtable(L, (int)dims.columns, 0);
             lua_rawseti(L, OUT, (lua_Integer)row);
@@ -76,7 +68,7 @@ static Source outputs_of(const Program *program, size_t rows, char *room) {
 static void check_rows(lua_State *L, const Program *program, const Rows *x, bool reuses) {
     if (reuses && !x->tensor && x->form == FORM_NESTED)
         rows_read(L, x, 0, x->rows, NULL, DTYPE_FLOAT64);
-    if (program->tokens && x->tensor) check_tokens(L, x->tensor, 0, program->tokens);
+    if (x->tensor) check_discrete(L, program, x->tensor, 0);
 }
 
 static int net_forward(lua_State *L) {
@@ -84,6 +76,7 @@ static int net_forward(lua_State *L) {
     Handle *handle = check_handle(L);
     Program *program = &handle->network.program;
     lua_settop(L, OUT);
+    if (handle->has_ports && is_by_name(L, INPUTS)) return forward_by_name(L, handle);
     Rows x = measure_inputs(L, handle, INPUTS);
     Form form = x.rows == 1 && x.form != FORM_NESTED ? FORM_FLAT : FORM_NESTED;
     bool reuses = !lua_isnil(L, OUT);
@@ -106,9 +99,8 @@ static int net_forward(lua_State *L) {
             pass.first = row;
         else
             rows_read(L, &x, row, pass.rows, given.data, dtype);
-        if (program->tokens && !x.tensor)
-            check_tokens(L, &(Tensor){pass.rows, x.columns, dtype, given.data}, row,
-                         program->tokens);
+        if (!x.tensor)
+            check_discrete(L, program, &(Tensor){pass.rows, x.columns, dtype, given.data}, row);
         View results =
             out ? view_from_row(tensor_view(out), row)
                 : (View){workspace->given_targets, program->outputs * program->kernels->size};
@@ -120,7 +112,7 @@ static int net_forward(lua_State *L) {
         Source outputs = outputs_of(program, pass.rows, results.data);
         if (!out) table_fill(L, OUT, form, row, pass.rows, &outputs);
     }
-    if (reuses && !out && form == FORM_FLAT) trim(L, OUT, program->outputs);
+    if (reuses && !out && form == FORM_FLAT) table_trim(L, OUT, program->outputs);
     lua_settop(L, OUT);
     return 1;
 }

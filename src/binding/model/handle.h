@@ -16,6 +16,7 @@ enum {
     KEEP_LABELS,     // label -> the number that stands for it as a target; or nil
     KEEP_CATEGORIES, // by column: name -> number, and at 0 any numbers that mean missing; or nil
     KEEP_SCALING,
+    KEEP_PORTS,
     KEEP_PROGRAM,
     KEEP_PARAMETERS,
     KEEP_WORKSPACE,
@@ -29,7 +30,8 @@ typedef struct {
     const Type *type;
     Network network;
     Shape input_shape, output_shape;
-    bool records_loss;   // the function at OWN_LOSS then records it for targets of a given width
+    bool records_loss; // the function at OWN_LOSS then records it for targets of a given width
+    bool has_ports;
     bool gradient_waits; // from `backward`, for `update`
     size_t edition;      // changes with the network's structure
 

@@ -143,6 +143,7 @@ static int core_replace(lua_State *L) {
     network.seed = handle->network.seed;
     network.epochs = handle->network.epochs;
     handle->network = network;
+    handle->has_ports = twin->has_ports;
     handle->input_shape = twin->input_shape, handle->output_shape = twin->output_shape;
     handle->edition++;
     for (int value = 1; value <= KEEP_COUNT; value++) {

@@ -40,7 +40,7 @@ static void read_node(lua_State *L, int table, Node *node) {
         node->settings[i] = lua_getfield(L, table, operation->settings[i]) == LUA_TNUMBER
                                 ? lua_tonumber(L, -1)
                                 : NAN;
-    if (operation->fewest_inputs > 0 && operation != &wiring_operation) return;
+    if (!(operation->traits & TAKES_NUMBERS) && operation != &wiring_operation) return;
     lua_getfield(L, table, "numbers");
     lua_getfield(L, table, "wiring");
     node->numbers = test_tensor(L, -2);
@@ -174,7 +174,8 @@ static int core_infer(lua_State *L) {
     return 0;
 }
 
-// operations() -> by name, a list of the settings of each, and whether it `takes_shape`
+// operations() -> by name, a list of the settings of each, and whether it `takes_shape` and
+// `takes_numbers`
 static int core_operations(lua_State *L) {
     lua_newtable(L);
     for (size_t i = 0; operation_at(i); i++) {
@@ -186,6 +187,8 @@ static int core_operations(lua_State *L) {
         }
         lua_pushboolean(L, (operation->traits & TAKES_SHAPE) != 0);
         lua_setfield(L, -2, "takes_shape");
+        lua_pushboolean(L, (operation->traits & TAKES_NUMBERS) != 0);
+        lua_setfield(L, -2, "takes_numbers");
         lua_setfield(L, -2, operation->name);
     }
     return 1;

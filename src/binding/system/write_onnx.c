@@ -101,4 +101,4 @@ static int core_pack_onnx(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg protobuf_functions[] = {{"pack_onnx", core_pack_onnx}, {NULL, NULL}};
+const luaL_Reg onnx_writing_functions[] = {{"pack_onnx", core_pack_onnx}, {NULL, NULL}};

@@ -1,0 +1,126 @@
+// gather(x): any of x's numbers, in any order and any shape, as its picks say.
+//
+// Its table has the place in x of each *run*: numbers that lie together in one row on both sides.
+#include "ops/operations.h"
+#include "tensor/picks.h"
+
+typedef struct {
+    uint32_t row, column;
+} Place;
+
+#define NOWHERE UINT32_MAX
+
+typedef struct {
+    size_t run;
+    Place places[];
+} Table;
+
+static bool read_picks(const Node *node, Picks *picks) {
+    return picks_read(picks, node->numbers, shape_count(&node->inputs[0]->shape));
+}
+
+static const char *infer(Node *node) {
+    Picks picks;
+    bool fit = read_picks(node, &picks) && picks.count == shape_count(&node->shape);
+    return fit ? NULL : "its picks must lie inside its input, and fill its shape";
+}
+
+static void plan(Node *node, Node *weights) {
+    (void)weights;
+    node->work += node->positions * node->channels / 2;
+}
+
+static size_t common_divisor(size_t a, size_t b) {
+    for (size_t rest = 0; b > 0; a = b, b = rest) rest = a % b;
+    return a;
+}
+
+static size_t longest_run(const Node *node, const Picks *picks) {
+    const PickedAxis *last = &picks->axes[picks->rank - 1];
+    const Node *x = node->inputs[0];
+    if (last->stride != 1 || last->places) return 1;
+    size_t run = common_divisor(last->size, node->channels);
+    if (x->positions == 1) return run;
+    for (const PickedAxis *axis = picks->axes; axis < last; axis++)
+        run = common_divisor(run, (size_t)(axis->stride < 0 ? -axis->stride : axis->stride));
+    return common_divisor(common_divisor(run, x->channels), (size_t)picks->start);
+}
+
+static size_t carve(Node *node, size_t examples, Arena *arena) {
+    (void)examples;
+    Picks picks;
+    read_picks(node, &picks);
+    size_t run = longest_run(node, &picks);
+    Table *table = node->tables =
+        arena_take(arena, sizeof *table + picks.count / run * sizeof(Place));
+    if (!table) return 0;
+    table->run = run;
+    const PickedAxis *last = &picks.axes[picks.rank - 1];
+    uint32_t channels = (uint32_t)node->inputs[0]->channels;
+    Place *place = table->places;
+    for (size_t line = 0; line < picks.count / last->size; line++) {
+        ptrdiff_t start = picks_line(&picks, line);
+        for (size_t i = 0; i < last->size; i += run) {
+            ptrdiff_t at = start + picked_offset(last, i);
+            *place++ = at < 0 ? (Place){NOWHERE, 0}
+                              : (Place){(uint32_t)at / channels, (uint32_t)at % channels};
+        }
+    }
+    return 0;
+}
+
+// Copies each run from x, or adds it back there. The constant arguments make it several loops.
+static inline __attribute__((always_inline)) void
+move_runs(const Node *node, const Slice *slice, bool goes_back, size_t run, Dtype dtype) {
+    const Node *x = node->inputs[0];
+    View own = goes_back ? delta_of(node, slice) : value_of(node, slice);
+    View far = goes_back ? delta_of(x, slice) : value_of(x, slice);
+    size_t size = dtype_size(dtype), bytes = node->channels * size, rows = node->positions;
+    for (size_t example = 0; example < slice->examples; example++) {
+        const Place *place = ((const Table *)node->tables)->places;
+        for (size_t row = 0; row < rows; row++, own.data += own.stride)
+            for (char *near = own.data; near < own.data + bytes; near += run * size, place++) {
+                if (place->row == NOWHERE) continue;
+                char *there = view_row(far, place->row) + place->column * size;
+                if (!goes_back)
+                    memcpy(near, there, run * size);
+                else if (run == 1)
+                    number_set(there, dtype, 0,
+                               number_get(there, dtype, 0) + number_get(near, dtype, 0));
+                else
+                    node->kernels->add_columns((View){there, 0}, (View){near, 0}, (Dims){1, run});
+            }
+        far = view_from_row(far, x->positions);
+    }
+}
+
+static inline __attribute__((always_inline)) void move(const Node *node, const Slice *slice,
+                                                       bool goes_back) {
+    size_t run = ((const Table *)node->tables)->run;
+    if (run == 1 && node->kernels->dtype == DTYPE_FLOAT32)
+        move_runs(node, slice, goes_back, 1, DTYPE_FLOAT32);
+    else
+        move_runs(node, slice, goes_back, run, node->kernels->dtype);
+}
+
+static void forward(const Node *node, const Slice *slice) {
+    clear_rows(value_of(node, slice), dims_of(node, slice).rows);
+    move(node, slice, false);
+}
+
+static void backward(const Node *node, const Slice *slice) {
+    clear_rows(delta_of(node->inputs[0], slice), dims_of(node->inputs[0], slice).rows);
+    move(node, slice, true);
+}
+
+const Operation gather_operation = {
+    "gather",
+    .fewest_inputs = 1,
+    .most_inputs = 1,
+    .traits = TAKES_SHAPE | TAKES_NUMBERS | PER_EXAMPLE | SPARES_VALUE | SPARES_INPUTS,
+    .infer = infer,
+    .plan = plan,
+    .carve = carve,
+    .forward = forward,
+    .backward = backward,
+};

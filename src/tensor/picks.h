@@ -1,0 +1,40 @@
+// Picks say where in a flat array each number of another comes from. They are nested loops: each
+// axis adds a stride for each of its places, which may be listed.
+//
+// In a tensor of float64 they are the start, and then for each axis its size, its stride, whether
+// it has a list, and that list. The place -1 is absent, and gives a zero.
+#ifndef NNLUA_TENSOR_PICKS_H
+#define NNLUA_TENSOR_PICKS_H
+
+#include "tensor/tensor.h"
+
+enum { MOST_PICKED_AXES = 12 };
+#define ABSENT (-((ptrdiff_t)1 << 48)) // it stays negative, whatever the other axes add
+
+typedef struct {
+    size_t size;
+    ptrdiff_t stride;
+    const double *places; // or NULL
+} PickedAxis;
+
+typedef struct {
+    ptrdiff_t start;
+    size_t rank, count;
+    PickedAxis axes[MOST_PICKED_AXES];
+} Picks;
+
+// Gives whether the tensor holds picks that stay inside an array of some length.
+bool picks_read(Picks *, const Tensor *, size_t length);
+
+static inline ptrdiff_t picked_offset(const PickedAxis *axis, size_t i) {
+    if (!axis->places) return (ptrdiff_t)i * axis->stride;
+    return axis->places[i] < 0 ? ABSENT : (ptrdiff_t)axis->places[i] * axis->stride;
+}
+
+// The offset for all axes but the last.
+ptrdiff_t picks_line(const Picks *, size_t line);
+
+// Fills a tensor from another of its type.
+void picks_copy(const Picks *, const Tensor *to, const Tensor *from);
+
+#endif
