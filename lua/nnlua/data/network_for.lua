@@ -118,6 +118,11 @@ function suited.network_for(data, hidden, options)
     #hidden
   )
   check.options(options, "nn.network_for", RULES)
+  if core.is_network(hidden[1]) and core.state(hidden[1]).ports then
+    check.fail(
+      "nn.network_for would scale the inputs, but an imported model needs them as it was trained: use nn.network"
+    )
+  end
   if data.vocabulary then return text_network(data, hidden, options) end
   if keeps_shape(data, hidden) then return shaped_network(data, hidden, options) end
   local ends = suited.ends_for(data)

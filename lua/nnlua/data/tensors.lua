@@ -162,6 +162,7 @@ local function grid_inputs(data, state)
         or ""
     )
   end
+  if state.ports then require("nnlua.model.ports").check_order(state.ports, data.shape) end
   if x:dtype() == "pixel" then return require("nnlua.data.images").in_units(x, state) end
   if #wanted ~= 2 or data.series then check_complete(data, x, data.features, MISSING_INPUT) end -- or NaN may be padding
   return x

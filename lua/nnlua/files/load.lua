@@ -245,6 +245,7 @@ function Reader:network(loss)
     labels.adopt(net, labels.for_outputs(model.classes, core.state(net).outputs))
   end
   if model.scaling then self:scaling(net) end
+  if model.ports then require("nnlua.model.ports").attach(net, model.ports) end
   self:sequences(core.state(net))
   core.state(net).is_open_ended = model.open_ended
   if model.threshold then net:set_threshold(model.threshold) end

@@ -188,6 +188,10 @@ function Writer:run(net, run)
   }
 end
 
+---@param given nn.Port
+---@return table
+local function port(given) return { name = pack(given.name), shape = given.shape } end
+
 ---@param net nn.Network
 ---@param given? table
 ---@param run? nn.UnfinishedRun
@@ -213,6 +217,8 @@ local function pieces_of(net, given, run)
       and { text = table.concat(state.vocabulary.characters), lines = state.vocabulary.by_line },
     series = state.series
       and tables.merged(state.series, { channels = map(state.series.channels, pack) }),
+    ports = state.ports
+      and { inputs = map(state.ports.inputs, port), outputs = map(state.ports.outputs, port) },
     open_ended = state.is_open_ended,
     threshold = state.threshold and pack(state.threshold),
     scaling = state.scaling and writer:scaling(state.scaling),

@@ -89,7 +89,7 @@ for op, kind in pairs(core.operations()) do
   if op == "parameter" then
     optional.init, optional.name = init, text
   end
-  optional.numbers = (op == "parameter" or op == "constant") and check.string or nil
+  optional.numbers = kind.takes_numbers and check.string or nil
   optional.graph = (op == "parameter" or op == "wiring") and place or nil
   operation_rules[op] = record({ op = check.string }, optional)
 end
@@ -115,6 +115,8 @@ local graph = record({
   output = activation,
   activations = by_node(activation),
 }, { init = init, inits = by_node(init) })
+
+local ports = list_of(record { name = text, shape = places })
 
 local REQUIRED = { dtype = check.one_of { "float32", "float64" }, own_activations = list_of(text) }
 
@@ -166,6 +168,7 @@ return {
     tables.merged(OPTIONAL, {
       graphs = list_of(graph),
       frozen = places,
+      ports = record { inputs = ports, outputs = ports },
       open_ended = check.boolean,
       vocabulary = record {
         text = check.rule(

@@ -89,6 +89,7 @@ local LAYER_NAMES = {
   embedding = "embedding",
   ["count_steps embedding add"] = "positions",
   last = "last",
+  gather = "rearrange",
   ["product attention"] = "attention",
   ["standardise multiply add product attention gelu"] = "transformer",
 }

@@ -171,6 +171,27 @@ local function bundle(weights, groups)
   return spread:reshape(shape), groups // together
 end
 
+---@param operation table with its settings, and the shape of the whole result
+---@param groups integer
+---@param x nn.Value
+---@param weights nn.Value
+---@param bias? nn.Value
+---@return nn.Value
+local function convolve(operation, groups, x, weights, bias)
+  local parts, shape = {}, tables.merged(operation.shape)
+  weights, groups = bundle(weights, groups)
+  shape[#shape] = shape[#shape] // groups
+  for group = 1, groups do
+    parts[group] = values.emit(tables.merged(operation, {
+      share_of(x, group, groups),
+      share_of(weights, group, groups),
+      bias and share_of(bias, group, groups),
+      shape = shape,
+    }))
+  end
+  return parts[2] and functions.concat(parts) --[[@as nn.Value]] or parts[1]
+end
+
 ---@param layer nn.Layer
 ---@param x nn.Value
 ---@param activation? nn.CatalogRow
@@ -186,19 +207,10 @@ local function record(layer, x, activation)
   end
   activation = layers.activation_for(layer, activation)
   local weights, bias = make_parameters(layer, x, op, activation)
-  local parts, present = {}, may_meet_padding(layer, x) and values.presence(x)
+  local present = may_meet_padding(layer, x) and values.presence(x)
   if present then x = values.emit { op = "mask", x, present, fill = 0 } end
-  weights, groups = bundle(weights, groups)
-  for group = 1, groups do
-    parts[group] = values.emit(tables.merged(geometry, {
-      op = op,
-      share_of(x, group, groups),
-      share_of(weights, group, groups),
-      bias and share_of(bias, group, groups),
-      shape = followed_by(geometry.shape, layer.channels // groups),
-    }))
-  end
-  return functions.activate(functions.concat(parts) --[[@as nn.Value]], activation)
+  geometry.op, geometry.shape = op, followed_by(geometry.shape, layer.channels)
+  return functions.activate(convolve(geometry, groups, x, weights, bias), activation)
 end
 
 ---@param name string
@@ -220,6 +232,7 @@ local function maker(name, fields)
 end
 
 return {
+  convolve = convolve,
   conv = maker("nn.conv", { op = "convolution", resize = shrink }),
   conv_transpose = maker("nn.conv_transpose", { op = "transposed_convolution", resize = grow }),
 }

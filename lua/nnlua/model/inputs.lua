@@ -74,6 +74,7 @@ return function(net, x)
   local scaling = state.scaling
   if examples.is_dataset(x) then return require("nnlua.data.tensors").inputs(x, state), "tensor" end
   if next(x) == nil then return x, "flat" end
+  if state.ports then return core.row_by_name(net, x), "flat" end
   if not scaling and rawget(x, 1) ~= nil then
     return require("nnlua.model.padding").inputs(state, x)
   end

@@ -149,6 +149,9 @@ function network.record(spec, options)
   elseif first and first.program.operations[1].tokens ~= input.tokens then
     check.fail("the first entry and the network after it must agree on the kinds of token")
   end
+  if first and shapes.equal(input.shape, first.input_shape) then
+    input.numbers = first.program.operations[1].numbers
+  end
   input.white = input.white or first and first.program.operations[1].white or nil
   local x = values.emit(input)
   for place = 2, #spec do
@@ -189,6 +192,18 @@ function network.inherit(net, first, last)
       scaling = require("nnlua.model.scaling").without_targets(scaling)
     end
     require("nnlua.model.scaling").attach(net, scaling)
+  end
+  local ports = first
+    and core.state(first).inputs == core.state(net).inputs
+    and core.state(first).ports
+  if ports then
+    local is_whole = first == last
+      and #core.state(first --[[@as nn.Network]]).program.layers
+        == #core.state(net).program.layers
+    require("nnlua.model.ports").attach(
+      net,
+      { inputs = ports.inputs, outputs = is_whole and ports.outputs or {} }
+    )
   end
   if first and first == last and core.state(first).outputs == core.state(net).outputs then
     core.state(net).vocabulary, core.state(net).series =

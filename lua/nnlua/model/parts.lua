@@ -178,13 +178,8 @@ local function record_part(net, from, to)
   local program, recording = core.state(net).program, recordings.new()
   local _ <close> = recordings.enter(recording)
   local input = program.operations[program.layers[from].input]
-  local y = copy.layers(
-    net,
-    from,
-    to,
-    values.emit { op = "input", shape = input.shape, tokens = input.tokens, white = input.white },
-    true
-  )
+  local x = values.emit(from == 1 and tables.merged(input) or { op = "input", shape = input.shape })
+  local y = copy.layers(net, from, to, x, true)
   if to == #program.layers and from > 1 then y = copy.unscaled(net, y) end
   recording:end_layer(values.index(y), program.layers[to].name)
   return recording

@@ -23,6 +23,7 @@ local states = {}
 ---@field is_open_ended? boolean whether, even without scaling, `fit` runs until it stops improving
 ---@field vocabulary? nn.Vocabulary
 ---@field series? nn.WindowPlan
+---@field ports? nn.Ports
 ---@field threshold? number from which the second of two classes is chosen
 ---@field unfinished? nn.UnfinishedRun of the checkpoint that it was loaded from
 ---@field checkpoint_scores? nn.CheckpointScores
@@ -155,6 +156,7 @@ local function network_of(state, relative)
   optimizers.attach(net, state.optimizer)
   if state.labels then core.set_labels(net, state.labels.targets) end
   if state.scaling then core.set_scaling(net, state.scaling) end
+  if state.ports then require("nnlua.model.ports").attach(net, state.ports) end
   if next(state.frozen) then core.set_frozen(net, state.frozen) end
   return net
 end
