@@ -15,8 +15,9 @@ local X, Y, NAN = { { 0, 1 }, { 1, 0 }, { 1, 1 } }, { 1, 0, 1 }, 0 / 0
 local function fresh_data() return nn.data.moons(12) end
 local function fresh_graph() return nn.network({ 2, 2, 1 }):tograph() end
 local function fresh_network()
-  local kind = math.random(5)
+  local kind = math.random(6)
   return kind == 1 and fresh_graph()
+    or kind == 6 and nn.import("model.onnx")
     or kind == 5 and nn.network {
       2,
       2,
@@ -45,6 +46,7 @@ end
 local function report() return fresh_network():evaluate(X, Y) end
 local function history() return { loss = { 2, 1 }, val_loss = { 3, 2 } } end
 local results = nn.sweep({ a = { 1, 2 } }, function(p) return { loss = p.a } end)
+nn.network({ 2, 2, 1 }):export("model.onnx")
 fresh_network():save("model")
 fresh_data():save("data.csv")
 
@@ -126,6 +128,7 @@ local GOOD = {
   ["nn.plot.importance"] = function() return fresh_network():importance(X, Y), { title = "t" } end,
   evolve = function() return fresh_network(), { population = 3, elite = 1, sigma = 1, seed = 1 } end,
   load = function() return "model", { activation = {}, loss = "mse" } end,
+  import = function() return "model.onnx", { shapes = { input = { 2, 2 } } } end,
   undump = function() return fresh_network():dump(), {} end,
   sweep = function() return { a = { 1 }, b = nn.uniform(0, 1) }, function() return 1 end, { trials = 1, timeout = 9, seed = 1 } end,
   help = function() return "fit" end,

@@ -61,6 +61,17 @@ function nn.undump(bytes, options) end
 ---@return nn.Network self
 function net:load_weights(path, options) end
 
+---Reads an [ONNX model](onnx.md) as an ordinary network. Its row is the file's inputs end to end,
+---and `forward` also takes and gives flat lists by the file's names.
+---```lua
+---nn.network{2, 4, 1}:export("brain.onnx")
+---print(nn.import("brain.onnx"):forward{input = {1, 0}}.output[1])
+---```
+---@param path string
+---@param options? {shapes?: table<string, integer[]>} `shapes` gives the sizes of inputs by name; a free axis is otherwise 1
+---@return nn.Network
+function nn.import(path, options) end
+
 ---Writes the network, with its scaling, for use without nnlua. The extension chooses the form:
 ---`.lua`, `.c` or `.onnx`.
 ---```lua
