@@ -32,9 +32,9 @@ test: all $(HELPERS)
 test-packages: all
 	@$(IN_TREE) NNLUA_TESTS=tests/packages $(LUA) tests/run.lua $(TESTS)
 
-# Checks against Python's libraries. They come from `make bench-deps`.
+# Checks against Python's libraries. They come from `make bench-deps`. DATA is as for `bench`.
 test-peers: all
-	@$(IN_TREE) NNLUA_TESTS=tests/peers NNLUA_PYTHON="$(PEERS)/bin/python" $(LUA) tests/run.lua $(TESTS)
+	@$(IN_TREE) DATA="$(DATA)" NNLUA_TESTS=tests/peers NNLUA_PYTHON="$(PEERS)/bin/python" $(LUA) tests/run.lua $(TESTS)
 
 # The kernels need none of the packages that the first line stands in for.
 test-neon:
@@ -91,7 +91,7 @@ PEERS = $(TOOLS)/peers
 bench-deps:
 	@sh .ci/deps install build bench
 	test -x $(PEERS)/bin/python || micromamba create -q -y -p $(PEERS) -c conda-forge \
-		pytorch-cpu jax onnxruntime onnx scikit-learn pandas safetensors catboost lightgbm pillow
+		pytorch-cpu jax onnxruntime onnx scikit-learn pandas onnxscript skl2onnx cma safetensors catboost lightgbm pillow
 
 # Both are built for this very processor: the peak must be the true one, and FANN's caller at its best.
 $(BUILD)/peak: tests/bench/peak.c $(BUILD)/threads/pool.o
@@ -110,10 +110,12 @@ fixtures:
 	$(PEERS)/bin/python -B tests/fixtures/make_pytorch.py > tests/fixtures/pytorch.lua
 	$(PEERS)/bin/python -B tests/fixtures/make_models.py
 	$(PEERS)/bin/python -B tests/fixtures/make_pictures.py
+	$(PEERS)/bin/python -B tests/fixtures/make_onnx.py fixture > tests/fixtures/onnx.cases
+	$(PEERS)/bin/python -B tests/fixtures/make_onnx.py garments > examples/data/garments.onnx
 
 FUZZED = $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json journal picture)
+FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json journal picture onnx)
 .PHONY: fuzz fuzzer $(FUZZ_TARGETS)
 
 $(BUILD)/fuzzer: tests/fuzz/harness.c $(ENGINE_OBJECTS)

@@ -84,6 +84,24 @@ local READERS = {
       return list
     end,
   },
+  onnx = {
+    read = function()
+      local net = nn.import(path)
+      local state = require("nnlua.core").state(net)
+      if state.inputs > 1e4 or state.outputs > 1e4 or state.count > 1e5 then return end
+      local row = nn.zeros(1, state.inputs)
+      assert(tostring(net) and nn.undump(net:dump()))
+      net:step(row, net:forward(row))
+    end,
+    seeds = function()
+      local bytes, list, at = contents("tests/fixtures/onnx.cases"), {}, 1
+      while at <= #bytes do
+        local parts = { ("<s4s4s4s4s4"):unpack(bytes, at) }
+        list[#list + 1], at = parts[2], parts[6]
+      end
+      return list
+    end,
+  },
   picture = {
     read = function() nn.network({ { 5, 7, 3 }, nn.mean_pool() }):predict(path) end,
     seeds = function()
