@@ -63,6 +63,14 @@ function TestExamples.test_convolution()
   lu.assertStrMatches(output, ".*filters.*worst mistakes.*, not .*")
 end
 
+function TestExamples.test_fine_tune()
+  lu.skipIf(
+    not os.execute("test -d /usr/share/datasets/fashion-mnist"),
+    "needs dataset-fashion-mnist"
+  )
+  lu.assertTrue(tonumber(run("fine_tune"):match("fine%-tuned: ([%d.]+)%%")) >= 83)
+end
+
 function TestExamples.test_classify_pictures()
   lu.skipIf(shell.sanitized, "too slow under the sanitizers")
   local folder = shell.folder()

@@ -6,11 +6,12 @@ import sys
 import bench_calls
 import bench_engine
 import bench_graph
+import bench_import
 import bench_learn
 import bench_models
 import bench_sweep
 import bench_tables
 import bench_threads
 
-for part in bench_engine, bench_models, bench_threads, bench_graph, bench_tables, bench_learn, bench_sweep, bench_calls:
+for part in bench_engine, bench_models, bench_import, bench_threads, bench_graph, bench_tables, bench_learn, bench_sweep, bench_calls:
     part.run(re.compile(sys.argv[1]).search)
