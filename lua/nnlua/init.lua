@@ -129,7 +129,7 @@ provide("inspect.nodes", "nodes connections weight set_weight")
 provide("inspect.trace", "trace")
 provide("inspect.explain", "explain")
 provide("model.graph", "tograph connect disconnect add_node")
-provide("evolve", "mutate crossover")
+provide("evolve.variation", "mutate crossover")
 check.guard(net, "net")
 check.guard(core.tensor_metatable.__index, "tensor")
 

@@ -1,73 +1,10 @@
--- Neuroevolution: mutation, crossover, and a genetic search that the caller drives.
+-- Neuroevolution: a genetic search that the caller drives.
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local parts = require "nnlua.model.parts"
-local states = require "nnlua.model.state"
 local tables = require "nnlua.support.tables"
 
 local evolution = {}
-
-local MUTATION_RULES = { sigma = check.not_negative, rate = check.probability }
-local MUTATION_DEFAULTS = { sigma = 0.1, rate = 1 }
-
----@param net nn.Network
----@param given? table
----@return nn.Network
-function evolution.mutate(net, given)
-  local options = check.options(given, "mutate", MUTATION_RULES, MUTATION_DEFAULTS)
-  core.state(net)
-  return parts.set_learned(net, core.perturb(net:parameters(), options.sigma, options.rate))
-end
-
----@param state nn.State
----@return string
-local function outline(state)
-  if state.graph then return "a graph" end
-  local words = { tostring(state.inputs) }
-  for i, layer in ipairs(state.chain or {}) do
-    words[i + 1] = layer.units .. (layer.bias and "" or " (no bias)")
-  end
-  if state.chain then return table.concat(words, "-") end
-  for i, parameter in ipairs(state.program.parameters) do
-    words[i] = table.concat(parameter.shape, "x")
-  end
-  return "parameters of " .. table.concat(words, ", ")
-end
-
----The other's weight for each of a network's connections. Where a graph lacks one, it is its own.
----@param net nn.Network
----@param other nn.Network
----@return nn.Tensor
-local function matching_weights(net, other)
-  local mine, theirs = core.state(net), core.state(other)
-  if mine.program ~= theirs.program and outline(mine) ~= outline(theirs) then
-    check.fail(
-      "crossover needs parents of one shape, not %s and %s",
-      outline(mine),
-      outline(theirs)
-    )
-  end
-  if mine.graph == theirs.graph then return other:parameters() end
-  local weights, their_weights, shape =
-    net:parameters(), other:parameters(), assert(theirs.structure)
-  for c, from in ipairs(mine.graph.from) do
-    local source, target = shape.nodes[from], shape.nodes[mine.graph.to[c]]
-    local match = source and target and shape:find(source, target)
-    if match then weights:set(1, c, their_weights:get(1, match)) end
-  end
-  return weights
-end
-
----@param net nn.Network
----@param other nn.Network
----@return nn.Network
-function evolution.crossover(net, other)
-  local theirs = matching_weights(net, other)
-  local child, own = states.twin(net), net:parameters()
-  core.set_counters(child, { seed = math.floor(core.uniform() * 2 ^ 53) })
-  return parts.set_learned(child:set_parameters(own), core.mix(own, theirs))
-end
 
 ---@class nn.Breeder
 ---@field generation integer
@@ -174,7 +111,7 @@ end
 
 check.strict_methods("search:", methods)
 
-local SEARCH_RULES = tables.merged(MUTATION_RULES, {
+local SEARCH_RULES = tables.merged({ sigma = check.not_negative, rate = check.probability }, {
   population = check.whole(2, 1000000),
   elite = check.whole(0),
   crossover = check.probability,

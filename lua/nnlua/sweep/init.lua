@@ -3,7 +3,7 @@
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local find_launch = require "nnlua.sweep.launcher"
-local new_workers = require "nnlua.sweep.workers"
+local new_workers = require "nnlua.support.workers"
 local progress = require "nnlua.support.progress_bar"
 local results = require "nnlua.sweep.results"
 local space = require "nnlua.sweep.space"
