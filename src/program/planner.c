@@ -263,7 +263,7 @@ static void plan_tiles(Program *program, Stretch order) {
     for (size_t i = program->shared.count; i < order.count; i++) {
         Node *node = order.nodes[i];
         program_choose_memory(program, node, false);
-        program_fuse(node, order.nodes[i - 1]);
+        program_fuse(node, node->may_fuse ? order.nodes[i - 1] : NULL);
         node->grain = program->grain;
         node->is_tiled = !(node->operation->traits & NEVER_TILED) &&
                          (node->partial_bytes > 0 || node->positions > 1 ||
