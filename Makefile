@@ -22,9 +22,9 @@ static_if_there = $(or $(wildcard $(shell $(CC) -print-file-name=lib$(1).a)),-l$
 LUA_LIBS ?= $(call static_if_there,lua5.4)
 
 CFLAGS ?= -O2 -g
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla
 # These stand apart from CFLAGS, which packagers replace.
-REQUIRED = -std=c11 -D_GNU_SOURCE -Isrc -isystem $(BUILD) -fPIC -fvisibility=hidden -fno-plt -fno-math-errno \
+REQUIRED = -std=c23 -D_GNU_SOURCE -Isrc -isystem $(BUILD) -fPIC -fvisibility=hidden -fno-plt -fno-math-errno \
 	-ffp-contract=off -pthread
 COMPILE = $(CC) $(REQUIRED) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
@@ -84,7 +84,8 @@ $(BUILD)/onnx.pb-c.c: | $(BUILD)/checked
 $(BUILD)/binding/system/read_onnx.o $(BUILD)/binding/system/write_onnx.o: $(BUILD)/onnx.pb-c.c
 
 $(BUILD)/embedded.c: src/host/embed.lua $(LIBRARY) $(HOST_LIBRARY) | $(BUILD)/checked
-	@$(LUA) $^ > $@
+	@mkdir -p $(BUILD)/bytecode
+	@$(LUA) $< $(BUILD)/bytecode $(filter-out $<,$^) > $@
 
 $(BUILD)/embedded.o $(BUILD)/onnx.pb-c.o: %.o: %.c
 	$(COMPILE) $(LUA_CFLAGS) -c $< -o $@

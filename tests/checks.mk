@@ -3,6 +3,9 @@
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nnlua
 STYLUA_BIN = $(TOOLS)/stylua/node_modules/.bin
 LUALS_BIN = $(TOOLS)/lua-language-server/bin
+CLANG ?= clang-22
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
 C_FILES = $(shell find src tests -name '*.[ch]' | sort)
 LUA_FOLDERS = lua src examples tests docs
 
@@ -39,11 +42,11 @@ test-peers: all
 # The kernels need none of the packages that the first line stands in for.
 test-neon:
 	@mkdir -p $(BUILD)/neon && touch $(BUILD)/neon/checked
-	$(MAKE) CC=aarch64-linux-gnu-gcc BUILD=$(BUILD)/neon CFLAGS="-O2 -Werror" $(BUILD)/neon/check_kernels
+	$(MAKE) CC="$(CLANG) --target=aarch64-linux-gnu" BUILD=$(BUILD)/neon CFLAGS="-O2 -Werror" $(BUILD)/neon/check_kernels
 	qemu-aarch64 -L /usr/aarch64-linux-gnu $(BUILD)/neon/check_kernels neon
 
 test-clang:
-	$(MAKE) CC=clang BUILD=$(BUILD)/clang PROGRAM=$(BUILD)/clang/bin CFLAGS="-O2 -Werror" test
+	$(MAKE) CC=$(CLANG) BUILD=$(BUILD)/clang PROGRAM=$(BUILD)/clang/bin CFLAGS="-O2 -Werror" test
 
 # The suite runs inside the sanitized program, since stock Lua cannot load a sanitized module.
 SANITIZED = $(BUILD)/sanitize
@@ -71,16 +74,16 @@ TIDY_FLAGS = $(REQUIRED) $(WARNINGS) $(patsubst -I%,-isystem %,$(LUA_CFLAGS) $(f
 lint format: export PATH := $(STYLUA_BIN):$(LUALS_BIN):$(PATH)
 
 lint: $(BUILD)/onnx.pb-c.c
-	@clang-format --dry-run --Werror $(C_FILES)
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FOLDERS)
 	luacheck --quiet $(LUA_FOLDERS)
 	lua-language-server --check . --checklevel Warning \
 		--logpath "$(abspath $(BUILD))/types" --metapath "$(abspath $(BUILD))/types/meta"
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(TIDY_FLAGS) -fno-caret-diagnostics
+		xargs -P "$$(nproc)" -I FILE $(CLANG_TIDY) --quiet FILE -- $(TIDY_FLAGS) -fno-caret-diagnostics
 
 format:
-	clang-format -i $(C_FILES)
+	$(CLANG_FORMAT) -i $(C_FILES)
 	stylua $(LUA_FOLDERS)
 
 docs: all
@@ -122,7 +125,7 @@ $(BUILD)/fuzzer: tests/fuzz/harness.c $(ENGINE_OBJECTS)
 	$(COMPILE) $(LUA_CFLAGS) -fsanitize=fuzzer $(filter %.c %.o,$^) $(LUA_LIBS) $(LIBS) -o $@
 
 fuzzer:
-	$(MAKE) CC=clang BUILD=$(FUZZED) KERNEL_CFLAGS=-fno-sanitize=all $(FUZZED)/fuzzer \
+	$(MAKE) CC=$(CLANG) BUILD=$(FUZZED) KERNEL_CFLAGS=-fno-sanitize=all $(FUZZED)/fuzzer \
 		CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
 
 # Each reader runs for FUZZ_SECONDS. What it finds is left in build/fuzz/.

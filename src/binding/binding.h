@@ -11,13 +11,13 @@
 #include "threads/team.h"
 
 // Stated limits, far above real use. They also keep every product of sizes inside 64 bits.
-#define MOST_ROWS ((size_t)1 << 31)
-#define MOST_NUMBERS ((size_t)1 << 32)
-#define MOST_UNITS ((size_t)1 << 24)
-#define MOST_PARAMETERS ((size_t)1 << 30)
-#define MOST_OPERATIONS ((size_t)100000)
-#define MOST_NUMBERS_IN_A_PASS ((size_t)1 << 28)
-#define MOST_CLASSES ((size_t)4096)
+constexpr size_t MOST_ROWS = (size_t)1 << 31;
+constexpr size_t MOST_NUMBERS = (size_t)1 << 32;
+constexpr size_t MOST_UNITS = (size_t)1 << 24;
+constexpr size_t MOST_PARAMETERS = (size_t)1 << 30;
+constexpr size_t MOST_OPERATIONS = 100000;
+constexpr size_t MOST_NUMBERS_IN_A_PASS = (size_t)1 << 28;
+constexpr size_t MOST_CLASSES = 4096;
 
 // The first upvalue of every function of the module.
 typedef struct {
@@ -33,7 +33,7 @@ static inline Engine *engine_of(lua_State *L) {
 }
 
 // Raises an error at the line that called into the library.
-_Noreturn void fail(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[noreturn, gnu::format(printf, 2, 3)]] void fail(lua_State *L, const char *format, ...);
 // A value as a message should show it. The text stays on the stack.
 const char *describe(lua_State *L, int index);
 
@@ -41,7 +41,8 @@ const char *describe(lua_State *L, int index);
 // harmless.
 void refuse_extra_arguments(lua_State *L, const char *name, int most);
 static inline void check_arguments(lua_State *L, const char *name, int most) {
-    if (lua_gettop(L) > most + (strchr(name, ':') != NULL)) refuse_extra_arguments(L, name, most);
+    if (lua_gettop(L) > most + (strchr(name, ':') != nullptr))
+        refuse_extra_arguments(L, name, most);
 }
 
 double check_number(lua_State *L, int index, const char *what);
@@ -60,7 +61,7 @@ bool defer_to_value(lua_State *L, const char *name);
 double number_field(lua_State *L, int table, const char *name);
 bool flag_field(lua_State *L, int table, const char *name);
 
-// Pushes a table with a field for each of the names, which end in NULL.
+// Pushes a table with a field for each of the names, which end in nullptr.
 void push_record(lua_State *L, const char *const *names, const double *numbers);
 
 // Pushes a userdata of `header` bytes, followed by `bytes` of aligned storage with slack.
@@ -75,7 +76,7 @@ typedef struct {
 
 static inline void *test_object(lua_State *L, int index, const Type *type) {
     const Type **object = lua_touserdata(L, index);
-    return object && lua_rawlen(L, index) >= sizeof(void *) && *object == type ? object : NULL;
+    return object && lua_rawlen(L, index) >= sizeof(void *) && *object == type ? object : nullptr;
 }
 
 void *check_object(lua_State *L, int index, const Type *type);

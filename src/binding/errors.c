@@ -28,7 +28,7 @@ static void push_users_line(lua_State *L) {
 }
 
 // Raises the message on top of the stack.
-static _Noreturn void raise_top(lua_State *L) {
+[[noreturn]] static void raise_top(lua_State *L) {
     push_users_line(L);
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, &context) == LUA_TSTRING)
         lua_concat(L, 2);
@@ -37,7 +37,7 @@ static _Noreturn void raise_top(lua_State *L) {
     lua_insert(L, -2);
     lua_concat(L, 2);
     lua_error(L);
-    __builtin_unreachable();
+    unreachable();
 }
 
 void fail(lua_State *L, const char *format, ...) {
@@ -63,14 +63,14 @@ static const char *describe_string(lua_State *L, int index) {
 
 const char *describe(lua_State *L, int index) {
     index = lua_absindex(L, index);
-    luaL_checkstack(L, 4, NULL);
+    luaL_checkstack(L, 4, nullptr);
     switch (lua_type(L, index)) {
     case LUA_TNONE:
     case LUA_TNIL: return lua_pushliteral(L, "nil");
     case LUA_TNUMBER:
         if (isnan(lua_tonumber(L, index))) return lua_pushliteral(L, "NaN");
-        return luaL_tolstring(L, index, NULL);
-    case LUA_TBOOLEAN: return luaL_tolstring(L, index, NULL);
+        return luaL_tolstring(L, index, nullptr);
+    case LUA_TBOOLEAN: return luaL_tolstring(L, index, nullptr);
     case LUA_TSTRING: return describe_string(L, index);
     default:
         if (luaL_getmetafield(L, index, "__name") == LUA_TSTRING)
@@ -80,7 +80,7 @@ const char *describe(lua_State *L, int index) {
 }
 
 void refuse_extra_arguments(lua_State *L, const char *name, int most) {
-    int object = strchr(name, ':') != NULL;
+    int object = strchr(name, ':') != nullptr;
     for (int index = object + most + 1; index <= lua_gettop(L); index++)
         if (!lua_isnil(L, index))
             fail(L, "%s takes %s argument%s, so it has no use for argument %d, %s", name,
@@ -196,5 +196,5 @@ const luaL_Reg error_functions[] = {
     {"set_context", core_set_context},
     {"describe", core_describe},
     {"set_library_prefix", core_set_library_prefix},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

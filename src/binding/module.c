@@ -9,7 +9,7 @@
 
 static const char *setting(const char *name) {
     const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 static Isa choose_isa(lua_State *L) {
@@ -41,7 +41,7 @@ static void add_functions(lua_State *L, const luaL_Reg *const *lists) {
     }
 }
 
-#define LISTS(...) ((const luaL_Reg *const[]){__VA_ARGS__, NULL})
+#define LISTS(...) ((const luaL_Reg *const[]){__VA_ARGS__, nullptr})
 
 // The module holds each type's metatable under its name, for the Lua library to complete.
 static void add_type(lua_State *L, const Type *type, const luaL_Reg *const *operators,
@@ -88,19 +88,19 @@ int luaopen_nnlua_core(lua_State *L) {
     push_engine(L);
     register_operations(L);
     lua_newtable(L);
-    add_functions(L,
-                  LISTS(error_functions, system_functions, tensor_functions, catalog_functions,
-                        selection_functions, file_functions, csv_functions, cell_functions,
-                        scaling_functions, network_functions, parameter_functions, batch_functions,
-                        scoring_functions, training_functions, random_functions, program_functions,
-                        onnx_writing_functions, wiring_functions, indexing_functions,
-                        arithmetic_functions, tracing_functions, plotting_functions,
-                        process_functions, journal_functions, unicode_functions, table_functions,
-                        json_functions, parse_json_functions, image_functions, text_functions,
-                        stream_functions, port_functions, onnx_reading_functions));
+    add_functions(L, LISTS(error_functions, system_functions, tensor_functions, catalog_functions,
+                           selection_functions, file_functions, csv_functions, cell_functions,
+                           scaling_functions, network_functions, parameter_functions,
+                           batch_functions, scoring_functions, training_functions, random_functions,
+                           program_functions, onnx_writing_functions, wiring_functions,
+                           indexing_functions, arithmetic_functions, tracing_functions,
+                           plotting_functions, process_functions, journal_functions,
+                           unicode_functions, table_functions, json_functions, parse_json_functions,
+                           image_functions, text_functions, stream_functions, port_functions,
+                           onnx_reading_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),
              LISTS(tensor_methods, arithmetic_methods, indexing_methods, reduction_methods));
-    add_type(L, &network_type, LISTS(NULL),
+    add_type(L, &network_type, LISTS(nullptr),
              LISTS(forward_methods, online_methods, gradient_methods, parameter_methods));
     return 1;
 }

@@ -4,6 +4,6 @@
 
 #include <lua.h>
 
-__attribute__((visibility("default"))) int luaopen_nnlua_core(lua_State *L);
+[[gnu::visibility("default")]] int luaopen_nnlua_core(lua_State *L);
 
 #endif

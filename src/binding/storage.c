@@ -10,15 +10,11 @@ static char *aligned(char *address, size_t alignment) {
 
 // Large pages are quicker to touch for the first time, and lie evenly in the caches.
 static void prefer_large_pages(char *storage, size_t bytes) {
-#ifdef MADV_HUGEPAGE
     enum { LARGE_PAGE = 2 << 20 };
     char *start = aligned(storage, LARGE_PAGE);
     if (bytes >= (size_t)2 * LARGE_PAGE)
         madvise(start, (bytes - (size_t)(start - storage)) / LARGE_PAGE * LARGE_PAGE,
                 MADV_HUGEPAGE);
-#else
-    (void)storage, (void)bytes;
-#endif
 }
 
 char *push_storage(lua_State *L, size_t header, size_t bytes, int user_values) {

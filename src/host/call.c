@@ -7,15 +7,13 @@
 // The main thread, and the coroutine that it has resumed if that is known.
 static lua_State *volatile running[2];
 
-static void raise_interrupt(lua_State *L, lua_Debug *event) {
-    (void)event;
-    lua_sethook(L, NULL, 0, 0);
+static void raise_interrupt(lua_State *L, lua_Debug *) {
+    lua_sethook(L, nullptr, 0, 0);
     luaL_error(L, "interrupted!");
 }
 
 // Setting a hook is the one thing that Lua allows a signal handler to do.
-static void on_interrupt(int number) {
-    (void)number;
+static void on_interrupt(int) {
     for (int i = 0; i < 2; i++)
         if (running[i])
             lua_sethook(running[i], raise_interrupt,
@@ -32,9 +30,9 @@ int call_interruptibly(lua_State *L, int arguments, int results, int handler, bo
     running[0] = L;
     sigaction(SIGINT, &action, &before);
     int status = lua_pcall(L, arguments, results, handler);
-    sigaction(SIGINT, &before, NULL);
-    running[1] = NULL;
-    if (lua_gethook(L) == raise_interrupt) lua_sethook(L, NULL, 0, 0); // it came too late
+    sigaction(SIGINT, &before, nullptr);
+    running[1] = nullptr;
+    if (lua_gethook(L) == raise_interrupt) lua_sethook(L, nullptr, 0, 0); // it came too late
     return status;
 }
 

@@ -7,7 +7,6 @@
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,10 +19,12 @@
 // clang-format on
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared here
-#define DECLARE(name) __typeof__(name) *name;
-#define LOOK_UP(name) is_whole &= (*(void **)&libedit.name = dlsym(library, #name)) != NULL;
+#define DECLARE(name) typeof(name) *name;
+#define LOOK_UP(name) is_whole &= (*(void **)&libedit.name = dlsym(library, #name)) != nullptr;
 
-static struct { LIBEDIT_FUNCTIONS(DECLARE) } libedit;
+static struct {
+    LIBEDIT_FUNCTIONS(DECLARE)
+} libedit;
 
 static struct {
     EditLine *line;
@@ -35,24 +36,22 @@ static struct {
 
 static const char completer_key;
 
-static bool load_libedit(void) {
+static bool load_libedit() {
     void *library = dlopen("libedit.so.2", RTLD_NOW); // Debian's number
     if (!library) library = dlopen("libedit.so.0", RTLD_NOW);
-    bool is_whole = library != NULL;
+    bool is_whole = library != nullptr;
     if (library) {
         LIBEDIT_FUNCTIONS(LOOK_UP)
     }
     return is_whole;
 }
 
-static const char *current_prompt(EditLine *line) {
-    (void)line;
+static const char *current_prompt(EditLine *) {
     return editor.prompt;
 }
 
 // The completer takes the text before the cursor, and gives text to insert and text to list.
-static unsigned char on_tab(EditLine *line, int key) {
-    (void)key;
+static unsigned char on_tab(EditLine *line, int) {
     lua_State *L = editor.L;
     const LineInfo *info = libedit.el_line(line);
     bool is_pasted = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
@@ -76,7 +75,7 @@ static unsigned char on_tab(EditLine *line, int key) {
     return outcome;
 }
 
-static void load_history(void) {
+static void load_history() {
     HistEvent event;
     if (!editor.history_path || access(editor.history_path, R_OK) != 0) return;
     libedit.history(editor.history, &event, H_CLEAR);
@@ -99,7 +98,7 @@ static int host_open_editor(lua_State *L) {
     editor.line = libedit.el_init("nnlua", stdin, stdout, stderr);
     editor.history = libedit.history_init();
     if (!editor.line || !editor.history) return 0;
-    editor.history_path = lua_isstring(L, 2) ? strdup(lua_tostring(L, 2)) : NULL;
+    editor.history_path = lua_isstring(L, 2) ? strdup(lua_tostring(L, 2)) : nullptr;
     lua_pushvalue(L, 1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &completer_key);
 
@@ -118,8 +117,8 @@ static int host_open_editor(lua_State *L) {
         {"\\e[1;5C", "em-next-word"},  {"\\e[3~", "ed-delete-next-char"},
         {"\\e[1~", "ed-move-to-beg"},  {"\\e[4~", "ed-move-to-end"}};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-        libedit.el_set(editor.line, EL_BIND, keys[i][0], keys[i][1], NULL);
-    libedit.el_source(editor.line, NULL); // the user's ~/.editrc
+        libedit.el_set(editor.line, EL_BIND, keys[i][0], keys[i][1], nullptr);
+    libedit.el_source(editor.line, nullptr); // the user's ~/.editrc
     lua_pushboolean(L, true);
     return 1;
 }
@@ -141,7 +140,7 @@ static int host_edit(lua_State *L) {
     libedit.el_resize(editor.line);
     const char *text = libedit.el_gets(editor.line, &count);
     bool was_disturbed = !text && count < 0 && errno == EINTR;
-    sigaction(SIGINT, &before, NULL);
+    sigaction(SIGINT, &before, nullptr);
     if (was_interrupted || was_disturbed)
         lua_pushboolean(L, false);
     else if (text)
@@ -163,7 +162,7 @@ static int host_remember(lua_State *L) {
     return 0;
 }
 
-void editor_close(void) {
+void editor_close() {
     if (editor.line) libedit.el_end(editor.line);
     if (editor.history) libedit.history_end(editor.history);
     free(editor.history_path);
@@ -172,4 +171,4 @@ void editor_close(void) {
 const luaL_Reg editor_functions[] = {{"open_editor", host_open_editor},
                                      {"edit", host_edit},
                                      {"remember", host_remember},
-                                     {NULL, NULL}};
+                                     {nullptr, nullptr}};

@@ -7,6 +7,6 @@
 // open_editor(complete, history path), edit(prompt) and remember(line)
 extern const luaL_Reg editor_functions[];
 
-void editor_close(void);
+void editor_close();
 
 #endif

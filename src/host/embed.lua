@@ -1,6 +1,7 @@
--- Writes the C file that carries Lua modules inside the program: lua5.4 embed.lua FILE... > out.c
+-- Writes the C file that carries Lua modules inside the program, and their bytecode into a folder
+-- beside it: lua5.4 embed.lua FOLDER FILE... > out.c
 
-local entries = {}
+local folder, entries = table.remove(arg, 1), {}
 
 ---@param module string
 ---@param chunk_name string
@@ -10,13 +11,11 @@ local function embed(module, chunk_name, path)
   local text = file:read("a")
   -- Annotation files are read by the help, not run.
   if module:find("%.meta%.") then text = ("return %q"):format(text) end
-  text = string.dump(assert(load(text, chunk_name))) -- compiling would be most of the start-up
-  local bytes = text:gsub(
-    ".",
-    function(byte) return byte:byte() .. (byte == "\n" and ",\n" or ",") end
-  )
   local array = "text" .. #entries
-  print(("static const unsigned char %s[] = {%s};"):format(array, bytes))
+  local bytecode <close> = assert(io.open(folder .. "/" .. module, "wb"))
+  bytecode:write(string.dump(assert(load(text, chunk_name)))) -- compiling would be most of the start-up
+  local name = folder:match("[^/]*$") .. "/" .. module
+  print(('static const unsigned char %s[] = {\n#embed "%s"\n};'):format(array, name))
   table.insert(entries, ('{"%s", "%s", %s, sizeof %s},'):format(module, chunk_name, array, array))
 end
 
@@ -27,4 +26,4 @@ for _, path in ipairs(arg) do
   embed(module, "@[nnlua]/" .. name, path)
 end
 embed("dkjson", "@dkjson.lua", assert(package.searchpath("dkjson", package.path)))
-print(("const EmbeddedFile embedded_files[] = {\n%s\n{0}};"):format(table.concat(entries, "\n")))
+print(("const EmbeddedFile embedded_files[] = {\n%s\n{}};"):format(table.concat(entries, "\n")))

@@ -65,7 +65,7 @@ static void set_arg(lua_State *L, const Options *options) {
 
 // Its arguments come from `arg`, which -e may have changed.
 static bool run_script(lua_State *L, const Options *options) {
-    const char *path = options->script_is_stdin ? NULL : options->argv[options->script];
+    const char *path = options->script_is_stdin ? nullptr : options->argv[options->script];
     if (lua_getglobal(L, "arg") != LUA_TTABLE) luaL_error(L, "'arg' is not a table");
     int arg = lua_gettop(L), count = (int)luaL_len(L, arg);
     if (!report(L, luaL_loadfile(L, path))) return false;

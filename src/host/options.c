@@ -24,12 +24,12 @@ const char options_usage[] =
 
 bool options_parse(Options *options) {
     static const struct option long_options[] = {
-        {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'v'}, {0}};
+        {"help", no_argument, nullptr, 'h'}, {"version", no_argument, nullptr, 'v'}, {0}};
     bool after_dashes = false;
     for (;;) {
         const char *next = optind < options->argc ? options->argv[optind] : "";
         // The plus stops at the script, whose own options are not ours.
-        int letter = getopt_long(options->argc, options->argv, "+e:l:iEWvh", long_options, NULL);
+        int letter = getopt_long(options->argc, options->argv, "+e:l:iEWvh", long_options, nullptr);
         after_dashes = strcmp(next, "--") == 0;
         if (letter == -1) break;
         if (letter == '?') {

@@ -2,8 +2,6 @@
 #ifndef NNLUA_HOST_OPTIONS_H
 #define NNLUA_HOST_OPTIONS_H
 
-#include <stdbool.h>
-
 // -e, -l or -W, which take effect in the order given.
 typedef struct {
     char letter;

@@ -21,13 +21,10 @@ static int host_note_coroutine(lua_State *L) {
 }
 
 // Between reading a line and running it, Ctrl-C must do nothing.
-static void overlook(int number) {
-    (void)number;
-}
+static void overlook(int) {}
 
-static int host_outlast_interrupts(lua_State *L) {
-    (void)L;
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = overlook, .sa_flags = SA_RESTART}, NULL);
+static int host_outlast_interrupts(lua_State *) {
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = overlook, .sa_flags = SA_RESTART}, nullptr);
     return 0;
 }
 
@@ -35,7 +32,7 @@ bool repl_run(lua_State *L, const char *function) {
     static const luaL_Reg functions[] = {{"call", host_call},
                                          {"note_coroutine", host_note_coroutine},
                                          {"outlast_interrupts", host_outlast_interrupts},
-                                         {NULL, NULL}};
+                                         {nullptr, nullptr}};
     lua_getglobal(L, "require");
     lua_pushliteral(L, "nnlua.host.session");
     lua_call(L, 1, 1);

@@ -3,7 +3,6 @@
 #define NNLUA_HOST_REPL_H
 
 #include <lua.h>
-#include <stdbool.h>
 
 // Calls a function of session.lua, and leaves its result on the stack. Returns whether it is true.
 bool repl_run(lua_State *L, const char *function);

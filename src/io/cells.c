@@ -10,7 +10,7 @@
 
 static locale_t c_locale;
 
-__attribute__((constructor)) static void find_c_locale(void) {
+[[gnu::constructor]] static void find_c_locale() {
     c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
@@ -59,10 +59,10 @@ static const char *add_digits(const char *at, uint64_t *digits) {
 
 enum { LONGEST_NUMBER = 400 };
 
-static __attribute__((noinline)) double read_slowly(Field field, char decimal) {
+[[gnu::noinline]] static double read_slowly(Field field, char decimal) {
     char copy[LONGEST_NUMBER], *mark = strchr(memcpy(copy, field.text, field.length + 1), decimal);
     if (mark) *mark = '.';
-    return fabs(strtod_l(copy, NULL, c_locale));
+    return fabs(strtod_l(copy, nullptr, c_locale));
 }
 
 static bool plain_number(Field field, char decimal, double *value) {
@@ -106,13 +106,13 @@ static bool skip_any(const char **at, const char *const *choices) {
     return false;
 }
 
-#define SKIP(at, ...) skip_any(at, (const char *const[]){__VA_ARGS__, NULL})
+#define SKIP(at, ...) skip_any(at, (const char *const[]){__VA_ARGS__, nullptr})
 #define SPACES " ", "\u00a0", "\u202f"
 #define CURRENCIES "$", "€", "£", "¥"
 #define MINUSES "-", "−"
 
 // As a spreadsheet shows it: -$1,234.50 or 1 234,5 € or 12 %, or a loss as (7.50).
-static __attribute__((noinline)) bool dressed_number(Field field, char decimal, double *value) {
+[[gnu::noinline]] static bool dressed_number(Field field, char decimal, double *value) {
     char plain[LONGEST_NUMBER + 8], *to = plain;
     const char *at = field.text;
     if (field.length >= LONGEST_NUMBER) return false;

@@ -2,7 +2,6 @@
 #ifndef NNLUA_IO_CELLS_H
 #define NNLUA_IO_CELLS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {

@@ -11,7 +11,7 @@
 enum { CSV_MOST_COLUMNS = 100000, CSV_MOST_ROW_BYTES = 4 << 20 };
 
 // As a separator: any run of spaces and tabs.
-#define CSV_BLANKS '\0'
+constexpr char CSV_BLANKS = '\0';
 
 typedef struct {
     const Field *fields; // without quotes or outer spaces, each ending in a zero byte

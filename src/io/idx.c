@@ -1,9 +1,9 @@
 #include "io/array.h"
 
 static bool read_encoding(unsigned char code, Encoding *encoding) {
-    static const Encoding by_code[] = {
-        [0x08] = {'u', 1, true}, [0x09] = {'i', 1, true}, [0x0b] = {'i', 2, true},
-        [0x0c] = {'i', 4, true}, [0x0d] = {'f', 4, true}, [0x0e] = {'f', 8, true}};
+    static const Encoding by_code[] = {[0x08] = {'u', 1, true}, [0x09] = {'i', 1, true},
+                                       [0x0b] = {'i', 2, true}, [0x0c] = {'i', 4, true},
+                                       [0x0d] = {'f', 4, true}, [0x0e] = {'f', 8, true}};
     if (code >= sizeof by_code / sizeof *by_code) return false;
     *encoding = by_code[code];
     return encoding->size != 0;

@@ -31,13 +31,13 @@ bool image_allocate(Image *image) {
 
 void image_read_exif(Image *image, const uint8_t *tiff, size_t bytes) {
     enum { MARK = 6, MOST = 65535 };
-    uint8_t *marked = bytes <= MOST ? malloc(MARK + bytes) : NULL;
+    uint8_t *marked = bytes <= MOST ? malloc(MARK + bytes) : nullptr;
     if (!marked) return;
     memcpy(marked, "Exif\0", MARK);
     memcpy(marked + MARK, tiff, bytes);
     ExifData *exif = exif_data_new_from_data(marked, (unsigned)(MARK + bytes));
     const ExifEntry *entry =
-        exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : NULL;
+        exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
     if (entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2) {
         unsigned value = exif_get_short(entry->data, exif_data_get_byte_order(exif));
         if (value >= 1 && value <= 8) image->orientation = value;
@@ -50,9 +50,10 @@ void image_read_exif(Image *image, const uint8_t *tiff, size_t bytes) {
 static bool decode(Image *image, const char *path, const ImageSize *wanted) {
     *image = (Image){.orientation = 1};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "rb");
+    FILE *file = descriptor < 0 ? nullptr : fdopen(descriptor, "rb");
     if (!file) return image_fail(image, "%m"), close(descriptor), false;
-    int first = ungetc(getc(file), file);
+    int first = getc(file);
+    if (first != EOF) first = ungetc(first, file);
     bool decoded = false;
     if (first == 0x89 || first == 0xff)
         decoded = (first == 0x89 ? png_decode : jpeg_decode)(image, file, wanted);
@@ -70,7 +71,7 @@ static ImageSize turned(ImageSize size, unsigned orientation) {
 }
 
 bool image_measure(Image *image, const char *path) {
-    if (!decode(image, path, NULL)) return false;
+    if (!decode(image, path, nullptr)) return false;
     image->size = turned(image->size, image->orientation);
     image->size.channels = image->size.channels > 2 ? 3 : 1;
     return true;

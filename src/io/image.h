@@ -2,12 +2,11 @@
 #ifndef NNLUA_IO_IMAGE_H
 #define NNLUA_IO_IMAGE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 
-#define MOST_PIXELS ((size_t)1 << 27)
+constexpr size_t MOST_PIXELS = (size_t)1 << 27;
 
 typedef struct {
     size_t height, width, channels;
@@ -29,7 +28,7 @@ bool image_read(Image *, const char *path, ImageSize, uint8_t *to);
 // For the decoders. Without a wanted size they read only the header.
 bool png_decode(Image *, FILE *, const ImageSize *wanted);
 bool jpeg_decode(Image *, FILE *, const ImageSize *wanted);
-bool image_fail(Image *, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] bool image_fail(Image *, const char *format, ...);
 bool image_check_size(Image *);
 bool image_allocate(Image *);
 void image_read_exif(Image *, const uint8_t *tiff, size_t bytes);

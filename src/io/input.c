@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MOST_BYTES 0x1p35
+static constexpr double MOST_BYTES = 0x1p35;
 enum { BEST_COMPRESSION_RATIO = 1032 }; // of the deflate format
 
 bool input_fail(Input *input, const char *format, ...) {
@@ -55,7 +55,7 @@ bool input_open(Input *input, const char *path) {
 
 void input_close(Input *input) {
     if (input->file) gzclose(input->file);
-    input->file = NULL;
+    input->file = nullptr;
 }
 
 size_t input_read_some(Input *input, void *to, size_t bytes) {
@@ -105,7 +105,7 @@ double decode_number(const unsigned char *bytes, Encoding encoding) {
     union {
         uint64_t bits;
         double number;
-    } wide = {0};
+    } wide = {};
     for (size_t i = 0; i < encoding.size; i++)
         wide.bits = wide.bits << 8 | bytes[encoding.big_endian ? i : encoding.size - 1 - i];
     if (encoding.kind == 'u') return (double)wide.bits;

@@ -2,7 +2,6 @@
 #ifndef NNLUA_IO_INPUT_H
 #define NNLUA_IO_INPUT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <zlib.h>
@@ -26,7 +25,7 @@ double decode_number(const unsigned char *bytes, Encoding);
 
 // Each of these returns false, or a short count, after it has described the problem.
 bool input_open(Input *, const char *path); // "-" is standard input
-bool input_fail(Input *, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] bool input_fail(Input *, const char *format, ...);
 size_t input_read_some(Input *, void *to, size_t bytes);
 bool input_read(Input *, void *to, size_t bytes);
 // Checks a header's promise against the size of the file, before anything is allocated for it.

@@ -21,13 +21,13 @@ static bool describe(OpenFile *file, int descriptor) {
 }
 
 size_t offsets_note(OpenFile *list, size_t room) {
-    (void)fflush(NULL);
+    (void)fflush(nullptr);
     DIR *folder = opendir("/proc/self/fd");
     size_t count = 0;
     if (!folder) return 0;
     for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         OpenFile file;
-        if (entry->d_name[0] == '.' || !describe(&file, (int)strtol(entry->d_name, NULL, 10)))
+        if (entry->d_name[0] == '.' || !describe(&file, (int)strtol(entry->d_name, nullptr, 10)))
             continue;
         if (count < room) list[count] = file;
         count++;

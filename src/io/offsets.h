@@ -3,7 +3,6 @@
 #ifndef NNLUA_IO_OFFSETS_H
 #define NNLUA_IO_OFFSETS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 

@@ -30,7 +30,7 @@ static int descriptor_at(const char *path) {
     bool is_own = beside(folder, path, ".") && stat(folder, &there) == 0 &&
                   stat("/proc/self/fd", &own) == 0 && there.st_dev == own.st_dev &&
                   there.st_ino == own.st_ino;
-    return is_own ? (int)strtol(name_in(path), NULL, 10) : -1;
+    return is_own ? (int)strtol(name_in(path), nullptr, 10) : -1;
 }
 
 // Unlike realpath, this reaches a target that does not exist yet, and stops at a descriptor.
@@ -127,7 +127,7 @@ bool output_open(Output *output, const char *path) {
     if (!exists && (errno != ENOENT || !*path)) return false;
 
     if (descriptor >= 0 || (exists && !S_ISREG(old.st_mode))) {
-        (void)fflush(NULL); // what the script has printed comes first
+        (void)fflush(nullptr); // what the script has printed comes first
         output->way = OUTPUT_STREAM;
         output->descriptor = descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
                                              : open(path, O_WRONLY | O_CLOEXEC);

@@ -3,7 +3,6 @@
 #define NNLUA_IO_OUTPUT_H
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum {

@@ -8,9 +8,7 @@ static void on_error(png_structp png, const char *message) {
     png_longjmp(png, 1);
 }
 
-static void on_warning(png_structp png, const char *message) {
-    (void)png, (void)message;
-}
+static void on_warning(png_structp, const char *) {}
 
 static bool read_pixels(Image *image, png_structp png, png_infop info, bool wants_pixels) {
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
@@ -18,7 +16,7 @@ static bool read_pixels(Image *image, png_structp png, png_infop info, bool want
     image->size = (ImageSize){png_get_image_height(png, info), png_get_image_width(png, info), 0};
     if (!image_check_size(image)) return false;
     png_uint_32 bytes = 0;
-    png_bytep exif = NULL;
+    png_bytep exif = nullptr;
     if (png_get_eXIf_1(png, info, &bytes, &exif)) image_read_exif(image, exif, bytes);
     png_set_expand(png);
     png_set_scale_16(png);
@@ -30,8 +28,8 @@ static bool read_pixels(Image *image, png_structp png, png_infop info, bool want
     for (int pass = 0; pass < passes; pass++)
         for (size_t line = 0; line < image->size.height; line++)
             png_read_row(png, image->pixels + line * image->size.width * image->size.channels,
-                         NULL);
-    png_read_end(png, NULL);
+                         nullptr);
+    png_read_end(png, nullptr);
     return true;
 }
 
@@ -46,7 +44,7 @@ bool png_decode(Image *image, FILE *file, const ImageSize *wanted) {
     png_init_io(png, file);
     bool decoded = info ? try_to_read(image, png, info, wanted)
                         : image_fail(image, "there is not enough memory");
-    png_destroy_read_struct(&png, &info, NULL);
+    png_destroy_read_struct(&png, &info, nullptr);
     return decoded;
 }
 
@@ -55,5 +53,5 @@ size_t png_encode(char *to, size_t room, const uint8_t *pixels, ImageSize size) 
                      .width = (png_uint_32)size.width,
                      .height = (png_uint_32)size.height,
                      .format = size.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY};
-    return png_image_write_to_memory(&png, to, &room, 0, pixels, 0, NULL) ? room : 0;
+    return png_image_write_to_memory(&png, to, &room, 0, pixels, 0, nullptr) ? room : 0;
 }

@@ -54,7 +54,7 @@ uint8_t *resize(uint8_t *pixels, ImageSize size, size_t height, size_t width) {
     Filter down = filter_for(size.height, height), across = filter_for(size.width, width);
     float *sums = malloc(count * sizeof *sums);
     bool has_room = sums && down.firsts && down.weights && across.firsts && across.weights;
-    uint8_t *result = has_room ? malloc(height * width * size.channels) : NULL;
+    uint8_t *result = has_room ? malloc(height * width * size.channels) : nullptr;
     for (size_t line = 0; result && line < height; line++) {
         memset(sums, 0, count * sizeof *sums);
         for (size_t tap = 0; tap < down.taps; tap++)

@@ -4,7 +4,8 @@
 
 #include "io/image.h"
 
-// Gives new pixels from malloc; the same ones if they have that size; or NULL for lack of memory.
+// Gives new pixels from malloc; the same ones if they have that size; or nullptr for lack of
+// memory.
 uint8_t *resize(uint8_t *pixels, ImageSize, size_t height, size_t width);
 
 #endif

@@ -29,12 +29,12 @@ size_t text_read(Text *text, char *to, size_t room) {
         text->left += more;
         if (text->left > 0) continue;
         // Some encodings hold a letter back, to see whether an accent follows.
-        text->has_ended = iconv(text->converter, NULL, NULL, &end, &room) != (size_t)-1;
+        text->has_ended = iconv(text->converter, nullptr, nullptr, &end, &room) != (size_t)-1;
         break;
     }
     // No text has zero bytes, but UTF-16 that is read as something else does.
     const char *zero = memchr(to, 0, (size_t)(end - to));
-    text->has_bad_bytes |= zero != NULL;
+    text->has_bad_bytes |= zero != nullptr;
     return (size_t)((zero ? zero : end) - to);
 }
 

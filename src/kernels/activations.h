@@ -5,8 +5,7 @@
 #include "kernels/elementary.h"
 
 #define LEAK ((Real)0.01)
-#define SLOPE(name)                                                                                \
-    INLINE Vector name##_slope(Vector z __attribute__((unused)), Vector y __attribute__((unused)))
+#define SLOPE(name) INLINE Vector name##_slope([[maybe_unused]] Vector z, [[maybe_unused]] Vector y)
 
 INLINE Vector sigmoid_value(Vector z) {
     Vector e = exp_of_negative(-absolute(z));
@@ -162,9 +161,7 @@ static void activate_linear(View outputs, View sums, Dims dims) {
     if (outputs.data != sums.data) map_values(outputs, sums, dims, identity);
 }
 
-static void differentiate_linear(View deltas, View sums, View outputs, const Dims *dims) {
-    (void)deltas, (void)sums, (void)outputs, (void)dims;
-}
+static void differentiate_linear(View, View, View, const Dims *) {}
 
 // One vector of a row of sums, with minus infinity for padding so that a softmax ignores it.
 INLINE Vector load_logits(View sums, size_t row, size_t v, size_t columns) {
@@ -200,8 +197,7 @@ static void activate_softmax(View outputs, View sums, Dims dims) {
     }
 }
 
-static void differentiate_softmax(View deltas, View sums, View outputs, const Dims *dims) {
-    (void)sums;
+static void differentiate_softmax(View deltas, View, View outputs, const Dims *dims) {
     size_t vectors = vectors_for(dims->columns);
     for (size_t row = 0; row < dims->rows; row++) {
         Vector mean = splat(0);

@@ -4,9 +4,9 @@
 
 #include "kernels/elementwise.h"
 
-typedef float Floats __attribute__((vector_size(LANES * sizeof(float))));
-typedef double Doubles __attribute__((vector_size(LANES * sizeof(double))));
-typedef int32_t Integers __attribute__((vector_size(LANES * sizeof(int32_t))));
+typedef float Floats [[gnu::vector_size(LANES * sizeof(float))]];
+typedef double Doubles [[gnu::vector_size(LANES * sizeof(double))]];
+typedef int32_t Integers [[gnu::vector_size(LANES * sizeof(int32_t))]];
 
 INLINE Vector load_as(const char *from, Dtype dtype) {
     if (dtype == DTYPE_FLOAT32) {
@@ -150,7 +150,7 @@ static void combine(Operator operation, char *to, const char *a, size_t a_step, 
 INLINE double total_of(const char *numbers, size_t count, bool squares) {
     enum { CHAINS = 16 };
     const Real *x = (const Real *)numbers;
-    double chains[CHAINS] = {0}, total = 0;
+    double chains[CHAINS] = {}, total = 0;
     size_t i = 0;
     for (; i + CHAINS <= count; i += CHAINS)
         for (int c = 0; c < CHAINS; c++)
@@ -170,7 +170,7 @@ static double sum_of_squares(const char *numbers, size_t count) {
 
 static Extent extent(const char *numbers, size_t count) {
     Vector first = broadcast(numbers), lowest = first, highest = first;
-    Mask nan = {0};
+    Mask nan = {};
     for (size_t i = 0; i < count; i += LANES) {
         Vector x = load(numbers + i * sizeof(Real));
         if (i + LANES > count) x = choose(first_lanes(count - i), x, first);

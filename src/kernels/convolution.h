@@ -46,8 +46,7 @@ INLINE void gathered_strip(const Patches *p, size_t vector, int vectors) {
     if (row < p->rows) gathered_tile(p, row, vector, 4, vectors);
 }
 
-static __attribute__((noinline)) void multiply_strip(const Patches *p, size_t vector,
-                                                     size_t width) {
+[[gnu::noinline]] static void multiply_strip(const Patches *p, size_t vector, size_t width) {
     WITH_CONSTANT_VECTORS(width, TILE_VECTORS, gathered_strip(p, vector, vectors));
 }
 
@@ -61,7 +60,7 @@ static void multiply_patches(const Patches *whole) {
             part.depth = whole->depth * block / blocks - done;
             part.term_offsets = whole->term_offsets + done;
             part.b = view_from_row(whole->b, done);
-            part.finish = block == blocks ? whole->finish : (Finish){0};
+            part.finish = block == blocks ? whole->finish : (Finish){};
             multiply_strip(&part, vector, width);
             part.start = part.c;
         }

@@ -4,13 +4,13 @@
 
 #include "kernels/elementary.h"
 
-#define UNUSED __attribute__((unused))
 #define VALUE(name, expression)                                                                    \
-    INLINE Vector name##_of(Vector a, Vector b UNUSED) {                                           \
+    INLINE Vector name##_of(Vector a, [[maybe_unused]] Vector b) {                                 \
         return expression;                                                                         \
     }
 #define BY(name, side, expression)                                                                 \
-    INLINE Vector name##_by_##side(Vector a UNUSED, Vector b UNUSED, Vector y UNUSED) {            \
+    INLINE Vector name##_by_##side([[maybe_unused]] Vector a, [[maybe_unused]] Vector b,           \
+                                   [[maybe_unused]] Vector y) {                                    \
         return expression;                                                                         \
     }
 #define FUNCTION(name, value, slope) VALUE(name, value) BY(name, a, slope)

@@ -5,7 +5,6 @@
 #ifndef NNLUA_KERNELS_KERNELS_H
 #define NNLUA_KERNELS_KERNELS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -50,7 +49,7 @@ typedef struct {
     size_t a_step; // bytes from one term of a row of `a` to the next
     View b, c;
     View start; // no data: zero. No stride: a bias. The same as c: accumulate.
-    // NULL, or two runs of `depth` rows that the next product will read, and that this one may
+    // nullptr, or two runs of `depth` rows that the next product will read, and that this one may
     // fetch into the cache meanwhile.
     const Ahead *ahead;
 } Product;
@@ -77,7 +76,7 @@ typedef struct {
     size_t channels;
     View x, y, weights;
     bool is_mirrored;
-    const char *bias; // or NULL
+    const char *bias; // or nullptr
     Finish finish;
 } Sliding;
 
@@ -91,7 +90,7 @@ typedef struct {
     size_t first, count; // of the squares, which go on through the examples
     View pixels, planes;
     size_t plane_bytes;
-    const char *bias; // or NULL
+    const char *bias; // or nullptr
     Finish finish;
 } Squares;
 

@@ -8,7 +8,7 @@ typedef struct {
     Vector value, slope;
 } Term;
 
-#define TERM(name) INLINE Term name##_term(Vector z __attribute__((unused)), Vector p, Vector y)
+#define TERM(name) INLINE Term name##_term([[maybe_unused]] Vector z, Vector p, Vector y)
 
 // The floors under a log and under a divisor are PyTorch's.
 #define LOG_FLOOR splat(-100)

@@ -5,7 +5,7 @@
 #include "kernels/elementary.h"
 
 // 32-bit lanes for both float types, so that they drop the same units.
-typedef uint32_t Hash __attribute__((vector_size(LANES * sizeof(uint32_t))));
+typedef uint32_t Hash [[gnu::vector_size(LANES * sizeof(uint32_t))]];
 
 // MurmurHash3's finalising steps: every input bit moves every output bit.
 INLINE Hash scramble(Hash h) {
@@ -17,7 +17,7 @@ INLINE Hash scramble(Hash h) {
 static const uint32_t GOLDEN = 0x9e3779b9U;
 
 INLINE Hash key_of_row(const Draw *draw, size_t row) {
-    return scramble((Hash){0} + (draw->key + (draw->first_row + (uint32_t)row) * GOLDEN));
+    return scramble((Hash){} + (draw->key + (draw->first_row + (uint32_t)row) * GOLDEN));
 }
 
 INLINE Hash random_lanes(Hash row_key, size_t vector) {
@@ -40,7 +40,7 @@ static void drop(View to, View from, Dims dims, const Draw *draw) {
 
 // Above 0 and below 1.
 INLINE Vector uniform_from(Hash bits) {
-    typedef int32_t Whole __attribute__((vector_size(sizeof(Hash))));
+    typedef int32_t Whole [[gnu::vector_size(sizeof(Hash))]];
     return (__builtin_convertvector((Whole)(bits >> 9), Vector) + (Real)0.5) * (Real)0x1p-23;
 }
 

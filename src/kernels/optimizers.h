@@ -62,7 +62,7 @@ enum { UPDATED_TOGETHER = REGISTERS / 8 };
 INLINE Mask follow_rule(const Update *u, const char *gradient, size_t at, Rule *rule, int count,
                         int vectors) {
     Vector w[UPDATED_TOGETHER], next[UPDATED_TOGETHER], moments[UPDATED_TOGETHER][MOST_MOMENTS];
-    Mask all_finite = ~(Mask){0};
+    Mask all_finite = ~(Mask){};
     UNROLLED(v, vectors) {
         size_t place = (size_t)v * VECTOR_BYTES;
         UNROLLED(m, count) moments[v][m] = load(u->moments[m] + at + place);
@@ -83,7 +83,7 @@ INLINE Mask follow_rule(const Update *u, const char *gradient, size_t at, Rule *
 INLINE bool update_range(const Update *restrict u, const char *gradient, size_t offset,
                          size_t bytes, Rule *rule, int count) {
     enum { GROUP_BYTES = UPDATED_TOGETHER * VECTOR_BYTES };
-    Mask finite = ~(Mask){0};
+    Mask finite = ~(Mask){};
     size_t done = 0;
     for (; done + GROUP_BYTES <= bytes; done += GROUP_BYTES)
         finite &= follow_rule(u, gradient + done, offset + done, rule, count, UPDATED_TOGETHER);

@@ -39,7 +39,7 @@ INLINE void max_step(const Pooling *p, size_t corner, size_t row, size_t v, Dims
     store(vector_at(p->y, row, v), highest);
     if (!p->winners.data) return;
     // The first of equal maxima wins, as in PyTorch: this counts the places before it.
-    Mask winner = {0}, is_before = ~winner;
+    Mask winner = {}, is_before = ~winner;
     EACH_PLACE(place, p, corner, window) {
         is_before &= load(vector_at(p->x, place, v)) != highest;
         winner -= is_before;

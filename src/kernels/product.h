@@ -2,8 +2,6 @@
 #ifndef NNLUA_KERNELS_PRODUCT_H
 #define NNLUA_KERNELS_PRODUCT_H
 
-#include <stdalign.h>
-
 #include "kernels/product_sparse.h"
 #include "kernels/transposed.h"
 
@@ -29,7 +27,7 @@ INLINE size_t cost_of_skipping(size_t nonzero, size_t columns) {
 
 // Skips the zeros of b, by computing the transpose: cᵀ = bᵀ × aᵀ. A weight gradient has its ReLU
 // deltas on that side.
-static __attribute__((noinline)) void multiply_flipped(const Product *p) {
+[[gnu::noinline]] static void multiply_flipped(const Product *p) {
     alignas(VECTOR_BYTES) char storage[PANEL_WIDTH * PANEL_VECTORS * VECTOR_BYTES];
     View flipped = {storage, (size_t)PANEL_VECTORS * VECTOR_BYTES};
     for (size_t row = 0; row < p->rows; row += PANEL_WIDTH) {
@@ -45,7 +43,7 @@ static __attribute__((noinline)) void multiply_flipped(const Product *p) {
     }
 }
 
-static __attribute__((noinline)) void multiply_large(const Product *p) {
+[[gnu::noinline]] static void multiply_large(const Product *p) {
     bool by_rows = p->a_step == sizeof(Real);
     size_t in_a = by_rows ? sample_nonzero(p->a, (Dims){p->rows, p->depth})
                           : sample_nonzero((View){p->a.data, p->a_step}, (Dims){p->depth, p->rows});

@@ -29,7 +29,7 @@ INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows,
 
     const char *a = vector_at(p->a, row, 0), *b = vector_at(p->b, 0, vector);
     size_t a_stride = p->a.stride, a_step = p->a_step, b_stride = p->b.stride;
-    View later = ahead ? *ahead : (View){0};
+    View later = ahead ? *ahead : (View){};
     for (size_t left = p->depth; left > 0; left--, a += a_step, b += b_stride) {
         if (ahead) __builtin_prefetch(later.data, 0, 2), later.data += later.stride;
         Vector weights[PANEL_VECTORS];
@@ -47,7 +47,7 @@ INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows,
 }
 
 INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vectors) {
-    fetching_tile(p, row, vector, rows, vectors, NULL);
+    fetching_tile(p, row, vector, rows, vectors, nullptr);
 }
 
 // Covers all rows but an odd last one, for one strip of columns.
@@ -74,7 +74,7 @@ INLINE size_t strip_width(size_t vectors_left) {
     return smaller(vectors_left, TILE_VECTORS) - gives_way;
 }
 
-static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
+[[gnu::noinline]] static void multiply_row_pairs(const Product *p) {
     size_t total = vectors_for(p->columns);
     for (size_t vector = 0, width = 0; vector < total; vector += width) {
         width = strip_width(total - vector);
@@ -83,7 +83,7 @@ static __attribute__((noinline)) void multiply_row_pairs(const Product *p) {
 }
 
 // A single row takes the whole width at once, to have enough sums in flight.
-static __attribute__((noinline)) void multiply_last_row(const Product *p) {
+[[gnu::noinline]] static void multiply_last_row(const Product *p) {
     WITH_CONSTANT_VECTORS(vectors_for(p->columns), PANEL_VECTORS,
                           tile(p, p->rows - 1, 0, 1, vectors));
 }
@@ -107,7 +107,7 @@ INLINE void multiply_dense(const Product *p) {
 }
 
 // The first tiles of the first strips each fetch one column of the lines ahead.
-static __attribute__((noinline)) void multiply_fetching(const Product *p) {
+[[gnu::noinline]] static void multiply_fetching(const Product *p) {
     enum { LINE = 64, STRIP = TILE_VECTORS * LANES };
     size_t first = round_up(p->ahead[0].bytes, LINE), fetched = 0;
     for (size_t column = 0; column < p->columns; column += STRIP) {

@@ -25,7 +25,7 @@ static void mask_columns(const Product *p, uint64_t *masks) {
     for (size_t v = 0; v < vectors_for(p->rows); v++) {
         UNROLLED(lane, LANES) masks[v * LANES + lane] = 0;
         for (size_t first = 0; first < p->depth; first += FLOAT_BITS) {
-            Bits bits = {0}, bit = bits + 1;
+            Bits bits = {}, bit = bits + 1;
             for (size_t k = first; k < smaller(first + FLOAT_BITS, p->depth); k++, bit += bit)
                 bits |= bit & (Bits)(load(p->a.data + k * p->a_step + v * VECTOR_BYTES) != 0);
             UnsignedBits lanes[LANES];
@@ -84,7 +84,7 @@ static void multiply_masked(const Product *p) {
     WITH_CONSTANT_VECTORS(vectors_for(p->columns), PANEL_VECTORS, masked_rows(p, masks, vectors))
 }
 
-static __attribute__((noinline)) void multiply_sparse(const Product *whole) {
+[[gnu::noinline]] static void multiply_sparse(const Product *whole) {
     for (size_t row = 0; row < whole->rows; row += MASKED_ROWS) {
         Product part = *whole;
         part.rows = smaller(whole->rows - row, MASKED_ROWS);

@@ -10,7 +10,7 @@
 
 #include "kernels/kernels.h"
 
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE [[gnu::always_inline]] static inline
 // A loop with a constant count that must vanish, so that its arrays can live in registers.
 #if defined(__clang__)
 #define UNROLL_FULLY _Pragma("clang loop unroll(full)")
@@ -68,9 +68,9 @@ typedef uint64_t UnsignedBits;
 #include <arm_neon.h>
 #endif
 
-typedef Real Vector __attribute__((vector_size(VECTOR_BYTES)));
-typedef SignedBits Mask __attribute__((vector_size(VECTOR_BYTES)));
-typedef UnsignedBits Bits __attribute__((vector_size(VECTOR_BYTES)));
+typedef Real Vector [[gnu::vector_size(VECTOR_BYTES)]];
+typedef SignedBits Mask [[gnu::vector_size(VECTOR_BYTES)]];
+typedef UnsignedBits Bits [[gnu::vector_size(VECTOR_BYTES)]];
 
 // A list of f(0), f(1), ... with an entry for each lane.
 #define EACH_OF_2(f) f(0), f(1)
@@ -113,7 +113,7 @@ INLINE void store_first(char *to, Vector v, size_t count) {
 }
 
 INLINE Vector splat(Real x) {
-    return x - (Vector){0};
+    return x - (Vector){};
 }
 
 INLINE Vector broadcast(const char *from) {
@@ -128,7 +128,7 @@ INLINE Vector keep(Mask mask, Vector v) {
     return (Vector)(mask & (Mask)v);
 }
 
-INLINE Mask lane_numbers(void) {
+INLINE Mask lane_numbers() {
     return (Mask){EACH_LANE(ITSELF)};
 }
 
@@ -210,7 +210,7 @@ INLINE uint64_t nonzero_lanes(Vector x) {
 #elif defined(X86)
     return (uint64_t)X86(movemask)((Vector)(x != 0));
 #else
-    Mask bits = (x != 0) & (((Mask){0} + 1) << lane_numbers());
+    Mask bits = (x != 0) & (((Mask){} + 1) << lane_numbers());
     uint64_t all = 0;
     UNROLLED(lane, LANES) all |= (uint64_t)bits[lane];
     return all;

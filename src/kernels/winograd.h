@@ -33,7 +33,7 @@ INLINE Line result_line_back(Line y) {
 
 // From `given` columns, each transformed already, to one line of the whole transform.
 INLINE Line across(const Line *columns, int given, int line, Line (*transform)(Line)) {
-    Line crossing = {0};
+    Line crossing = {};
     UNROLLED(j, given) crossing.at[j] = columns[j].at[line];
     return transform(crossing);
 }
@@ -42,7 +42,7 @@ INLINE Line across(const Line *columns, int given, int line, Line (*transform)(L
 INLINE void transform_grid(View to, int wanted, View from, int given, Line (*transform)(Line)) {
     Line columns[4];
     UNROLLED(j, given) {
-        Line column = {0};
+        Line column = {};
         UNROLLED(i, given) column.at[i] = load(vector_at(from, i * given + j, 0));
         columns[j] = transform(column);
     }
@@ -106,7 +106,7 @@ INLINE void square_to_planes(const Squares *s, Corner corner, size_t v, bool is_
                              Line (*transform)(Line)) {
     Line columns[4];
     UNROLLED(j, size) {
-        Line column = {0};
+        Line column = {};
         UNROLLED(i, size)
             if (is_whole || is_inside(s, corner, i, j))
                 column.at[i] = load(pixel_at(s, corner, i, j, v));

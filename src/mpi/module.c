@@ -8,8 +8,7 @@
 static pid_t owner;
 
 // A rank that fails must not wait for the others: leaving abruptly makes the launcher end the job.
-static void finalize(int status, void *unused) {
-    (void)unused;
+static void finalize(int status, void *) {
     if (status == 0 && getpid() == owner) MPI_Finalize();
 }
 
@@ -18,9 +17,9 @@ static int mpi_start(lua_State *L) {
     int started = 0, rank = 0, size = 0;
     MPI_Initialized(&started);
     if (!started) {
-        MPI_Init(NULL, NULL);
+        MPI_Init(nullptr, nullptr);
         owner = getpid();
-        on_exit(finalize, NULL);
+        on_exit(finalize, nullptr);
     }
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -54,11 +53,11 @@ static int mpi_receive(lua_State *L) {
     return 2;
 }
 
-__attribute__((visibility("default"))) int luaopen_nnlua_mpi(lua_State *L);
+[[gnu::visibility("default")]] int luaopen_nnlua_mpi(lua_State *L);
 
 int luaopen_nnlua_mpi(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"start", mpi_start}, {"send", mpi_send}, {"receive", mpi_receive}, {NULL, NULL}};
+        {"start", mpi_start}, {"send", mpi_send}, {"receive", mpi_receive}, {nullptr, nullptr}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -7,8 +7,7 @@ static const char *infer_custom(Node *node) {
     return setting_up_to(node, 0, 1 << 20) ? infer_same_shape(node) : "it needs a pair's number";
 }
 
-static void plan(Node *node, Node *weights) {
-    (void)weights;
+static void plan(Node *node, Node *) {
     int id = node->operation->variant;
     if (id != ACTIVATION_CUSTOM && activation_facts[id].slope_needs_sums && !node->is_shared)
         node->memo_columns = node->work * node->kernels->lanes;

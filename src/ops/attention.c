@@ -34,8 +34,7 @@ static size_t queries_at_once(const Node *node) {
     return node->positions > 128 ? 48 : 16;
 }
 
-static void plan(Node *node, Node *weights) {
-    (void)weights;
+static void plan(Node *node, Node *) {
     node->work =
         (2 * node->work + (size_t)node->settings[HEADS] * node->positions) * steps_of(node);
 }
@@ -65,9 +64,8 @@ static Head head_in(const Node *node, Arena *kept, Arena *scratch) {
 }
 
 // A stream's state is its count of steps, and then what each head keeps.
-static size_t carve(Node *node, size_t examples, Arena *arena) {
-    (void)examples;
-    Arena kept = {0}, scratch = {0};
+static size_t carve(Node *node, size_t, Arena *arena) {
+    Arena kept = {}, scratch = {};
     head_in(node, &kept, &scratch);
     size_t bytes = WIDEST_VECTOR + (size_t)node->settings[HEADS] * kept.used;
     if (node->settings[STREAMS] >= 1) node->state = (View){arena_take(arena, bytes), bytes};
@@ -79,7 +77,7 @@ static View part_of(const Node *node, View x, size_t part, size_t head) {
 }
 
 static void copy_padded(const Node *node, View to, View from) {
-    node->kernels->gather(to, &(Source){from, width_of(node), node->kernels->dtype}, NULL, 0,
+    node->kernels->gather(to, &(Source){from, width_of(node), node->kernels->dtype}, nullptr, 0,
                           node->positions);
 }
 

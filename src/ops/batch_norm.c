@@ -15,7 +15,7 @@ static const char *infer(Node *node) {
         if (!shapes_equal(&node->inputs[i]->shape, &(Shape){1, {node->inputs[X]->channels}}))
             return "its weights need a number for each channel";
     const char *problem =
-        node->inputs[PRESENT] ? check_presence(node->inputs[X], node->inputs[PRESENT]) : NULL;
+        node->inputs[PRESENT] ? check_presence(node->inputs[X], node->inputs[PRESENT]) : nullptr;
     if (problem) return problem;
     bool has_momentum = node->settings[MOMENTUM] >= 0 && node->settings[MOMENTUM] <= 1;
     return has_momentum ? infer_with_eps(node) : "the momentum must be from 0 to 1";
@@ -25,14 +25,12 @@ static size_t row_bytes(const Node *node) {
     return padded_bytes(node->kernels, node->channels);
 }
 
-static void plan(Node *node, Node *weights) {
-    (void)weights;
+static void plan(Node *node, Node *) {
     node->work *= 8;
     node->partial_bytes = 2 * row_bytes(node);
 }
 
-static size_t carve(Node *node, size_t tile, Arena *arena) {
-    (void)tile;
+static size_t carve(Node *node, size_t, Arena *arena) {
     node->tables = arena_take(arena, TABLE_ROWS * row_bytes(node));
     if (node->tables) memset(node->tables, 0, TABLE_ROWS * row_bytes(node));
     return 0;
@@ -67,8 +65,7 @@ static void find_factors(const Node *node, bool meets) {
     node->kernels->norm_factors(&norm);
 }
 
-static void prepare(const Node *node, bool goes_back) {
-    (void)goes_back;
+static void prepare(const Node *node, bool) {
     find_factors(node, false);
 }
 
@@ -92,7 +89,7 @@ static double rows_present(const Node *node, size_t examples) {
     size_t count = 0;
     if (!present) return (double)(examples * node->positions);
     for (size_t row = 0; row < examples * present->positions; row++)
-        count += is_present(present, &(Slice){0}, row);
+        count += is_present(present, &(Slice){}, row);
     return (double)count * (double)node->positions / (double)present->positions;
 }
 

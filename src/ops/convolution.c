@@ -40,7 +40,7 @@ static const char *infer(Node *node) {
         return "the weights must fit the channels";
     if (bias && !shapes_equal(&bias->shape, &(Shape){1, {node->shape.sizes[last]}}))
         return "the bias needs a number for each channel";
-    return measure(node, &(Geometry){0});
+    return measure(node, &(Geometry){});
 }
 
 static size_t weight_bytes(const Node *node) {
@@ -74,7 +74,7 @@ static Panels turned_weights(const Node *node, char *data) {
 }
 
 static size_t carve(Node *node, size_t tile, Arena *arena) {
-    Panels weights = panels_of(node->inputs[WEIGHTS]), turned = turned_weights(node, NULL);
+    Panels weights = panels_of(node->inputs[WEIGHTS]), turned = turned_weights(node, nullptr);
     Geometry unkept, *g = node->tables = arena_take(arena, sizeof *g);
     if (!g) g = &unkept;
     measure(node, g);
@@ -89,7 +89,7 @@ static size_t carve(Node *node, size_t tile, Arena *arena) {
 }
 
 static View bias_of(const Node *node) {
-    return (View){node->inputs[BIAS] ? node->inputs[BIAS]->value.data : NULL, 0};
+    return (View){node->inputs[BIAS] ? node->inputs[BIAS]->value.data : nullptr, 0};
 }
 
 static void prepare(const Node *node, bool goes_back) {
@@ -115,7 +115,7 @@ static Tile tile_of(const Node *node, const Slice *slice, View image, View patch
     return (Tile){node,
                   {node->tables, panels_of(node->inputs[WEIGHTS]), image, patches, slice->examples,
                    slice->scratch, slice->team},
-                  .bordered = NULL};
+                  .bordered = nullptr};
 }
 
 static size_t rows_of(const Tile *t) {
@@ -222,8 +222,8 @@ static void to_image(Tile *t) {
         return;
     }
     if (g->is_pointwise && !is_depthwise) {
-        panels_multiply(&(PanelProduct){turned, t->c.patches, t->c.image, rows_of(t), .bias = NULL},
-                        0, 1);
+        panels_multiply(
+            &(PanelProduct){turned, t->c.patches, t->c.image, rows_of(t), .bias = nullptr}, 0, 1);
         return;
     }
     size_t at_once = rows_at_once(t->node);
@@ -235,7 +235,7 @@ static void to_image(Tile *t) {
             k->multiply_channels_back(&some);
             continue;
         }
-        panels_multiply(&(PanelProduct){turned, some.c, spelt, some.rows, .bias = NULL}, 0, 1);
+        panels_multiply(&(PanelProduct){turned, some.c, spelt, some.rows, .bias = nullptr}, 0, 1);
         some.c = spelt, some.columns = g->run;
         k->add_patches(&some);
     }
@@ -271,7 +271,7 @@ static void to_weights(Tile *t, char *partial) {
 }
 
 static void forward(const Node *node, const Slice *slice) {
-    const Node *norm = slice->only_outputs ? node->folded : NULL;
+    const Node *norm = slice->only_outputs ? node->folded : nullptr;
     Tile tile =
         tile_of(node, slice, value_of(node->inputs[X], slice), value_of(norm ? norm : node, slice));
     tile.bias = bias_of(node);
@@ -324,12 +324,20 @@ static void gradient(const Node *node, size_t examples, Sink *sink) {
 }
 
 #define ROW(name, kind, more_traits, there, back)                                                  \
-    {                                                                                              \
-        name, kind, 2, 3, TAKES_SHAPE | PER_EXAMPLE | SPARES_VALUE | TAKES_BIAS | (more_traits),   \
-            1 << WEIGHTS | 1 << BIAS, PATCH_SETTINGS,                                              \
-            .infer = infer, .plan = plan, .carve = carve, .prepare = prepare, .forward = (there),  \
-            .backward = (back), .gradient = gradient                                               \
-    }
+    {name,                                                                                         \
+     kind,                                                                                         \
+     2,                                                                                            \
+     3,                                                                                            \
+     TAKES_SHAPE | PER_EXAMPLE | SPARES_VALUE | TAKES_BIAS | (more_traits),                        \
+     1 << WEIGHTS | 1 << BIAS,                                                                     \
+     PATCH_SETTINGS,                                                                               \
+     .infer = infer,                                                                               \
+     .plan = plan,                                                                                 \
+     .carve = carve,                                                                               \
+     .prepare = prepare,                                                                           \
+     .forward = (there),                                                                           \
+     .backward = (back),                                                                           \
+     .gradient = gradient}
 
 const Operation convolution_operations[] = {
     ROW("convolution", PLAIN, RECTIFIES | FINISHES | TAKES_UNPADDED, forward, backward),

@@ -38,7 +38,8 @@ static void backward_operator(const Node *node, const Slice *slice) {
     Elements elements = backward_elements(node, slice);
     int variant = node->operation->variant;
     bool passes_on = variant == OPERATOR_add || variant == OPERATOR_subtract;
-    if (passes_on && elements.a_delta.data == elements.y_delta.data) elements.a_delta.data = NULL;
+    if (passes_on && elements.a_delta.data == elements.y_delta.data)
+        elements.a_delta.data = nullptr;
     node->kernels->pair_back[variant](&elements);
 }
 

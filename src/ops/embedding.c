@@ -4,14 +4,14 @@
 #include "ops/shared.h"
 
 enum { TOKENS, TABLE };
-#define NO_ROW SIZE_MAX
+static constexpr size_t NO_ROW = SIZE_MAX;
 
 static const char *infer(Node *node) {
     node->shape = node->inputs[TOKENS]->shape;
     if (node->inputs[TABLE]->shape.rank != 2 || node->shape.rank == MOST_AXES)
         return "it needs a table with a row for each token, and a spare axis";
     node->shape.sizes[node->shape.rank++] = node->inputs[TABLE]->channels;
-    return NULL;
+    return nullptr;
 }
 
 // The table's gradient goes to the sink in pieces of whole rows, or of part of a very long one.

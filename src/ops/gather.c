@@ -8,7 +8,7 @@ typedef struct {
     uint32_t row, column;
 } Place;
 
-#define NOWHERE UINT32_MAX
+static constexpr uint32_t NOWHERE = UINT32_MAX;
 
 typedef struct {
     size_t run;
@@ -22,11 +22,10 @@ static bool read_picks(const Node *node, Picks *picks) {
 static const char *infer(Node *node) {
     Picks picks;
     bool fit = read_picks(node, &picks) && picks.count == shape_count(&node->shape);
-    return fit ? NULL : "its picks must lie inside its input, and fill its shape";
+    return fit ? nullptr : "its picks must lie inside its input, and fill its shape";
 }
 
-static void plan(Node *node, Node *weights) {
-    (void)weights;
+static void plan(Node *node, Node *) {
     node->work += node->positions * node->channels / 2;
 }
 
@@ -46,8 +45,7 @@ static size_t longest_run(const Node *node, const Picks *picks) {
     return common_divisor(common_divisor(run, x->channels), (size_t)picks->start);
 }
 
-static size_t carve(Node *node, size_t examples, Arena *arena) {
-    (void)examples;
+static size_t carve(Node *node, size_t, Arena *arena) {
     Picks picks;
     read_picks(node, &picks);
     size_t run = longest_run(node, &picks);
@@ -70,8 +68,8 @@ static size_t carve(Node *node, size_t examples, Arena *arena) {
 }
 
 // Copies each run from x, or adds it back there. The constant arguments make it several loops.
-static inline __attribute__((always_inline)) void
-move_runs(const Node *node, const Slice *slice, bool goes_back, size_t run, Dtype dtype) {
+[[gnu::always_inline]] static inline void move_runs(const Node *node, const Slice *slice,
+                                                    bool goes_back, size_t run, Dtype dtype) {
     const Node *x = node->inputs[0];
     View own = goes_back ? delta_of(node, slice) : value_of(node, slice);
     View far = goes_back ? delta_of(x, slice) : value_of(x, slice);
@@ -94,8 +92,8 @@ move_runs(const Node *node, const Slice *slice, bool goes_back, size_t run, Dtyp
     }
 }
 
-static inline __attribute__((always_inline)) void move(const Node *node, const Slice *slice,
-                                                       bool goes_back) {
+[[gnu::always_inline]] static inline void move(const Node *node, const Slice *slice,
+                                               bool goes_back) {
     size_t run = ((const Table *)node->tables)->run;
     if (run == 1 && node->kernels->dtype == DTYPE_FLOAT32)
         move_runs(node, slice, goes_back, 1, DTYPE_FLOAT32);

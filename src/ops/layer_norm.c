@@ -7,7 +7,7 @@ enum { X, SCALE, SHIFT };
 
 const char *infer_with_eps(Node *node) {
     infer_same_shape(node);
-    return node->settings[0] >= 1e-30 && node->settings[0] <= 1 ? NULL
+    return node->settings[0] >= 1e-30 && node->settings[0] <= 1 ? nullptr
                                                                 : "eps must be from 1e-30 to 1";
 }
 

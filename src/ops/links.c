@@ -34,18 +34,16 @@ static void backward_fork(const Node *node, const Slice *slice) {
 const Operation fork_operation = {"fork", .traits = SPARES_INPUTS, .backward = backward_fork};
 
 // `pack` is a copy of a shared value, in the layout that its user needs.
-static void forward_pack(const Node *node, const Slice *slice) {
+static void forward_pack(const Node *node, const Slice *) {
     const Node *source = node->inputs[0];
-    (void)slice;
     memset(node->value.data, 0, node->bytes);
     for (size_t row = 0; row < node->positions; row++)
         shared_write(node, node->value.data, row * node->channels, node->channels,
                      view_row(source->value, row), node->kernels->dtype);
 }
 
-static void backward_pack(const Node *node, const Slice *slice) {
+static void backward_pack(const Node *node, const Slice *) {
     const Node *source = node->inputs[0];
-    (void)slice;
     clear_rows(source->delta, node->positions);
     for (size_t row = 0; row < node->positions; row++)
         shared_read(node, node->delta.data, row * node->channels, node->channels,

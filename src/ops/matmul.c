@@ -11,11 +11,10 @@ static const char *infer(Node *node) {
         return "the first needs as many columns as the second has rows";
     node->shape = *a;
     node->shape.sizes[a->rank - 1] = b->sizes[b->rank - 1];
-    return NULL;
+    return nullptr;
 }
 
-static void plan(Node *node, Node *weights) {
-    (void)weights;
+static void plan(Node *node, Node *) {
     node->work *= node->inputs[0]->channels;
 }
 

@@ -73,7 +73,7 @@ void narrow_to_patches(const Convolution *c, char *bordered, Finish finish) {
                                    {.rectifies = finish.rectifies && !finish.factors}});
     for (size_t copy = 0; copy < together; copy++)
         k->gather((View){view_row(c->patches, copy), together * c->patches.stride},
-                  &(Source){from_column(k, sums, copy * channels), channels, k->dtype}, NULL, 0,
+                  &(Source){from_column(k, sums, copy * channels), channels, k->dtype}, nullptr, 0,
                   rows);
     if (finish.factors)
         k->finish(c->patches, c->patches, (Dims){rows * together, channels}, &finish);

@@ -16,7 +16,7 @@
 #include "tensor/tensor.h"
 
 enum { MOST_AXES = 6, MOST_INPUTS = 6, MOST_SETTINGS = 7 };
-#define MOST_IN_A_VALUE ((size_t)1 << 30)
+constexpr size_t MOST_IN_A_VALUE = (size_t)1 << 30;
 
 // Of one example. The last axis varies fastest.
 typedef struct {
@@ -104,7 +104,7 @@ typedef struct {
     const bool *present; // for each of those, of each example in the workspace
     Locality locality;
     char *locals, *scratch; // this thread's
-    Team *team;             // NULL when the threads are already at work
+    Team *team;             // nullptr when the threads are already at work
     Caller *caller;
 } Slice;
 
@@ -135,7 +135,7 @@ struct Operation {
     unsigned fixed_inputs;     // to which no gradient goes back
 
     // Checks the inputs' shapes and the settings, and sets the shape. Gives what would fit, or
-    // NULL.
+    // nullptr.
     const char *(*infer)(Node *);
     // Optional. Sets `work`, `memo_columns` and `partial_bytes`, and the layout that input 1 needs.
     void (*plan)(Node *, Node *weights);
@@ -174,7 +174,7 @@ static inline size_t setting_up_to(const Node *node, size_t setting, size_t high
 
 static inline const char *infer_same_shape(Node *node) {
     node->shape = node->inputs[0]->shape;
-    return NULL;
+    return nullptr;
 }
 
 static inline View value_of(const Node *node, const Slice *slice) {

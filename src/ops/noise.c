@@ -4,7 +4,7 @@
 enum { STREAM, RATE }; // each node draws from a stream of its own
 
 static const char *infer_noise(Node *node) {
-    return setting_up_to(node, STREAM, UINT32_MAX) ? NULL : "it needs a stream's number";
+    return setting_up_to(node, STREAM, UINT32_MAX) ? nullptr : "it needs a stream's number";
 }
 
 static const char *infer_dropout(Node *node) {
@@ -13,8 +13,7 @@ static const char *infer_dropout(Node *node) {
     return rate >= 0 && rate < 1 ? infer_noise(node) : "the rate must be at least 0 and below 1";
 }
 
-static void plan(Node *node, Node *weights) {
-    (void)weights;
+static void plan(Node *node, Node *) {
     node->work *= 8;
 }
 

@@ -7,7 +7,7 @@ static const char *infer(Node *node) {
     if (!kinds || node->shape.rank == MOST_AXES)
         return "it needs a number of kinds, and a spare axis";
     node->shape.sizes[node->shape.rank++] = kinds;
-    return NULL;
+    return nullptr;
 }
 
 static void forward(const Node *node, const Slice *slice) {

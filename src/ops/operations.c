@@ -39,7 +39,7 @@ static const struct {
 const Operation *operation_at(size_t index) {
     for (size_t row = 0; row < sizeof TABLE / sizeof *TABLE; index -= TABLE[row++].count)
         if (index < TABLE[row].count) return &TABLE[row].first[index];
-    return NULL;
+    return nullptr;
 }
 
 static bool is_too_large(const Shape *shape) {
@@ -61,10 +61,10 @@ const char *node_infer(Node *node) {
             return "its weights must be the same for all examples";
         node->is_shared &= node->inputs[i]->is_shared;
     }
-    const char *problem = operation->infer ? operation->infer(node) : NULL;
+    const char *problem = operation->infer ? operation->infer(node) : nullptr;
     if (problem) return problem;
     if (is_too_large(&node->shape)) return too_large;
     node->channels = node->shape.sizes[node->shape.rank - 1];
     node->positions = shape_count(&node->shape) / node->channels;
-    return NULL;
+    return nullptr;
 }

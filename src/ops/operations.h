@@ -15,7 +15,7 @@ enum { REDUCTIONS = 3, CONVOLUTIONS = 3, STEP_OPERATIONS = 6 };
 extern const Operation reduction_operations[REDUCTIONS], convolution_operations[CONVOLUTIONS],
     pooling_operations[POOLS], recurrence_operations[CELL_KINDS], step_operations[STEP_OPERATIONS];
 
-// For `infer`: NULL if that is a presence for the steps of x.
+// For `infer`: nullptr if that is a presence for the steps of x.
 const char *check_presence(const Node *x, const Node *present);
 // For a normalisation, whose first setting is its eps.
 const char *infer_with_eps(Node *);
@@ -26,11 +26,11 @@ Finish batch_norm_finish(const Node *);
 // Only the planner adds these.
 extern const Operation repeat_operation, fork_operation, pack_operation, layer_norm_operation;
 
-// Those that a recording may name, one by one; NULL after the last.
+// Those that a recording may name, one by one; nullptr after the last.
 const Operation *operation_at(size_t index);
 
 // Works out the shape and the size of a node whose operation, inputs and settings are set. Gives
-// what is wrong with it, or NULL.
+// what is wrong with it, or nullptr.
 const char *node_infer(Node *);
 
 // The activation that a node applies; linear if it is something else.

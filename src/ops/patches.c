@@ -46,7 +46,7 @@ const char *geometry_measure(Geometry *g, const Node *node, const Shape *image,
     g->is_three_by_three = both_are(g->kernel, 3) && both_are(g->stride, 1) &&
                            both_are(g->dilation, 1) &&
                            larger(g->border.rows, g->border.columns) <= 2;
-    return NULL;
+    return nullptr;
 }
 
 static void fill_offsets(const Geometry *g, size_t tile, size_t terms_in_pixel, size_t size) {
@@ -135,7 +135,7 @@ void geometry_drop_border(const Geometry *g, const Kernels *k, View images, char
     for (size_t example = 0; example < count; example++)
         for (size_t line = 0; line < g->image.rows; line++) {
             k->gather(images, &(Source){line_in(g, from, example, line), g->channels, k->dtype},
-                      NULL, 0, g->image.columns);
+                      nullptr, 0, g->image.columns);
             images = view_from_row(images, g->image.columns);
         }
 }

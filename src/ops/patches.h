@@ -11,7 +11,7 @@
 enum { STRIDE, DILATION = STRIDE + 2, BORDER = DILATION + 2 }; // the last is before the image
 // The anchor is for the library: see model/steps.lua.
 #define PATCH_SETTINGS                                                                             \
-    { "stride_down", "stride", "dilation_down", "dilation", "top", "left", "anchor" }
+    {"stride_down", "stride", "dilation_down", "dilation", "top", "left", "anchor"}
 
 typedef struct Geometry {
     Dims image, patches, kernel, stride, dilation, border;
@@ -55,10 +55,10 @@ static inline size_t area(Dims dims) {
 }
 
 static inline Dims extent_of(const Shape *shape) {
-    return (Dims){shape->rank > 2 ? shape->sizes[0] : 1, shape->sizes[shape->rank - 2]};
+    return shape->rank > 2 ? (Dims){shape->sizes[0], shape->sizes[1]} : (Dims){1, shape->sizes[0]};
 }
 
-// `kernel` has the sizes of the weights' first axes. Gives what is wrong, or NULL.
+// `kernel` has the sizes of the weights' first axes. Gives what is wrong, or nullptr.
 const char *geometry_measure(Geometry *, const Node *, const Shape *image, const Shape *patches,
                              const size_t *kernel);
 // Lays out the tables for a tile. With `by_channel`, a term is a padded row of channels; otherwise

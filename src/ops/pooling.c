@@ -16,11 +16,10 @@ static const char *infer(Node *node) {
         if (!size || !step) return "a window must fit inside it";
         if (axis + rank > 2) node->shape.sizes[axis + rank - 3] = (length - size) / step + 1;
     }
-    return NULL;
+    return nullptr;
 }
 
-static void plan(Node *node, Node *weights) {
-    (void)weights;
+static void plan(Node *node, Node *) {
     node->work *= 2 * (size_t)(node->settings[SIZE_DOWN] * node->settings[SIZE]);
     if (node->operation->variant == POOL_MAX)
         node->memo_columns = node->positions * round_up(node->channels, node->kernels->lanes);
@@ -60,10 +59,15 @@ static void backward(const Node *node, const Slice *slice) {
 }
 
 #define ROW(name, kind)                                                                            \
-    {                                                                                              \
-        name, kind, 1, 1, PER_EXAMPLE | SPARES_INPUTS,                                             \
-            .settings = {"size_down", "size", "stride_down", "stride"}, .infer = infer,            \
-            .plan = plan, .forward = forward, .backward = backward                                 \
-    }
+    {name,                                                                                         \
+     kind,                                                                                         \
+     1,                                                                                            \
+     1,                                                                                            \
+     PER_EXAMPLE | SPARES_INPUTS,                                                                  \
+     .settings = {"size_down", "size", "stride_down", "stride"},                                   \
+     .infer = infer,                                                                               \
+     .plan = plan,                                                                                 \
+     .forward = forward,                                                                           \
+     .backward = backward}
 
 const Operation pooling_operations[] = {ROW("max_pool", POOL_MAX), ROW("mean_pool", POOL_MEAN)};

@@ -16,7 +16,7 @@ static const char *infer(Node *node) {
         return "the bias needs a number for each column of the weights";
     node->shape = x->shape;
     node->shape.sizes[x->shape.rank - 1] = weights->channels;
-    return NULL;
+    return nullptr;
 }
 
 static void plan(Node *node, Node *weights) {
@@ -49,7 +49,7 @@ static void forward(const Node *node, const Slice *slice) {
                             value_of(node->inputs[X], slice),
                             value_of(node, slice),
                             slice->examples * node->positions,
-                            bias ? bias->value.data : NULL,
+                            bias ? bias->value.data : nullptr,
                             slice->has_cold_weights};
     if (!is_by_output(node) && node->channels <= panel_width(node->kernels))
         panel_multiply(&product, 0);
@@ -65,7 +65,7 @@ static void backward(const Node *node, const Slice *slice) {
                             delta_of(node, slice),
                             delta_of(x, slice),
                             slice->examples * node->positions,
-                            NULL,
+                            nullptr,
                             slice->has_cold_weights};
     // The two ways round differently, so the choice rests on the batch and not on a thread's share.
     size_t lanes = node->kernels->lanes,

@@ -64,8 +64,8 @@ static size_t carve(Node *node, size_t examples, Arena *arena) {
     Sizes sizes = sizes_of(node);
     Tables tables = {{arena_take(arena, examples * sizes.running), sizes.running},
                      {arena_take(arena, 2 * sizes.sums), sizes.sums},
-                     {node->kernels, NULL, weights->channels, node->inputs[X]->channels},
-                     {node->kernels, NULL, weights->channels, node->channels}};
+                     {node->kernels, nullptr, weights->channels, node->inputs[X]->channels},
+                     {node->kernels, nullptr, weights->channels, node->channels}};
     tables.to_inputs.data = arena_take(arena, panels_bytes(&tables.to_inputs));
     tables.to_state.data = arena_take(arena, panels_bytes(&tables.to_state));
     node->tables = arena_take(arena, sizeof tables);
@@ -168,7 +168,7 @@ static void forward(const Node *node, const Slice *slice) {
         Cells c = cells_at(node, first, step, sizes.step);
         if (slice->only_outputs) {
             View room = shifted(c.state, 2 * sizes.units);
-            c.old_state.data = NULL, c.recurrent = shifted(room, sizes.sums);
+            c.old_state.data = nullptr, c.recurrent = shifted(room, sizes.sums);
             if (by_step) c.sums = room;
         }
         if (by_step) multiply(&weights, inputs, at_step(node, x, step), c.rows, c.sums, bias);
@@ -193,7 +193,7 @@ static void backward(const Node *node, const Slice *slice) {
     }
     if (wants_delta(x, slice))
         multiply(&tables->to_inputs, sums, memo_from(node, slice->first), dims_of(node, slice).rows,
-                 delta_of(x, slice), (View){0});
+                 delta_of(x, slice), (View){});
 }
 
 static void gradient(const Node *node, size_t examples, Sink *sink) {
@@ -213,12 +213,21 @@ static void gradient(const Node *node, size_t examples, Sink *sink) {
 }
 
 #define ROW(name, kind)                                                                            \
-    {                                                                                              \
-        name, kind, 3, 4, PER_EXAMPLE | SPARES_VALUE | NEVER_TILED, 1 << WEIGHTS | 1 << BIASES,    \
-            {"reverse", "streams", "rectifies"},                                                   \
-            .fixed_inputs = 1 << PRESENT, .infer = infer, .plan = plan, .carve = carve,            \
-            .prepare = prepare, .forward = forward, .backward = backward, .gradient = gradient     \
-    }
+    {name,                                                                                         \
+     kind,                                                                                         \
+     3,                                                                                            \
+     4,                                                                                            \
+     PER_EXAMPLE | SPARES_VALUE | NEVER_TILED,                                                     \
+     1 << WEIGHTS | 1 << BIASES,                                                                   \
+     {"reverse", "streams", "rectifies"},                                                          \
+     .fixed_inputs = 1 << PRESENT,                                                                 \
+     .infer = infer,                                                                               \
+     .plan = plan,                                                                                 \
+     .carve = carve,                                                                               \
+     .prepare = prepare,                                                                           \
+     .forward = forward,                                                                           \
+     .backward = backward,                                                                         \
+     .gradient = gradient}
 
 const Operation recurrence_operations[] = {ROW("rnn", CELL_RNN), ROW("gru", CELL_GRU),
                                            ROW("lstm", CELL_LSTM)};

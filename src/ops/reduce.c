@@ -8,11 +8,10 @@ static const char *infer(Node *node) {
     if (!axis) return "the axis must be one that the value has";
     node->shape = node->inputs[0]->shape;
     node->shape.sizes[axis - 1] = 1;
-    return NULL;
+    return nullptr;
 }
 
-static void plan(Node *node, Node *weights) {
-    (void)weights;
+static void plan(Node *node, Node *) {
     node->work +=
         node->inputs[0]->positions * divide_up(node->inputs[0]->channels, node->kernels->lanes);
 }
@@ -114,10 +113,15 @@ static void backward_max(const Node *node, const Slice *slice) {
 }
 
 #define ROW(name, variant, back)                                                                   \
-    {                                                                                              \
-        name, variant, 1, 1, .settings = {"axis"}, .infer = infer, .plan = plan,                   \
-                             .forward = forward, .backward = (back)                                \
-    }
+    {name,                                                                                         \
+     variant,                                                                                      \
+     1,                                                                                            \
+     1,                                                                                            \
+     .settings = {"axis"},                                                                         \
+     .infer = infer,                                                                               \
+     .plan = plan,                                                                                 \
+     .forward = forward,                                                                           \
+     .backward = (back)}
 
 const Operation reduction_operations[] = {
     ROW("sum", SUM, backward),

@@ -60,7 +60,7 @@ void multiply_deep(const Kernels *k, const Product *whole) {
         Ahead ahead[2] = {
             {view_from_row(part.b, part.depth), part.c.stride},
             {{part.a.data + part.depth * part.a_step, part.a_step}, part.rows * k->size}};
-        part.ahead = left > part.depth ? ahead : NULL;
+        part.ahead = left > part.depth ? ahead : nullptr;
         k->multiply(&part);
         part.a.data = ahead[1].rows.data, part.b = ahead[0].rows, part.start = part.c;
     }

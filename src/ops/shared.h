@@ -46,8 +46,8 @@ static inline void shared_send_product(const Node *weights, Range rows, View lef
             Product product = {count,        columns,
                                depth,        {left.data + (row - rows.first) * k->size, k->size},
                                left.stride,  from_column(k, right, column),
-                               {to, stride}, {adds ? to : NULL, stride},
-                               NULL};
+                               {to, stride}, {adds ? to : nullptr, stride},
+                               nullptr};
             if (depth > DEEP)
                 multiply_deep(k, &product);
             else

@@ -17,10 +17,11 @@ typedef struct {
     bool overflowed;
 } Sink;
 
-// Where to write the piece at an offset in the gradient, or NULL to leave it out.
+// Where to write the piece at an offset in the gradient, or nullptr to leave it out.
 static inline char *sink_open(const Sink *sink, size_t offset, size_t bytes) {
     size_t middle = offset + bytes / 2;
-    if (middle < sink->start || middle >= sink->end) return NULL;
+    if (middle < sink->start || middle >= sink->end) return nullptr;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): a sink without a block is empty
     return sink->update ? sink->block : sink->block + offset;
 }
 

@@ -5,12 +5,11 @@
 
 static const char *infer_numbers(Node *node) {
     bool fits = !node->numbers || tensor_count(node->numbers) == shape_count(&node->shape);
-    return fits ? NULL : "its numbers must fill its shape";
+    return fits ? nullptr : "its numbers must fill its shape";
 }
 
 // Without a tensor, its one number is a setting.
-static void forward_constant(const Node *node, const Slice *slice) {
-    (void)slice;
+static void forward_constant(const Node *node, const Slice *) {
     Tensor one = {1, 1, DTYPE_FLOAT64, (char *)node->settings};
     const Tensor *numbers = node->numbers ? node->numbers : &one;
     memset(node->value.data, 0, node->bytes);
@@ -19,7 +18,8 @@ static void forward_constant(const Node *node, const Slice *slice) {
 
 static const char *infer_constant(Node *node) {
     if (node->numbers) return infer_numbers(node);
-    return shape_count(&node->shape) == 1 && !isnan(node->settings[0]) ? NULL : "it needs numbers";
+    return shape_count(&node->shape) == 1 && !isnan(node->settings[0]) ? nullptr
+                                                                       : "it needs numbers";
 }
 
 static const char *infer_parameter(Node *node) {

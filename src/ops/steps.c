@@ -5,7 +5,7 @@ enum { X, PRESENT };
 
 const char *check_presence(const Node *x, const Node *present) {
     return shapes_equal(&present->shape, &(Shape){2, {x->shape.sizes[0], 1}})
-               ? NULL
+               ? nullptr
                : "it needs a presence for each step";
 }
 
@@ -22,7 +22,7 @@ static void forward_presence(const Node *node, const Slice *slice) {
     View y = value_of(node, slice);
     size_t rows = dims_of(node, slice).rows;
     const bool *present =
-        slice->steps == node->positions ? slice->present + slice->first * slice->steps : NULL;
+        slice->steps == node->positions ? slice->present + slice->first * slice->steps : nullptr;
     clear_rows(y, rows);
     for (size_t row = 0; row < rows; row++) set_single(node, y, row, 0, !present || present[row]);
 }
@@ -117,8 +117,7 @@ static const char *infer_count(Node *node) {
     return check_presence(node->inputs[X], node->inputs[X]);
 }
 
-static size_t carve_count(Node *node, size_t examples, Arena *arena) {
-    (void)examples;
+static size_t carve_count(Node *node, size_t, Arena *arena) {
     if (node->settings[0] >= 1)
         node->state = (View){arena_take(arena, sizeof(size_t)), sizeof(size_t)};
     return 0;
@@ -147,12 +146,11 @@ static const char *infer_history(Node *node) {
     node->shape = (Shape){2, {setting_up_to(node, SIZE, 1 << 16), x->channels}};
     bool fits = node->shape.sizes[0] && setting_up_to(node, DILATION, 1 << 16) && x->positions == 1;
     return fits && span_of(node) * x->channels <= 1 << 26
-               ? NULL
+               ? nullptr
                : "it takes one step at a time, and keeps at most 2^26 numbers";
 }
 
-static size_t carve_history(Node *node, size_t examples, Arena *arena) {
-    (void)examples;
+static size_t carve_history(Node *node, size_t, Arena *arena) {
     size_t bytes = WIDEST_VECTOR + span_of(node) * padded_bytes(node->kernels, node->channels);
     node->state = (View){arena_take(arena, bytes), bytes};
     return 0;

@@ -72,7 +72,7 @@ static void take(const Mapping *mapping, View part_rows, View whole_rows, size_t
             {whole_rows.data + mapping->offset * part->kernels->size, whole_rows.stride},
             part->channels,
             part->kernels->dtype};
-        part->kernels->gather(part_rows, &columns, NULL, 0, examples * part->positions);
+        part->kernels->gather(part_rows, &columns, nullptr, 0, examples * part->positions);
         return;
     }
     clear_rows(part_rows, examples * part->positions);
@@ -91,7 +91,7 @@ static void return_delta(const Mapping *mapping, const Slice *slice) {
 
 static const char *infer_reshape(Node *node) {
     bool fits = shape_count(&node->shape) == shape_count(&node->inputs[0]->shape);
-    return fits ? NULL : "the new shape must hold as many numbers";
+    return fits ? nullptr : "the new shape must hold as many numbers";
 }
 
 // A reshape is its own way back. To or from one flat row, it only drops or adds padding.
@@ -108,7 +108,7 @@ static void reshape(const Node *to, View to_rows, const Node *from, View from_ro
         View own = view_from_row(to_rows, example * to->positions),
              given = view_from_row(from_rows, example * from->positions);
         if (to->positions > 1) {
-            k->gather(own, &(Source){{given.data, bytes}, to->channels, k->dtype}, NULL, 0,
+            k->gather(own, &(Source){{given.data, bytes}, to->channels, k->dtype}, nullptr, 0,
                       to->positions);
             continue;
         }
@@ -147,7 +147,7 @@ static const char *infer_transpose(Node *node) {
     if (!setting_up_to(node, 0, node->shape.rank) || !setting_up_to(node, 1, node->shape.rank))
         return "the axes must be ones that the value has";
     swap(node->shape.sizes, node);
-    return NULL;
+    return nullptr;
 }
 
 // A transpose is its own way back.
@@ -193,7 +193,7 @@ static const char *infer_slice(Node *node) {
     size_t last = setting_up_to(node, LAST, node->shape.sizes[axis - 1]);
     size_t first = setting_up_to(node, FIRST, last);
     node->shape.sizes[axis - 1] = last - first + 1;
-    return first ? NULL
+    return first ? nullptr
                  : "the first and the last place must be in order, from 1 to the axis's size";
 }
 
@@ -231,7 +231,7 @@ static const char *infer_broadcast(Node *node) {
     bool fits = from->rank == node->shape.rank;
     for (size_t axis = 0; fits && axis < from->rank; axis++)
         fits = from->sizes[axis] == 1 || from->sizes[axis] == node->shape.sizes[axis];
-    return fits ? NULL : "only axes of size 1 can grow";
+    return fits ? nullptr : "only axes of size 1 can grow";
 }
 
 static Mapping broadcast_mapping(const Node *node) {
@@ -284,7 +284,7 @@ static const char *infer_concat(Node *node) {
             return "the shapes must be equal but for that axis";
         node->shape.sizes[axis] += length;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void forward_concat(const Node *node, const Slice *slice) {

@@ -35,8 +35,8 @@ static size_t part_bytes(const Kernels *k, size_t inputs, size_t outputs) {
 
 size_t winograd_carve(Geometry *g, const Panels *weights, Arena *arena) {
     const Kernels *k = weights->kernels;
-    Panels planes = planes_of(k, NULL, g->channels, weights->columns);
-    Panels turned = planes_of(k, NULL, weights->columns, g->channels);
+    Panels planes = planes_of(k, nullptr, g->channels, weights->columns);
+    Panels turned = planes_of(k, nullptr, weights->columns, g->channels);
     g->planes = arena_take(arena, panels_bytes(&planes));
     g->turned = arena_take(arena, panels_bytes(&turned));
     size_t part = part_bytes(k, g->channels, weights->columns);
@@ -154,7 +154,7 @@ void winograd_to_weights(const Convolution *w) {
                                        .a_step = s.given.planes.stride,
                                        .b = from_column(k, plane_of(&s.result, plane), column),
                                        .c = sums,
-                                       .start = block ? sums : (View){0}});
+                                       .start = block ? sums : (View){}});
             }
     }
     for (size_t column = 0; column < outputs; column += panel_width(k))

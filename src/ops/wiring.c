@@ -36,7 +36,7 @@ static void sort_by(const uint32_t *ends, const Graph *graph, const uint32_t *or
 // and the newest value is the last one waited for. The padding joins input 0 to itself, whose
 // delta stays zero.
 void graph_wire(Graph *graph, const uint32_t *from, const uint32_t *to) {
-    sort_by(from, graph, NULL, graph->sources);
+    sort_by(from, graph, nullptr, graph->sources);
     sort_by(to, graph, graph->sources, graph->targets);
     for (size_t place = 0; place < graph->connections; place++) {
         uint32_t c = graph->targets[place];
@@ -58,7 +58,7 @@ static const char *infer(Node *node) {
     for (size_t run = 0; run < graph->run_count; run++)
         node->calls_back |= graph->runs[run].activation.id == ACTIVATION_CUSTOM;
     node->shape = (Shape){1, {graph->outputs}};
-    return NULL;
+    return nullptr;
 }
 
 static void plan(Node *node, Node *weights) {

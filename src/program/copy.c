@@ -2,7 +2,7 @@
 #include "program/program.h"
 
 static Node *moved(const Program *to, const Program *from, const Node *node) {
-    return node ? to->nodes + (node - from->nodes) : NULL;
+    return node ? to->nodes + (node - from->nodes) : nullptr;
 }
 
 static void move_list(const Program *to, const Program *from, Node **list, Stretch original) {
@@ -18,13 +18,14 @@ void program_copy(Program *to, const Program *from, Arena *arena) {
     Caller *caller = to->caller;
     *to = *from;
     to->nodes = memcpy(nodes, from->nodes, from->node_count * sizeof(Node));
-    to->caller = caller, to->gradient = NULL;
-    to->workspace = (Workspace){0}, to->pace = (Pace){0};
+    to->caller = caller, to->gradient = nullptr;
+    to->workspace = (Workspace){}, to->pace = (Pace){};
 
     for (Node *node = nodes; node < nodes + to->node_count; node++) {
         for (size_t i = 0; i < node->input_count; i++)
             node->inputs[i] = moved(to, from, node->inputs[i]);
-        node->same_value = node->same_delta = NULL, node->folded = NULL; // until it has a workspace
+        node->same_value = node->same_delta = nullptr,
+        node->folded = nullptr; // until it has a workspace
     }
     Node **roots[] = {&to->input, &to->output, &to->penalty, &to->target, &to->loss};
     for (size_t i = 0; i < sizeof roots / sizeof *roots; i++)

@@ -14,7 +14,7 @@ Node *row_behind(Node *node) {
 
 // If the node applies an operator to a result that nothing else needs and to a shared row, gives
 // those two.
-static bool split(const Node *node, Operator operator, Node ** result, Node **row) {
+static bool split(const Node *node, Operator operator, Node **result, Node **row) {
     if (node->operation != &operator_operations[operator]) return false;
     size_t side = node->inputs[0]->is_shared;
     *result = node->inputs[side], *row = row_behind(node->inputs[1 - side]);
@@ -29,7 +29,7 @@ static void rewrite(Node *node, const Operation *operation, Node *x, Node *weigh
 }
 
 void program_merge(Node *sum) {
-    Node *term = NULL, *bias = NULL, *standard = NULL, *scale = NULL;
+    Node *term = nullptr, *bias = nullptr, *standard = nullptr, *scale = nullptr;
     if (!split(sum, OPERATOR_add, &term, &bias)) return;
     if (term->operation->traits & TAKES_BIAS && term->input_count == 2) {
         rewrite(sum, term->operation, term->inputs[0], term->inputs[1], bias);
@@ -57,13 +57,13 @@ void program_choose_memory(const Program *program, Node *node, bool keeps_all) {
     bool is_view = node->may_fuse && (operation == &reshape_operation ||
                                       (operation == &repeat_operation && input->positions == 1));
     bool shares_value = is_view || (node->may_fuse && overwrites_sums(node));
-    node->same_value = shares_value || operation == &fork_operation ? input : NULL;
+    node->same_value = shares_value || operation == &fork_operation ? input : nullptr;
     node->same_delta =
-        node->may_fuse && operation->traits & REUSES_DELTA && node->is_reached ? input : NULL;
+        node->may_fuse && operation->traits & REUSES_DELTA && node->is_reached ? input : nullptr;
     node->runs = operation->forward && !is_view;
     node->returns = operation->backward;
     node->rectifies = node->is_folded = false;
-    node->folded = NULL;
+    node->folded = nullptr;
 }
 
 static bool is_fused_relu(const Node *node) {

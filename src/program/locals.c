@@ -4,7 +4,7 @@
 #include "program/program.h"
 
 enum { MOST_SLOTS = 32, SKEW = 5 * WIDEST_VECTOR }; // so that slots fall on other sets of the cache
-#define OUTLIVES SIZE_MAX                           // the stage of what is needed in more than one
+static constexpr size_t OUTLIVES = SIZE_MAX;        // the stage of what is needed in more than one
 
 // One search: for values or for deltas, in one kind of pass.
 typedef struct {
@@ -46,7 +46,7 @@ static bool needs_inputs_later(const Search *search, const Node *node) {
 
 static void find_lives(const Search *search) {
     const Program *program = search->program;
-    for (size_t time = 0; time < search->count; time++) node_at(search, time)->life = (Life){0};
+    for (size_t time = 0; time < search->count; time++) node_at(search, time)->life = (Life){};
     for (size_t time = 0, stages = 1; time < search->count; time++) {
         const Node *node = node_at(search, time);
         bool is_tiled = node->is_tiled && !node->is_objective;
@@ -59,7 +59,7 @@ static void find_lives(const Search *search) {
     }
     const Node *ends[] = {program->input, program->output, program->penalty,
                           program_output_activation(program) == ACTIVATION_linear
-                              ? NULL
+                              ? nullptr
                               : program->output->inputs[0]};
     for (size_t i = 0; i < sizeof ends / sizeof(Node *); i++)
         if (ends[i]) touch(search, ends[i], OUTLIVES, 0);
@@ -87,7 +87,7 @@ static void take_slot(const Search *search, const Node *user, Slot *slots, size_
 }
 
 static void place_locals(const Search *search) {
-    Slot slots[MOST_SLOTS + 1] = {0};
+    Slot slots[MOST_SLOTS + 1] = {};
     find_lives(search);
     for (size_t time = 0; time < search->count; time++) {
         const Node *node = node_at(search, time);
@@ -96,7 +96,7 @@ static void place_locals(const Search *search) {
         for (size_t i = 0; search->of_deltas && i < node->input_count; i++)
             take_slot(search, node->inputs[i], slots, time);
     }
-    size_t offsets[MOST_SLOTS + 1] = {0}, end = SKEW;
+    size_t offsets[MOST_SLOTS + 1] = {}, end = SKEW;
     for (size_t slot = 1; slot <= MOST_SLOTS && slots[slot].bytes; slot++) {
         offsets[slot] = end;
         end += round_up(slots[slot].bytes, WIDEST_VECTOR) + SKEW;

@@ -10,7 +10,7 @@ static bool has_steps(const Pass *pass) {
            (pass->program->output->shape.rank > 1 && are_classes(pass));
 }
 
-static __attribute__((noinline)) size_t count_steps(const Pass *pass) {
+[[gnu::noinline]] static size_t count_steps(const Pass *pass) {
     size_t count = 0;
     for (size_t i = pass->first; i < pass->first + pass->rows; i++)
         for (size_t step = 0; step < pass->program->output->positions; step++)
@@ -43,7 +43,7 @@ void objective_gather_targets(const Share *share, const Node *node, View to) {
     if (are_gradients || !are_classes(share->pass)) {
         RowScaler *scale = are_gradients ? scaling_scale_gradient : scaling_scale_target;
         share_gather(share, node, to, targets,
-                     scales_outputs(share->program->scaling) ? scale : NULL);
+                     scales_outputs(share->program->scaling) ? scale : nullptr);
         if (share->pass->by_inputs && scales_outputs(share->program->scaling))
             stop_at_floors(share, to);
         return;
@@ -53,7 +53,7 @@ void objective_gather_targets(const Share *share, const Node *node, View to) {
         for (size_t step = 0; step < node->positions; step++, row++) {
             double class = source_get(targets, example_at(share, example), step);
             if (class >= 1 && class <= (double)node->channels) // a callback may have changed it
-                number_set(view_row(to, row), node->kernels->dtype, (size_t) class - 1, 1);
+                number_set(view_row(to, row), node->kernels->dtype, (size_t)class - 1, 1);
         }
 }
 
@@ -62,7 +62,7 @@ static double weight_of(const Share *share, size_t example) {
     return weights ? weights[example_at(share, example)] : 1;
 }
 
-static __attribute__((noinline)) void weigh_rows(const Share *share, const Comparison *c) {
+[[gnu::noinline]] static void weigh_rows(const Share *share, const Comparison *c) {
     Dtype dtype = share->program->kernels->dtype;
     size_t steps = share->program->output->positions;
     for (size_t row = 0; row < c->dims.rows; row++) {
@@ -107,7 +107,7 @@ static const Node *compare_outputs(const Share *share, double *losses) {
         (by_sums ? k->compare_sums[loss][activation] : k->compare[loss])(&c);
     }
     if (pass->examples->weights || has_steps(pass)) weigh_rows(share, &c);
-    return by_sums ? output : NULL;
+    return by_sums ? output : nullptr;
 }
 
 // Adds a number for each example to its losses, so that the mean loss gains their mean.
@@ -129,7 +129,7 @@ const Node *objective_compare(const Share *share) {
     const Program *program = share->program;
     size_t rows = dims_of(program->output, &share->slice).rows;
     double *losses = program->workspace.losses + share->slice.first * program->output->positions;
-    const Node *done = NULL;
+    const Node *done = nullptr;
     if (program->loss) {
         memset(losses, 0, rows * sizeof *losses);
         clear_rows(delta_of(program->output, &share->slice), rows);

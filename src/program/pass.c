@@ -13,31 +13,31 @@ typedef struct {
 } Block;
 
 enum { BYTES_IN_THE_CACHE = 512 * 1024 };
-#define NO_MEETING SIZE_MAX
+static constexpr size_t NO_MEETING = SIZE_MAX;
 
 static Stretch stretch_between(Stretch whole, size_t first, size_t end) {
     return (Stretch){whole.nodes + first, end - first};
 }
 
 static const Node *meeting_at(const Program *program, size_t place) {
-    return place == NO_MEETING ? NULL : program->model.nodes[place];
+    return place == NO_MEETING ? nullptr : program->model.nodes[place];
 }
 
 static inline void go_forward(const Share *share, const Block *block) {
     Stretch model = share->program->model;
     Stretch leg = stretch_between(model, block->from == NO_MEETING ? 0 : block->from,
                                   smaller(block->to, model.count));
-    walk_through(share->program, (Walk){leg, false, NULL, meeting_at(share->program, block->to)},
+    walk_through(share->program, (Walk){leg, false, nullptr, meeting_at(share->program, block->to)},
                  &share->slice);
 }
 
-static inline __attribute__((always_inline)) void go_back(const Share *share, const Block *block,
-                                                          const Node *done) {
+[[gnu::always_inline]] static inline void go_back(const Share *share, const Block *block,
+                                                  const Node *done) {
     Stretch model = share->program->model;
     const Node *meeting = meeting_at(share->program, block->from);
     Stretch leg = stretch_between(model, meeting ? block->from + 1 : 0,
                                   block->to == NO_MEETING ? model.count : block->to + 1);
-    if (meeting && !wants_delta(meeting, &share->slice)) meeting = NULL;
+    if (meeting && !wants_delta(meeting, &share->slice)) meeting = nullptr;
     walk_through(share->program, (Walk){leg, true, done, meeting}, &share->slice);
 }
 
@@ -56,7 +56,7 @@ static void go_on_to_the_loss(const Share *share, const Block *block) {
     if (goal != GOAL_LOSS) clear_deltas(share);
     if (goal == GOAL_DELTAS_FROM_TARGETS) {
         objective_gather_targets(share, program->output, delta_of(program->output, slice));
-        go_back(share, block, NULL);
+        go_back(share, block, nullptr);
         return;
     }
     if (program->target && program->target->uses)
@@ -68,8 +68,8 @@ static void go_on_to_the_loss(const Share *share, const Block *block) {
     go_back(share, block, done);
 }
 
-static inline __attribute__((always_inline)) Slice slice_of(const Pass *pass, size_t first,
-                                                            size_t examples) {
+[[gnu::always_inline]] static inline Slice slice_of(const Pass *pass, size_t first,
+                                                    size_t examples) {
     return (Slice){.first = first,
                    .examples = examples,
                    .batch_examples = pass->rows,
@@ -94,7 +94,7 @@ static void gather_inputs(const Share *share) {
         share_gather_augmented(share);
     else
         share_gather(share, input, value_of(input, &share->slice), inputs,
-                     encodes ? scaling_encode : NULL);
+                     encodes ? scaling_encode : nullptr);
     if (share->program->steps) share_find_padding(share);
 }
 
@@ -115,7 +115,7 @@ static void run_share(const void *job, size_t part, size_t parts) {
     share.slice.locals = view_row(program->workspace.scratch, part);
     share.slice.scratch = share.slice.locals + program->local_bytes;
     if (block->goes_back) {
-        go_back(&share, block, NULL);
+        go_back(&share, block, nullptr);
         return;
     }
     if (!block->reads_in_place && block->from == NO_MEETING) gather_inputs(&share);
@@ -159,7 +159,7 @@ static size_t find_meeting(const Pass *pass, size_t place, bool goes_back) {
     return NO_MEETING;
 }
 
-static __attribute__((noinline)) void run_legs(Block *block, Team *team, size_t parts) {
+[[gnu::noinline]] static void run_legs(Block *block, Team *team, size_t parts) {
     const Pass *pass = block->pass;
     for (;; block->from = block->to) {
         block->to = find_meeting(pass, block->from == NO_MEETING ? 0 : block->from + 1, false);
@@ -183,7 +183,7 @@ static void run_block(Block *block, size_t work) {
     Program *program = pass->program;
     Team *team = program->team;
     bool is_paced = !pass->training && pace_matters(team, work); // a step has a pace of its own
-    if (is_paced && !pace_begin(&program->pace, work)) team = NULL;
+    if (is_paced && !pace_begin(&program->pace, work)) team = nullptr;
     // The caller's functions must run on the caller's thread.
     bool calls_back = program->calls_back || pass->loss.id == LOSS_CUSTOM;
     size_t parts = team_parts(team, work, MOST_THREADS);
@@ -211,7 +211,7 @@ size_t pass_block(const Pass *pass, size_t done, double *loss) {
                    program->takes_unpadded && pass->goal <= GOAL_LOSS && !pass->is_traced &&
                        !pass->order && !program->scaling && !program->steps &&
                        inputs->dtype == program->kernels->dtype,
-                   NULL,
+                   nullptr,
                    NO_MEETING,
                    NO_MEETING,
                    false};

@@ -8,7 +8,7 @@
 // outputs. Where an example has several such rows, 0 is no target.
 typedef struct {
     Source inputs, targets;
-    const double *weights; // of the examples in the loss; NULL when they are all 1
+    const double *weights; // of the examples in the loss; nullptr when they are all 1
     size_t rows;
 } Examples;
 
@@ -36,13 +36,13 @@ typedef struct {
 typedef struct {
     Program *program;
     const Examples *examples;
-    const uint32_t *order; // of the examples; NULL keeps their own
+    const uint32_t *order; // of the examples; nullptr keeps their own
     size_t first, rows;    // the batch, in that order
     Goal goal;
     Loss loss;      // unless the program has a recorded one
     bool by_inputs; // whether the deltas go on to the inputs
     bool training, is_traced, holds_detached, is_remnant;
-    const Augmentation *augmentation; // or NULL; only in training
+    const Augmentation *augmentation; // or nullptr; only in training
     uint32_t random_key;
     View results; // if it has data, receives the batch's outputs without padding
 } Pass;

@@ -69,7 +69,7 @@ static void plan_node(Program *program, Node *node, Stretch *order) {
     if (node->operation->forward)
         node->work = node->positions * divide_up(node->channels, node->kernels->lanes);
     if (!node->operation->plan) return;
-    Node *weights = is_weight(node, 1) ? node->inputs[1] : NULL;
+    Node *weights = is_weight(node, 1) ? node->inputs[1] : nullptr;
     if (weights && !(is_parameter(weights) && weights->has_one_user)) {
         weights = node->inputs[1] = add_link(program, &pack_operation, weights);
         order->nodes[order->count++] = weights;
@@ -132,7 +132,7 @@ static Node *link_delta(Program *program, const Node *user, Node *input) {
     input->has_one_user = is_first && is_sum;
     input->needs_clearing |= is_first && leaves_objective && !input->is_shared;
     input->is_reached = input->has_writer = true;
-    if (input->is_shared ? !user->is_shared : is_first && !leaves_objective) return NULL;
+    if (input->is_shared ? !user->is_shared : is_first && !leaves_objective) return nullptr;
     Node *fork = add_link(program, &fork_operation, input);
     fork->is_reached = true;
     fork->is_objective = user->is_objective;
@@ -201,7 +201,7 @@ static void add_up(Program *program, Stretch order) {
         program->is_random |= node->operation->traits & IS_RANDOM;
         program->has_detach |= node->operation == &detach_operation;
         program->needs_clearing |= node->needs_clearing;
-        program->has_tables |= node->operation->prepare != NULL;
+        program->has_tables |= node->operation->prepare != nullptr;
         if (node->is_shared) continue;
         program->work += node->work;
         program->numbers +=
@@ -263,7 +263,7 @@ static void plan_tiles(Program *program, Stretch order) {
     for (size_t i = program->shared.count; i < order.count; i++) {
         Node *node = order.nodes[i];
         program_choose_memory(program, node, false);
-        program_fuse(node, node->may_fuse ? order.nodes[i - 1] : NULL);
+        program_fuse(node, node->may_fuse ? order.nodes[i - 1] : nullptr);
         node->grain = program->grain;
         node->is_tiled = !(node->operation->traits & NEVER_TILED) &&
                          (node->partial_bytes > 0 || node->positions > 1 ||

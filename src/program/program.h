@@ -35,8 +35,8 @@ typedef struct {
     Node *nodes; // as recorded, and then the planner's own
     size_t recorded, node_count;
     Node *input, *output;
-    Node *penalty;       // one number for each example, or NULL
-    Node *target, *loss; // of a recorded loss, or NULL
+    Node *penalty;       // one number for each example, or nullptr
+    Node *target, *loss; // of a recorded loss, or nullptr
 
     // What runs once for a batch, what gives the outputs, and what only the loss needs.
     Stretch shared, model, objective;
@@ -63,7 +63,7 @@ typedef struct {
     bool keeps_unpadded;   // whether the input's value has no padding either
     bool updates_by_piece; // whether each parameter's gradient comes from one sum
 
-    const Scaling *scaling; // or NULL
+    const Scaling *scaling; // or nullptr
     char *block, *gradient; // where the parameters and the shared values' deltas lie
     uint64_t changes;       // to their numbers so far
     Workspace workspace;

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     size_t columns, inputs;
     const InputRule *rules; // by column, with any categories first and in order
-    // For each output, or NULL: the user's number is output × spread + center, or the floor.
+    // For each output, or nullptr: the user's number is output × spread + center, or the floor.
     const double *centers, *spreads, *floors;
     bool leaves_pixels; // as they are, so that they can take the quick way in
     size_t starts[];    // each column's first rule, and then their count
@@ -38,7 +38,7 @@ void scaling_scale_gradient(const Scaling *, char *to, Dtype, const Source *, si
 
 // Of an input by its column. A category or a missing value has none.
 double scaling_slope(const InputRule *, double value);
-// Either may be NULL.
+// Either may be nullptr.
 bool scaling_equal(const Scaling *, const Scaling *, size_t outputs);
 
 static inline bool scales_outputs(const Scaling *scaling) {

@@ -13,7 +13,7 @@ static void gather_rows(const Kernels *k, View to, const Source *from, size_t fi
     if (to.stride == from->columns * k->size)
         k->convert(to.data, view_row(from->view, first), from->dtype, count * from->columns);
     else
-        k->gather(to, from, NULL, first, count);
+        k->gather(to, from, nullptr, first, count);
 }
 
 void share_gather_by_example(const Share *share, const Node *node, View to, const Source *from,

@@ -37,7 +37,7 @@ void objective_gather_targets(const Share *, const Node *, View to);
 // How many terms the batch's loss is the mean of.
 double objective_terms(const Pass *);
 // After the forward pass, fills the losses, and the deltas from which to go back. Gives a node
-// whose step back it has taken already, or NULL.
+// whose step back it has taken already, or nullptr.
 const Node *objective_compare(const Share *);
 
 #endif

@@ -27,12 +27,12 @@ static Stretch take_run(Stretch *rest, bool goes_back) {
 
 void walk_in_tiles(const Program *program, Walk walk, const Slice *slice) {
     for (Stretch rest = walk.stretch; rest.count > 0;) {
-        Walk run = {take_run(&rest, walk.goes_back), walk.goes_back, walk.done, NULL};
+        Walk run = {take_run(&rest, walk.goes_back), walk.goes_back, walk.done, nullptr};
         if (!run.stretch.nodes[0]->is_tiled) {
             walk_plainly(run, slice);
             continue;
         }
-        if (rest.count == 0) run.meeting = walk.meeting, walk.meeting = NULL;
+        if (rest.count == 0) run.meeting = walk.meeting, walk.meeting = nullptr;
         walk_each_tile(program, run, slice);
     }
     walk.stretch.count = 0;

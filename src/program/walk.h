@@ -11,8 +11,8 @@
 typedef struct {
     Stretch stretch;
     bool goes_back;
-    const Node *done;    // whose step back has been taken already, or NULL
-    const Node *meeting; // or NULL
+    const Node *done;    // whose step back has been taken already, or nullptr
+    const Node *meeting; // or nullptr
 } Walk;
 
 static inline void walk_plainly(Walk walk, const Slice *slice) {

@@ -53,8 +53,8 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
         program_choose_memory(program, node, workspace.keeps_all);
         scratch = larger(scratch, carve_node(node, capacity, arena));
         if (!arena->base) continue;
-        program->has_state |= node->state.data != NULL;
-        program_fuse(node, node->may_fuse ? place[-1] : NULL);
+        program->has_state |= node->state.data != nullptr;
+        program_fuse(node, node->may_fuse ? place[-1] : nullptr);
     }
     if (arena->base && program->keeps_unpadded)
         program->input->value.stride = program->input->channels * program->kernels->size;

@@ -5,12 +5,12 @@
 #include "kernels/kernels.h"
 
 typedef struct {
-    char *base; // aligned to WIDEST_VECTOR, or NULL while measuring
+    char *base; // aligned to WIDEST_VECTOR, or nullptr while measuring
     size_t used;
 } Arena;
 
 static inline void *arena_take(Arena *arena, size_t bytes) {
-    char *start = arena->base ? arena->base + arena->used : NULL;
+    char *start = arena->base ? arena->base + arena->used : nullptr;
     arena->used += round_up(bytes, WIDEST_VECTOR);
     return start;
 }

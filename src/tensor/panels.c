@@ -1,7 +1,5 @@
 #include "tensor/panels.h"
 
-#include <stdalign.h>
-
 // The columns of c that fall to one part, in whole panels.
 static size_t first_column(const Kernels *kernels, size_t columns, size_t part, size_t parts) {
     size_t panel = part_start(panel_count(kernels, columns), part, parts);
@@ -71,7 +69,7 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
                 k->transpose(view_from_row(block, done), panels_at(m, first, term + done),
                              (Dims){columns, smaller(depth - done, panel_width(k))});
             size_t next = term + DEPTH_BLOCK;
-            Ahead ahead[2] = {0};
+            Ahead ahead[2] = {};
             if (next < m->columns) {
                 View weights = panels_at(m, first, next);
                 ahead[0] = (Ahead){weights, smaller(DEPTH_BLOCK * k->size, weights.stride)};
@@ -79,7 +77,7 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
                                    columns > DEPTH_BLOCK ? ahead[0].bytes : 0};
             }
             k->multiply(&(Product){.rows = job->rows,
-                                   .ahead = job->is_cold ? ahead : NULL,
+                                   .ahead = job->is_cold ? ahead : nullptr,
                                    .columns = columns,
                                    .depth = depth,
                                    .a = from_column(k, job->a, term),

@@ -48,11 +48,12 @@ static inline View panels_at(const Panels *m, size_t row, size_t column) {
 }
 
 static inline View from_column(const Kernels *kernels, View view, size_t column) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): an absent view is never shifted
     return (View){view.data + column * kernels->size, view.stride};
 }
 
 static inline View bias_from(const PanelProduct *job, size_t column) {
-    return (View){job->bias ? job->bias + column * job->matrix.kernels->size : NULL, 0};
+    return (View){job->bias ? job->bias + column * job->matrix.kernels->size : nullptr, 0};
 }
 
 static inline size_t panels_bytes(const Panels *m) {

@@ -36,7 +36,8 @@ bool picks_read(Picks *picks, const Tensor *tensor, size_t length) {
             (next[2] != 0 && (next[2] != 1 || (double)(end - next - 3) < next[0])))
             return false;
         PickedAxis *axis = &picks->axes[picks->rank++];
-        *axis = (PickedAxis){(size_t)next[0], (ptrdiff_t)next[1], next[2] != 0 ? next + 3 : NULL};
+        *axis =
+            (PickedAxis){(size_t)next[0], (ptrdiff_t)next[1], next[2] != 0 ? next + 3 : nullptr};
         next += 3 + (axis->places ? axis->size : 0);
         count *= (double)axis->size;
         if (!add_reach(axis, &lowest, &highest) || count > MOST) return false;

@@ -9,12 +9,13 @@
 #include "tensor/tensor.h"
 
 enum { MOST_PICKED_AXES = 12 };
-#define ABSENT (-((ptrdiff_t)1 << 48)) // it stays negative, whatever the other axes add
+constexpr ptrdiff_t ABSENT =
+    -((ptrdiff_t)1 << 48); // it stays negative, whatever the other axes add
 
 typedef struct {
     size_t size;
     ptrdiff_t stride;
-    const double *places; // or NULL
+    const double *places; // or nullptr
 } PickedAxis;
 
 typedef struct {

@@ -100,7 +100,7 @@ static double tame_end(const Ring *rings, size_t present, Quartiles *found) {
 }
 
 static void find_wild(const Tensor *table, size_t column, Quartiles *found) {
-    Ring rings[2][RINGS] = {0};
+    Ring rings[2][RINGS] = {};
     size_t present = 0;
     for (size_t row = 0; row < table->rows; row++) {
         double value = tensor_get(table, row, column);
@@ -119,7 +119,7 @@ static void find_wild(const Tensor *table, size_t column, Quartiles *found) {
 // Fills the room with the values that are not `except`: all, or a fair sample.
 static size_t gather_sample(const Tensor *table, size_t column, double except, double *room,
                             size_t sample) {
-    Random random = {0};
+    Random random = {};
     size_t seen = 0;
     for (size_t row = 0; row < table->rows; row++) {
         double value = tensor_get(table, row, column);

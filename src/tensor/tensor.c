@@ -1,7 +1,6 @@
 #include "tensor/tensor.h"
 
 #include <math.h>
-#include <stdalign.h>
 #include <string.h>
 
 #include "tensor/panels.h"
@@ -34,7 +33,7 @@ void tensor_combine(const Kernels *k, Operator operation, const Tensor *result, 
     }
     const Tensor *row = a_count != count && a_count > 1   ? a
                         : b_count != count && b_count > 1 ? b
-                                                          : NULL;
+                                                          : nullptr;
     if (!row) {
         k->combine(operation, result->data, a->data, a_count > 1, b->data, b_count > 1, count);
         return;
@@ -82,7 +81,7 @@ static void multiply_share(const void *argument, size_t part, size_t parts) {
     for (size_t row = part_start(job->a->rows, part, parts); row < end; row += MATMUL_ROWS) {
         Dims dims = {smaller(end - row, MATMUL_ROWS), job->result->columns};
         View a = view_from_row(tensor_view(job->a), row);
-        panels_multiply(&(PanelProduct){job->b, a, sums, dims.rows, .bias = NULL}, 0, 1);
+        panels_multiply(&(PanelProduct){job->b, a, sums, dims.rows, .bias = nullptr}, 0, 1);
         job->b.kernels->unpad(view_from_row(tensor_view(job->result), row), sums, dims);
     }
 }
@@ -91,7 +90,7 @@ void tensor_matmul(const Kernels *k, Team *team, const Tensor *result, const Ten
                    const Tensor *b, Arena *arena) {
     size_t work = tensor_count(a) * divide_up(b->columns, k->lanes);
     size_t parts = team_parts(team, work, divide_up(a->rows, MATMUL_ROWS));
-    Matmul job = {result, a, {k, NULL, b->rows, b->columns}, {0}};
+    Matmul job = {result, a, {k, nullptr, b->rows, b->columns}, {0}};
     job.b.data = arena_take(arena, b->rows * padded_bytes(k, b->columns));
     job.sums = arena_take_rows(arena, k, (Dims){smaller(a->rows, MATMUL_ROWS) * parts, b->columns});
     if (!arena->base) return;
@@ -99,7 +98,7 @@ void tensor_matmul(const Kernels *k, Team *team, const Tensor *result, const Ten
         Source strip = tensor_source(b);
         strip.view.data += first * k->size;
         strip.columns = panel_columns(&job.b, first);
-        k->gather(panels_at(&job.b, 0, first), &strip, NULL, 0, b->rows);
+        k->gather(panels_at(&job.b, 0, first), &strip, nullptr, 0, b->rows);
     }
     team_run(team, parts, multiply_share, &job);
 }
@@ -116,7 +115,7 @@ void tensor_activate(const Kernels *k, ActivationId id, const Tensor *result, co
     Source source = tensor_source(sums);
     for (size_t row = 0; arena->base && row < sums->rows; row += block) {
         Dims dims = {smaller(sums->rows - row, block), sums->columns};
-        k->gather(scratch, &source, NULL, row, dims.rows);
+        k->gather(scratch, &source, nullptr, row, dims.rows);
         k->activate[id](scratch, scratch, dims);
         k->unpad(view_from_row(tensor_view(result), row), scratch, dims);
     }

@@ -10,7 +10,7 @@
 
 // Reads up to two whole numbers. What is absent, or "max", reads as zero.
 static void read_numbers(const char *folder, const char *name, long numbers[2]) {
-    char path[PATH_MAX + 32], text[64] = "", *rest = NULL;
+    char path[PATH_MAX + 32], text[64] = "", *rest = nullptr;
     (void)snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
     if (file) {
@@ -18,7 +18,7 @@ static void read_numbers(const char *folder, const char *name, long numbers[2]) 
         (void)fclose(file);
     }
     numbers[0] = strtol(text, &rest, 10);
-    numbers[1] = strtol(rest, NULL, 10);
+    numbers[1] = strtol(rest, nullptr, 10);
 }
 
 // Version 2 of control groups has both numbers in one file, and version 1 has a file for each.
@@ -67,7 +67,7 @@ size_t cores_within_quota(size_t cores, const char *groups_path, const char *roo
     return cores;
 }
 
-size_t cores_usable(void) {
+size_t cores_usable() {
     cpu_set_t masks[8]; // 8,192 processors, the most that Linux is built for
     int count = sched_getaffinity(0, sizeof masks, masks) ? 1 : CPU_COUNT_S(sizeof masks, masks);
     return cores_within_quota(smaller((size_t)count, MOST_THREADS), "/proc/self/cgroup",

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 // Those of its affinity mask, within the quota that a container sets through control groups.
-size_t cores_usable(void);
+size_t cores_usable();
 // Lowers a count to the quota of the groups that a file lists, which are mounted under `root`.
 size_t cores_within_quota(size_t cores, const char *groups_path, const char *root);
 

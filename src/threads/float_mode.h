@@ -22,7 +22,7 @@ static inline void float_mode_restore(FloatMode mode) {
 }
 
 // Returns the mode to restore.
-static inline FloatMode float_mode_flush(void) {
+static inline FloatMode float_mode_flush() {
     FloatMode mode = 0;
 #if defined(__x86_64__)
     const FloatMode flush_results = 1U << 15, flush_inputs = 1U << 6;

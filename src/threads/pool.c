@@ -19,15 +19,15 @@ static const double SECONDS_BEFORE_SLEEPING = 2e-3;
 // Threads do not survive fork, so a child starts its own.
 static unsigned generation;
 
-static void note_fork(void) {
+static void note_fork() {
     generation++;
 }
 
-__attribute__((constructor)) static void watch_for_fork(void) {
-    pthread_atfork(NULL, NULL, note_fork);
+[[gnu::constructor]] static void watch_for_fork() {
+    pthread_atfork(nullptr, nullptr, note_fork);
 }
 
-double clock_seconds(void) {
+double clock_seconds() {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
@@ -51,7 +51,7 @@ static void wait_for_offer(Worker *worker) {
     while (!wait_briefly(worker, IDLE)) {
         if (clock_seconds() < bedtime) continue;
         worker->sleeps = true;
-        syscall(SYS_futex, &worker->state, FUTEX_WAIT_PRIVATE, IDLE, NULL);
+        syscall(SYS_futex, &worker->state, FUTEX_WAIT_PRIVATE, IDLE, nullptr);
         worker->sleeps = false;
         return;
     }
@@ -75,20 +75,20 @@ static void *serve(void *argument) {
         worker->task(worker->job, worker->part, worker->parts);
         worker->state = IDLE;
     }
-    return NULL;
+    return nullptr;
 }
 
 // Signals stay with the host's own threads.
 static bool start_worker(Worker *worker) {
     sigset_t all, before;
     pthread_attr_t attributes;
-    *worker = (Worker){0};
+    *worker = (Worker){};
     sigfillset(&all);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     bool started = pthread_create(&worker->thread, &attributes, serve, worker) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     pthread_attr_destroy(&attributes);
     return started;
 }
@@ -125,7 +125,7 @@ void pool_close(Pool *pool) {
     for (; pool->started > 0; pool->started--) {
         Worker *worker = &pool->workers[pool->started - 1];
         tell(worker, DISMISSED);
-        pthread_join(worker->thread, NULL);
+        pthread_join(worker->thread, nullptr);
     }
     pool->is_closed = true;
 }

@@ -5,7 +5,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { MOST_THREADS = 256 };
@@ -38,6 +37,6 @@ void pool_run(Pool *, size_t parts, Task *, const void *job);
 void pool_close(Pool *);
 
 // Wall time, from some fixed moment.
-double clock_seconds(void);
+double clock_seconds();
 
 #endif

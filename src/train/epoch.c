@@ -63,9 +63,7 @@ typedef struct {
     atomic_size_t *next;
 } Together;
 
-static void ignore_poll(Caller *caller) {
-    (void)caller;
-}
+static void ignore_poll(Caller *) {}
 
 static void learn_alone(const Learner *learner, const double *rates, size_t steps) {
     Network *network = learner->network;
@@ -73,7 +71,7 @@ static void learn_alone(const Learner *learner, const double *rates, size_t step
     Program *program = &network->program;
     Team *team = program->team;
     Caller *caller = program->caller;
-    program->team = NULL, program->caller = &(Caller){.poll = ignore_poll};
+    program->team = nullptr, program->caller = &(Caller){.poll = ignore_poll};
     training->last_step = network->optimizer.steps + steps;
     do {
         training->rate_count = training->last_step - network->optimizer.steps;
@@ -83,9 +81,8 @@ static void learn_alone(const Learner *learner, const double *rates, size_t step
     program->team = team, program->caller = caller;
 }
 
-static void learn_in_turn(const void *argument, size_t part, size_t parts) {
+static void learn_in_turn(const void *argument, size_t, size_t) {
     const Together *job = argument;
-    (void)part, (void)parts;
     FloatMode mode = float_mode_flush();
     for (size_t i = (*job->next)++; i < job->count; i = (*job->next)++)
         learn_alone(&job->learners[i], job->rates, job->steps);

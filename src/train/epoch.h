@@ -9,12 +9,12 @@ typedef struct {
     size_t batch;
     double clip;
     Augmentation augmentation;
-    uint32_t *order;      // room for a number per row; NULL turns shuffling off
+    uint32_t *order;      // room for a number per row; nullptr turns shuffling off
     uint64_t ordered_for; // the network's epoch, from 1
     double scale;         // the largest size among the examples' numbers
     bool has_started;
     uint64_t last_step;  // of the network, after which to stop; 0 when whole epochs are counted
-    const double *rates; // for each step of the next epoch, or NULL
+    const double *rates; // for each step of the next epoch, or nullptr
     size_t rate_count;
 } Training;
 

@@ -5,8 +5,6 @@
 #ifndef NNLUA_TRAIN_GUARD_H
 #define NNLUA_TRAIN_GUARD_H
 
-#include <stdalign.h>
-
 #include "program/pass.h"
 #include "train/optimizer.h"
 

@@ -18,7 +18,7 @@ static size_t actual_class(const Pass *pass, size_t example, size_t step) {
     if (!pass_counts_step(pass, example, step)) return 0;
     if (targets->columns != pass->program->outputs) {
         double class = source_get(targets, example, step);
-        return class >= 1 && class <= (double)output->channels ? (size_t) class : 0;
+        return class >= 1 && class <= (double)output->channels ? (size_t)class : 0;
     }
     Source row = {{view_row(targets->view, example), output->channels * dtype_size(targets->dtype)},
                   output->channels,

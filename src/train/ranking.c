@@ -60,7 +60,7 @@ Ranking ranking_of(const Scores *scores, double threshold, double *room, size_t 
             negatives++;
         }
     }
-    RocPoint total = {0};
+    RocPoint total = {};
     for (RocPoint *point = curve; point < curve + ranking.points; point++) {
         ranking.auc += point->false_alarms * (total.hits + point->hits / 2);
         total.false_alarms += point->false_alarms, total.hits += point->hits;

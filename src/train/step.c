@@ -83,7 +83,7 @@ double step_gradient(const Pass *pass, char *gradient, bool add) {
         size_t examples = pass_block(pass, done, &total);
         if (pass->program->caller->failed) return total;
         share_out(compute_share, &(Job){pass->program, pass->goal, examples, gradient,
-                                        add || done > 0, NULL, NULL});
+                                        add || done > 0, nullptr, nullptr});
         done += examples;
     }
     pass_end_gradient(pass);
@@ -121,7 +121,7 @@ bool step_train(Network *network, const Pass *given, double clip, double limit, 
     Team *team = program->team;
     size_t work = program->work * (pass.rows + ROWS_WORTH_OF_UPDATING);
     if (!pace_matters(team, work)) return train(network, &pass, clip, limit, loss);
-    if (!pace_begin(&network->pace, work)) program->team = NULL;
+    if (!pace_begin(&network->pace, work)) program->team = nullptr;
     bool stepped = train(network, &pass, clip, limit, loss);
     pace_end(&network->pace, work);
     program->team = team;

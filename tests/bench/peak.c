@@ -12,14 +12,14 @@ enum { LANES = 4 };
 #endif
 enum { CHAINS = 12, ROUNDS = 10000000, TRIES = 20 };
 
-typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
+typedef float Vector [[gnu::vector_size(LANES * sizeof(float))]];
 
 static volatile float factor = 0.999F, sink;
 
-int main(void) {
+int main() {
     double best = 1e9;
     for (int try = 0; try < TRIES; try++) {
-        Vector sums[CHAINS], a = factor - (Vector){0}, b = a / 2;
+        Vector sums[CHAINS], a = factor - (Vector){}, b = a / 2;
         for (int i = 0; i < CHAINS; i++) sums[i] = a * (float)i;
         double start = clock_seconds();
         for (int round = 0; round < ROUNDS; round++)

@@ -16,8 +16,9 @@ static float *read_floats(const char *folder, const char *name, size_t count) {
     float *numbers = calloc(count + 1, sizeof *numbers);
     if (!file || !numbers || fseek(file, IDX_HEADER, SEEK_SET) != 0) abort();
     for (size_t i = 0; i < count; i++) {
-        unsigned bits = 0;
-        for (int byte = 0; byte < 4; byte++) bits = bits << 8 | (unsigned)getc(file);
+        uint32_t bits = 0;
+        if (fread(&bits, sizeof bits, 1, file) != 1) abort();
+        bits = __builtin_bswap32(bits);
         memcpy(&numbers[i], &bits, sizeof bits);
     }
     (void)fclose(file);
@@ -31,7 +32,8 @@ static void set_weights(struct fann *net, const unsigned *widths, int layers, co
         unsigned inputs = widths[layer - 1] + 1, outputs = widths[layer];
         for (unsigned output = 0; output < outputs; output++)
             for (unsigned input = 0; input < inputs; input++)
-                *to++ = given[input * outputs + output];
+                *to++ =
+                    given[input * outputs + output]; // NOLINT(clang-analyzer-security.ArrayBound)
         given += inputs * outputs;
     }
 }
@@ -40,8 +42,8 @@ int main(int argc, char **argv) {
     unsigned widths[MOST_LAYERS];
     int layers = argc - 5;
     if (layers < 2 || layers > MOST_LAYERS) return EXIT_FAILURE;
-    for (int i = 0; i < layers; i++) widths[i] = (unsigned)strtoul(argv[5 + i], NULL, 10);
-    size_t rows = strtoul(argv[4], NULL, 10), inputs = widths[0], outputs = widths[layers - 1];
+    for (int i = 0; i < layers; i++) widths[i] = (unsigned)strtoul(argv[5 + i], nullptr, 10);
+    size_t rows = strtoul(argv[4], nullptr, 10), inputs = widths[0], outputs = widths[layers - 1];
     int trains = strcmp(argv[2], "train") == 0, is_tanh = strcmp(argv[3], "tanh") == 0;
 
     struct fann *net = fann_create_standard_array((unsigned)layers, widths);

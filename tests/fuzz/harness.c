@@ -10,7 +10,7 @@
 #include "binding/module.h"
 
 // Much of each reader is Lua, so its lines count as coverage too.
-__attribute__((section("__libfuzzer_extra_counters"))) static uint8_t lines_reached[1 << 16];
+[[gnu::section("__libfuzzer_extra_counters")]] static uint8_t lines_reached[1 << 16];
 
 static lua_State *state;
 static int file;
@@ -31,8 +31,7 @@ static void must(int status) {
 int LLVMFuzzerInitialize(int *count, char ***arguments);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-int LLVMFuzzerInitialize(int *count, char ***arguments) {
-    (void)count, (void)arguments;
+int LLVMFuzzerInitialize(int *, char ***) {
     file = memfd_create("input", 0);
     state = luaL_newstate();
     luaL_openlibs(state);

@@ -4,7 +4,6 @@
 #include <lauxlib.h>
 #include <lualib.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 #include "binding/module.h"
@@ -19,11 +18,13 @@ typedef struct {
 static void *allocate(void *context, void *block, size_t old_size, size_t size) {
     Run *run = context;
     size_t had = block ? old_size : 0;
-    if (size > had && run->allowed >= 0 && run->allowed-- == 0) {
+    bool is_counted = size > had && run->allowed >= 0;
+    if (is_counted) run->allowed--;
+    if (is_counted && run->allowed < 0) {
         run->allowed = 0;
-        return NULL;
+        return nullptr;
     }
-    void *moved = size ? realloc(block, size) : NULL;
+    void *moved = size ? realloc(block, size) : nullptr;
     if (size == 0) free(block);
     if (moved || size == 0) run->bytes += size - had;
     return moved;
@@ -31,7 +32,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
 
 // with_allocations(count, f) is pcall(f), with every allocation after that many failing.
 static int with_allocations(lua_State *L) {
-    Run *run = NULL;
+    Run *run = nullptr;
     lua_getallocf(L, (void **)&run);
     run->allowed = luaL_checkinteger(L, 1);
     int status = lua_pcall(L, 0, 0, 0);
@@ -51,7 +52,7 @@ static void *run_script(void *context) {
     if (!run->succeeded) (void)fprintf(stderr, "%s\n", lua_tostring(L, -1));
     lua_close(L);
     if (run->bytes) (void)fprintf(stderr, "%zu bytes were never freed\n", run->bytes);
-    return NULL;
+    return nullptr;
 }
 
 int main(int argc, char **argv) {
@@ -68,7 +69,7 @@ int main(int argc, char **argv) {
         if (pthread_create(&threads[i], &small_stack, run_script, &runs[i]) != 0) abort();
     }
     for (int i = 0; i < 2 && argc == 2; i++) {
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
         succeeded &= runs[i].succeeded && runs[i].bytes == 0;
     }
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

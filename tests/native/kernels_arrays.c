@@ -120,7 +120,7 @@ static void check_update(OptimizerId id, size_t count) {
     expect_near("the weight stays", at(state, 0, count - 1), weight, 0);
 }
 
-void check_arrays(void) {
+void check_arrays() {
     for (size_t count = 1; count <= 2 * under_test->lanes + 1; count++) {
         for (Dtype dtype = DTYPE_FLOAT32; dtype <= DTYPE_PIXEL; dtype++) check_gather(count, dtype);
         for (OptimizerId id = 0; id < OPTIMIZER_COUNT; id++) check_update(id, count);

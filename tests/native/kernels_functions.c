@@ -96,7 +96,7 @@ static void expect_ulps(const char *what, double actual, long double expected, d
     expect_near(what, actual, expected, ulps * fmaxl(unit, single ? FLT_TRUE_MIN : DBL_TRUE_MIN));
 }
 
-static void check_elementary_functions(void) {
+static void check_elementary_functions() {
     enum { COUNT = 4000 };
     bool single = under_test->dtype == DTYPE_FLOAT32;
     const double specials[] = {0, NAN, INFINITY, -INFINITY, 1, -1};
@@ -129,7 +129,7 @@ static void check_elementary_functions(void) {
     release_matrices();
 }
 
-static void check_activation_accuracy(void) {
+static void check_activation_accuracy() {
     enum { COUNT = 4000 };
     Matrix x = random_matrix(1, COUNT, 1, true), y = random_matrix(1, COUNT, 0, true);
     put(x, 0, 1, NAN);
@@ -151,7 +151,7 @@ static void check_activation_accuracy(void) {
     release_matrices();
 }
 
-void check_functions(void) {
+void check_functions() {
     for (size_t columns = 1; columns <= 2 * under_test->lanes + 1; columns++) {
         for (ActivationId id = 0; id < ACTIVATION_CUSTOM; id++) check_row(id, LOSS_mse, columns);
         check_row(ACTIVATION_linear, LOSS_mae, columns);

@@ -144,7 +144,7 @@ static void check_moments(size_t channels) {
     }
 }
 
-void check_images(void) {
+void check_images() {
     for (size_t outputs = 1; outputs <= PANEL_VECTORS * under_test->lanes;
          outputs += 1 + outputs / 8) {
         size_t inputs = 1 + outputs % 5;

@@ -1,6 +1,5 @@
 // Checks kernel variants against plain loops and libm: check_kernels ISA
 #include <float.h>
-#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,11 +40,11 @@ Matrix random_matrix(size_t rows, size_t columns, double zeros, bool padded) {
     return m;
 }
 
-void release_matrices(void) {
+void release_matrices() {
     arena.used = 0;
 }
 
-double epsilon(void) {
+double epsilon() {
     return under_test->dtype == DTYPE_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
 }
 

@@ -30,7 +30,7 @@ static void check_case(const Case *c) {
                        .c = result.view,
                        .start = c->start == 2 ? result.view
                                 : c->start    ? start.view
-                                              : (View){0}};
+                                              : (View){}};
     (c->b_by_columns ? under_test->multiply_transposed : under_test->multiply)(&product);
 
     for (size_t row = 0; row < c->rows; row++)
@@ -49,7 +49,7 @@ static void check_case(const Case *c) {
 
 // One infinite weight makes a NaN where a zero is multiplied by it, and none where it is skipped.
 // Rows without zeros force the dense way, which must give the other rows the same bits.
-static void check_skipping_changes_nothing(void) {
+static void check_skipping_changes_nothing() {
     enum { ROWS = 9, DEPTH = 150 };
     size_t columns = under_test->lanes * PANEL_VECTORS;
     Matrix a = random_matrix(ROWS * 10, DEPTH, 0, false),
@@ -97,7 +97,7 @@ static void check_sum_columns(size_t rows, size_t columns, bool adds) {
     release_matrices();
 }
 
-void check_products(void) {
+void check_products() {
     size_t lanes = under_test->lanes, widest = lanes * PANEL_VECTORS;
     for (size_t columns = 1; columns <= widest; columns++)
         for (size_t rows = 1; rows <= 18; rows++)

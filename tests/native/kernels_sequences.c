@@ -127,7 +127,7 @@ static void check_attention(size_t keys, bool is_causal) {
     release_matrices();
 }
 
-void check_sequences(void) {
+void check_sequences() {
     for (size_t size = 1; size <= 2 * under_test->lanes + 1; size++) {
         check_cells(CELL_RNN, 1, size);
         check_cells(CELL_GRU, 3, size);

@@ -6,7 +6,7 @@ enum { SOURCES = 5, NODES = 12, CONNECTIONS = 32 }; // whole vectors of connecti
 static uint32_t starts[NODES + 1], sources[CONNECTIONS], targets[CONNECTIONS];
 
 // Nodes have from no connections to many.
-static void wire(void) {
+static void wire() {
     for (size_t node = SOURCES, c = 0; node < NODES; node++) {
         size_t end = node == NODES - 1 ? CONNECTIONS : c + node - SOURCES;
         for (; c < end; c++) sources[c] = (uint32_t)(c * 3 % SOURCES), targets[c] = (uint32_t)node;
@@ -14,7 +14,7 @@ static void wire(void) {
     }
 }
 
-void check_wiring(void) {
+void check_wiring() {
     size_t lanes = under_test->lanes, count = NODES * lanes;
     Matrix weights = random_matrix(1, CONNECTIONS, 0, true);
     Matrix values = random_matrix(1, count, 0, true), deltas = random_matrix(1, count, 0, true);

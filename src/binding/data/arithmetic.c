@@ -1,6 +1,5 @@
 // Arithmetic on tensors.
 #include <math.h>
-#include <stdalign.h>
 
 #include "binding/data/rows.h"
 
@@ -20,8 +19,8 @@ static const Tensor *promoted(lua_State *L, int index, Dtype dtype) {
 }
 
 #define NAME(name) #name,
-static const char *const operator_names[] = {OPERATORS(NAME) NULL};
-static const char *const function_names[] = {FUNCTIONS(NAME) NULL};
+static const char *const operator_names[] = {OPERATORS(NAME) nullptr};
+static const char *const function_names[] = {FUNCTIONS(NAME) nullptr};
 
 static bool axis_fits(size_t a, size_t b) {
     return a == b || a == 1 || b == 1;
@@ -137,7 +136,7 @@ static int t_matmul(lua_State *L) {
     a = promoted(L, 1, dtype), b = promoted(L, 2, dtype);
     const Tensor *result = push_tensor(L, a->rows, b->columns, dtype);
     Team team = engine_of(L)->team; // a copy, whose size no finalizer can change under us
-    Arena arena = {0};
+    Arena arena = {};
     tensor_matmul(kernels_for(L, a), &team, result, a, b, &arena);
     arena = (Arena){push_storage(L, 0, arena.used, 0), 0};
     tensor_matmul(kernels_for(L, a), &team, result, a, b, &arena);
@@ -148,21 +147,23 @@ static int t_matmul(lua_State *L) {
 // compute(name, tensor [, other]): any function or operator of the catalog
 static int core_compute(lua_State *L) {
     bool is_pair = !lua_isnoneornil(L, 3);
-    int id = luaL_checkoption(L, 1, NULL, is_pair ? operator_names : function_names);
+    int id = luaL_checkoption(L, 1, nullptr, is_pair ? operator_names : function_names);
     lua_remove(L, 1);
     return is_pair ? combine(L, id) : apply(L, id);
 }
 
 const luaL_Reg arithmetic_operators[] = {
-    {"__add", t_add}, {"__sub", t_sub}, {"__mul", t_mul}, {"__div", t_div},
-    {"__pow", t_pow}, {"__unm", t_unm}, {NULL, NULL},
+    {"__add", t_add}, {"__sub", t_sub}, {"__mul", t_mul},   {"__div", t_div},
+    {"__pow", t_pow}, {"__unm", t_unm}, {nullptr, nullptr},
 };
 
 const luaL_Reg arithmetic_methods[] = {
-    {"exp", t_exp},       {"log", t_log}, {"abs", t_abs},     {"sqrt", t_sqrt},
-    {"sin", t_sin},       {"cos", t_cos}, {"clamp", t_clamp}, {"transpose", t_transpose},
-    {"matmul", t_matmul}, {NULL, NULL},
+    {"exp", t_exp},       {"log", t_log},     {"abs", t_abs},     {"sqrt", t_sqrt},
+    {"sin", t_sin},       {"cos", t_cos},     {"clamp", t_clamp}, {"transpose", t_transpose},
+    {"matmul", t_matmul}, {nullptr, nullptr},
 };
 
-const luaL_Reg arithmetic_functions[] = {
-    {"max", nn_max}, {"min", nn_min}, {"compute", core_compute}, {NULL, NULL}};
+const luaL_Reg arithmetic_functions[] = {{"max", nn_max},
+                                         {"min", nn_min},
+                                         {"compute", core_compute},
+                                         {nullptr, nullptr}};

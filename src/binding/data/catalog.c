@@ -19,7 +19,7 @@ static int call_activation(lua_State *L) {
         rows.tensor ? push_tensor(L, sums->rows, sums->columns, sums->dtype) : sums;
     const Kernels *kernels = engine_of(L)->isa.kernels[sums->dtype];
     int result_index = lua_gettop(L);
-    Arena arena = {0};
+    Arena arena = {};
     tensor_activate(kernels, row_id(L), result, sums, &arena);
     arena = (Arena){push_storage(L, 0, arena.used, 0), 0};
     tensor_activate(kernels, row_id(L), result, sums, &arena);
@@ -94,10 +94,10 @@ static int core_catalog(lua_State *L) {
     }
     lua_newtable(L);
     for (int id = 0; id < OPTIMIZER_COUNT; id++) {
-        add_row(L, optimizer_names[id], id, NULL);
+        add_row(L, optimizer_names[id], id, nullptr);
         lua_pop(L, 1);
     }
     return 3;
 }
 
-const luaL_Reg catalog_functions[] = {{"catalog", core_catalog}, {NULL, NULL}};
+const luaL_Reg catalog_functions[] = {{"catalog", core_catalog}, {nullptr, nullptr}};

@@ -29,9 +29,9 @@ static int core_parse_number(lua_State *L) {
 
 // parse_date(text, kind) -> days, or nil
 static int core_parse_date(lua_State *L) {
-    static const char *const kinds[] = {"date", "date_dmy", "date_mdy", "time", NULL};
+    static const char *const kinds[] = {"date", "date_dmy", "date_mdy", "time", nullptr};
     double days = 0;
-    int kind = luaL_checkoption(L, 2, NULL, kinds);
+    int kind = luaL_checkoption(L, 2, nullptr, kinds);
     bool found = kind > DATE_MONTH_FIRST ? cell_time(check_field(L), &days)
                                          : cell_date(check_field(L), kind, &days);
     return push_if(L, found, days);
@@ -146,5 +146,5 @@ const luaL_Reg cell_functions[] = {
     {"literals", core_literals},
     {"keys_of", core_keys_of},
     {"cells_of", core_cells_of},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

@@ -34,7 +34,7 @@ double check_finite(lua_State *L, const Tensor *tensor, const char *name, Dtype 
 
 void check_probabilities(lua_State *L, const Tensor *tensor, const char *name, LossId loss) {
     Cell cell;
-    if (find_outside(L, tensor, 0, 1, false, &cell, NULL))
+    if (find_outside(L, tensor, 0, 1, false, &cell, nullptr))
         fail(L, "row %zu, column %zu of %s is %.9g, but %s takes probabilities, from 0 to 1",
              cell.row, cell.column, name, cell.value, loss_facts[loss].name);
 }

@@ -322,5 +322,5 @@ const luaL_Reg csv_functions[] = {
     {"open_csv", core_open_csv},
     {"peek_csv", core_peek_csv},
     {"read_csv", core_read_csv},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

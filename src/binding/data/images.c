@@ -10,7 +10,7 @@
 static void release_folder(void *resource) {
     DIR **folder = resource;
     if (*folder) closedir(*folder);
-    *folder = NULL;
+    *folder = nullptr;
 }
 
 // list_folder(path) -> by name, whether each entry is a folder
@@ -20,12 +20,13 @@ static int core_list_folder(lua_State *L) {
     DIR **folder = push_resource(L, &kind);
     lua_toclose(L, -1);
     *folder = opendir(path);
-    if (!*folder) fail(L, "cannot read the folder %s: %s", path, strerror(errno));
+    int descriptor = *folder ? dirfd(*folder) : -1;
+    if (descriptor < 0) fail(L, "cannot read the folder %s: %s", path, strerror(errno));
     lua_newtable(L);
     for (const struct dirent *entry; (entry = readdir(*folder));) {
         struct stat status;
         bool is_folder = entry->d_type != DT_REG &&
-                         fstatat(dirfd(*folder), entry->d_name, &status, 0) == 0 &&
+                         fstatat(descriptor, entry->d_name, &status, 0) == 0 &&
                          S_ISDIR(status.st_mode);
         lua_pushboolean(L, is_folder);
         lua_setfield(L, -2, entry->d_name);
@@ -64,8 +65,7 @@ typedef struct {
     Image images[FILES_AT_ONCE];
 } Reading;
 
-static void read_share(const void *job, size_t part, size_t parts) {
-    (void)part, (void)parts;
+static void read_share(const void *job, size_t, size_t) {
     Reading *reading = *(Reading *const *)job;
     for (size_t i = 0; (i = reading->next++) < reading->count;)
         image_read(&reading->images[i], reading->paths[i], reading->size,
@@ -79,7 +79,7 @@ static int core_read_images(lua_State *L) {
     const Tensor *pixels =
         push_tensor(L, lua_rawlen(L, 1), size.height * size.width * size.channels, DTYPE_PIXEL);
     int top = lua_gettop(L);
-    luaL_checkstack(L, FILES_AT_ONCE + LUA_MINSTACK, NULL);
+    luaL_checkstack(L, FILES_AT_ONCE + LUA_MINSTACK, nullptr);
     Team *team = &engine_of(L)->team;
     for (size_t done = 0; done < pixels->rows; done += FILES_AT_ONCE, lua_settop(L, top)) {
         Reading reading = {size, view_from_row(tensor_view(pixels), done),
@@ -103,7 +103,7 @@ static int core_encode_png(lua_State *L) {
     const uint8_t *pixels = (const uint8_t *)luaL_checklstring(L, 1, &length);
     ImageSize size = check_size(L);
     luaL_argcheck(L, length == size.height * size.width * size.channels, 1, "the wrong length");
-    size_t bytes = png_encode(NULL, 0, pixels, size);
+    size_t bytes = png_encode(nullptr, 0, pixels, size);
     luaL_Buffer buffer;
     if (!png_encode(luaL_buffinitsize(L, &buffer, bytes), bytes, pixels, size))
         fail(L, "cannot encode the picture");
@@ -116,5 +116,5 @@ const luaL_Reg image_functions[] = {
     {"measure_image", core_measure_image},
     {"read_images", core_read_images},
     {"encode_png", core_encode_png},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

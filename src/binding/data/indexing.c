@@ -145,7 +145,7 @@ static int core_concat(lua_State *L) {
 
 const luaL_Reg indexing_methods[] = {
     {"rows", t_rows},       {"columns", t_columns}, {"slice", t_slice},
-    {"reshape", t_reshape}, {"detach", t_detach},   {NULL, NULL},
+    {"reshape", t_reshape}, {"detach", t_detach},   {nullptr, nullptr},
 };
 
-const luaL_Reg indexing_functions[] = {{"concat", core_concat}, {NULL, NULL}};
+const luaL_Reg indexing_functions[] = {{"concat", core_concat}, {nullptr, nullptr}};

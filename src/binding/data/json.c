@@ -19,7 +19,7 @@ static void release_reader(void *resource) {
     Reader *reader = resource;
     json_object_put(reader->record);
     if (reader->tokener) json_tokener_free(reader->tokener);
-    reader->record = NULL, reader->tokener = NULL;
+    reader->record = nullptr, reader->tokener = nullptr;
     text_close(&reader->text);
     input_close(&reader->input);
 }
@@ -29,10 +29,10 @@ static const ResourceKind reader_kind = {
 
 enum { PATH = 1, ENCODING, READER, ROWS, NAMES, KNOWN, ROW };
 
-static _Noreturn void fail_at_line(lua_State *L, Reader *reader, const char *problem) {
+[[noreturn]] static void fail_at_line(lua_State *L, Reader *reader, const char *problem) {
     input_fail(&reader->input, "line %zu: %s", reader->line, problem);
     check_input(L, &reader->input, lua_tostring(L, PATH));
-    __builtin_unreachable();
+    unreachable();
 }
 
 static bool has_text(lua_State *L, Reader *reader) {
@@ -68,7 +68,7 @@ static void parse_record(lua_State *L, Reader *reader) {
     if (first && first != '{' && first != '[')
         fail_at_line(L, reader, "expected a record in braces, or a list");
     json_object_put(reader->record);
-    reader->record = NULL;
+    reader->record = nullptr;
     for (size_t bytes = 0; !reader->record;) {
         if (!has_text(L, reader)) fail_at_line(L, reader, "the JSON ends early");
         if (bytes > MOST_BYTES)
@@ -110,7 +110,7 @@ static void add_members(lua_State *L, Reader *, struct json_object *, int prefix
 // NOLINTNEXTLINE(misc-no-recursion)
 static void add_value(lua_State *L, Reader *reader, struct json_object *value) {
     int name = lua_gettop(L);
-    luaL_checkstack(L, 5, NULL);
+    luaL_checkstack(L, 5, nullptr);
     if (json_object_is_type(value, json_type_object) ||
         json_object_is_type(value, json_type_array)) {
         add_members(L, reader, value, name);
@@ -184,5 +184,5 @@ static int core_read_json(lua_State *L) {
 
 const luaL_Reg json_functions[] = {
     {"read_json", core_read_json},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

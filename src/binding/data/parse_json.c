@@ -14,7 +14,7 @@ static void release_parser(void *resource) {
     Parser *parser = resource;
     json_object_put(parser->whole);
     if (parser->tokener) json_tokener_free(parser->tokener);
-    *parser = (Parser){0};
+    *parser = (Parser){};
 }
 
 static const ResourceKind parser_kind = {
@@ -22,7 +22,7 @@ static const ResourceKind parser_kind = {
 
 // NOLINTNEXTLINE(misc-no-recursion)
 static void push_value(lua_State *L, struct json_object *value) {
-    luaL_checkstack(L, 3, NULL);
+    luaL_checkstack(L, 3, nullptr);
     switch (json_object_get_type(value)) {
     case json_type_null: lua_pushnil(L); break;
     case json_type_boolean: lua_pushboolean(L, json_object_get_boolean(value)); break;
@@ -64,4 +64,4 @@ static int core_parse_json(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg parse_json_functions[] = {{"parse_json", core_parse_json}, {NULL, NULL}};
+const luaL_Reg parse_json_functions[] = {{"parse_json", core_parse_json}, {nullptr, nullptr}};

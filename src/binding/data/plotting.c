@@ -32,7 +32,7 @@ static int core_thin(lua_State *L) {
     size_t pixels = ((size_t)series.across.pixels + 1) * ((size_t)series.up.pixels + 1);
     size_t room =
         smaller(is_line ? (size_t)8 * MOST_PIXELS : pixels, 4 * tensor_count(series.y) + 4);
-    char *seen = is_line ? NULL : memset(push_storage(L, 0, pixels, 0), 0, pixels);
+    char *seen = is_line ? nullptr : memset(push_storage(L, 0, pixels, 0), 0, pixels);
     Tensor *kept = push_tensor(L, room, 2, DTYPE_FLOAT64);
     size_t count = is_line ? thinning_line(&series, (Point *)kept->data, room)
                            : thinning_points(&series, (Point *)kept->data, room, seen);
@@ -58,4 +58,4 @@ static int core_grid(lua_State *L) {
 }
 
 const luaL_Reg plotting_functions[] = {
-    {"bounds", core_bounds}, {"thin", core_thin}, {"grid", core_grid}, {NULL, NULL}};
+    {"bounds", core_bounds}, {"thin", core_thin}, {"grid", core_grid}, {nullptr, nullptr}};

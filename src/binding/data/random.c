@@ -121,5 +121,5 @@ static int core_mix(lua_State *L) {
 const luaL_Reg random_functions[] = {
     {"seed", nn_seed}, {"generator", core_generator}, {"uniform", core_uniform},
     {"rand", nn_rand}, {"randn", nn_randn},           {"perturb", core_perturb},
-    {"mix", core_mix}, {"sample", nn_sample},         {NULL, NULL},
+    {"mix", core_mix}, {"sample", nn_sample},         {nullptr, nullptr},
 };

@@ -70,5 +70,5 @@ METHOD(max, MAX)
 METHOD(argmax, ARGMAX)
 
 const luaL_Reg reduction_methods[] = {
-    {"sum", t_sum}, {"mean", t_mean}, {"max", t_max}, {"argmax", t_argmax}, {NULL, NULL},
+    {"sum", t_sum}, {"mean", t_mean}, {"max", t_max}, {"argmax", t_argmax}, {nullptr, nullptr},
 };

@@ -27,7 +27,7 @@ Tensor *push_zeros(lua_State *L, size_t rows, size_t columns, Dtype dtype) {
 
 Tensor *test_tensor(lua_State *L, int index) {
     TensorObject *object = test_object(L, index, &tensor_type);
-    return object ? &object->tensor : NULL;
+    return object ? &object->tensor : nullptr;
 }
 
 Tensor *check_tensor(lua_State *L, int index) {
@@ -160,7 +160,7 @@ static char *read_level(lua_State *L, const Rows *rows, size_t level, size_t row
              rows->name, level + 1, length);
     if (level + 1 == rows->depth) {
         read_row(L, &(Rows){.name = rows->name, .columns = length}, lua_gettop(L), row, to, dtype);
-        return to ? to + length * dtype_size(dtype) : NULL;
+        return to ? to + length * dtype_size(dtype) : nullptr;
     }
     for (size_t i = 1; i <= length; i++, lua_pop(L, 1)) {
         lua_rawgeti(L, -1, (lua_Integer)i);
@@ -170,9 +170,10 @@ static char *read_level(lua_State *L, const Rows *rows, size_t level, size_t row
 }
 
 void rows_read(lua_State *L, const Rows *rows, size_t first, size_t count, char *to, Dtype dtype) {
-    luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
+    luaL_checkstack(L, 2 * LUA_MINSTACK, nullptr);
     if (rows->tensor) {
         const char *from = view_row(tensor_view(rows->tensor), first);
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): rows are never read as pixels
         engine_of(L)->isa.kernels[dtype]->convert(to, from, rows->tensor->dtype,
                                                   count * rows->columns);
     } else if (rows->depth) {

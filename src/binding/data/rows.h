@@ -35,7 +35,7 @@ void rows_recognise_nesting(lua_State *L, Rows *, size_t depth, const size_t *si
 // Whether a table is one row, or a list of rows, of only numbers and categories that are spelt
 // exactly.
 bool rows_are_exact(lua_State *L, int index, size_t columns, int categories);
-// Nested tables may be read to NULL, which only checks them.
+// Nested tables may be read to nullptr, which only checks them.
 void rows_read(lua_State *L, const Rows *, size_t first, size_t count, char *to, Dtype);
 // Pushes the rows as a tensor of the type: the same one if it already is that.
 Tensor *rows_push_tensor(lua_State *L, const Rows *, Dtype);

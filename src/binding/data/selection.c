@@ -44,7 +44,7 @@ static int core_slice(lua_State *L) {
 // gather(tensor, picks) -> one row; see tensor/picks.h
 static int core_gather(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1);
-    Picks picks;
+    Picks picks = {};
     luaL_argcheck(L,
                   tensor->dtype != DTYPE_PIXEL &&
                       picks_read(&picks, check_tensor(L, 2), tensor_count(tensor)),
@@ -61,14 +61,14 @@ static int core_fair_order(lua_State *L) {
     size_t class_count = column ? check_count(L, 4, "classes", 0, MOST_ROWS) : 0;
     luaL_argcheck(L, !column || column->rows == rows, 3, "one class for each row");
     uint32_t *order = (uint32_t *)push_storage(L, 0, 2 * rows * sizeof *order, 0);
-    uint32_t *classes = column ? order + rows : NULL;
+    uint32_t *classes = column ? order + rows : nullptr;
     for (size_t row = 0; column && row < rows; row++)
         classes[row] = (uint32_t)(isnan(tensor_get(column, row, 0))
                                       ? class_count
                                       : check_entry(L, column, row, class_count));
     class_count++; // rows without a class make one more
 
-    Arena arena = {0};
+    Arena arena = {};
     sampling_order(&random, classes, class_count, order, rows, &arena);
     arena = (Arena){push_storage(L, 0, arena.used, 0), 0};
     sampling_order(&random, classes, class_count, order, rows, &arena);
@@ -122,5 +122,5 @@ const luaL_Reg selection_functions[] = {
     {"take", core_take},   {"gather", core_gather},
     {"slice", core_slice}, {"fair_order", core_fair_order},
     {"tally", core_tally}, {"classes_of", core_classes_of},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

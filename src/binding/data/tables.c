@@ -165,10 +165,10 @@ static int core_quartiles(lua_State *L) {
     Quartiles found;
     double *room = (double *)push_storage(L, 0, sample * sizeof *room, 0);
     if (!statistics_quartiles(table, place, room, sample, &found)) return 0;
-    push_record(L,
-                (const char *[]){"lower", "median", "upper", "spread", "low", "high", "wild", NULL},
-                (double[]){found.lower, found.median, found.upper, found.spread, found.low,
-                           found.high, found.wild});
+    push_record(
+        L, (const char *[]){"lower", "median", "upper", "spread", "low", "high", "wild", nullptr},
+        (double[]){found.lower, found.median, found.upper, found.spread, found.low, found.high,
+                   found.wild});
     return 1;
 }
 
@@ -216,5 +216,5 @@ const luaL_Reg table_functions[] = {
     {"quartiles", core_quartiles},
     {"blank", core_blank},
     {"set_column", core_set_column},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

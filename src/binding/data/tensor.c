@@ -28,12 +28,12 @@ static int nn_zeros(lua_State *L) {
 }
 
 static int core_is_tensor(lua_State *L) {
-    lua_pushboolean(L, test_tensor(L, 1) != NULL);
+    lua_pushboolean(L, test_tensor(L, 1) != nullptr);
     return 1;
 }
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
-               "files hold numbers as they lie in memory");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+              "files hold numbers as they lie in memory");
 
 static int core_to_bytes(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1);
@@ -49,7 +49,8 @@ static int core_from_bytes(lua_State *L) {
     const char *stored = luaL_checkstring(L, 5);
     bool is_brain = *stored == 'B';
     Encoding encoding = {(char)tolower(stored[is_brain]),
-                         (uint8_t)(strtol(stored + strcspn(stored, "1368"), NULL, 10) / 8), false};
+                         (uint8_t)(strtol(stored + strcspn(stored, "1368"), nullptr, 10) / 8),
+                         false};
     const Tensor *tensor = push_from_sizes(L, push_tensor);
     luaL_argcheck(L, encoding.size <= 8 && length == tensor_count(tensor) * encoding.size, 4,
                   "another length");
@@ -135,10 +136,10 @@ static int t_map(lua_State *L) {
 const luaL_Reg tensor_functions[] = {
     {"tensor", nn_tensor},           {"zeros", nn_zeros},
     {"is_tensor", core_is_tensor},   {"to_bytes", core_to_bytes},
-    {"from_bytes", core_from_bytes}, {NULL, NULL},
+    {"from_bytes", core_from_bytes}, {nullptr, nullptr},
 };
 
 const luaL_Reg tensor_methods[] = {
     {"shape", t_shape}, {"dtype", t_dtype},     {"get", t_get}, {"set", t_set},
-    {"row", t_row},     {"totable", t_totable}, {"map", t_map}, {NULL, NULL},
+    {"row", t_row},     {"totable", t_totable}, {"map", t_map}, {nullptr, nullptr},
 };

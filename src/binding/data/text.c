@@ -26,7 +26,7 @@ static int core_read_text(lua_State *L) {
     }
     luaL_pushresult(&buffer);
     check_input(L, input, lua_tostring(L, 1));
-    lua_pushstring(L, text->has_bad_bytes ? TEXT_BAD_BYTES : NULL);
+    lua_pushstring(L, text->has_bad_bytes ? TEXT_BAD_BYTES : nullptr);
     return 2;
 }
 
@@ -43,7 +43,7 @@ static uint32_t next_code(lua_State *L, const char **at, const char *end) {
 
 // Rows of tokens as they are filled.
 typedef struct {
-    const Tensor *x, *y; // or NULL, while they are only counted
+    const Tensor *x, *y; // or nullptr, while they are only counted
     size_t rows, column, longest;
 } Cutting;
 
@@ -73,7 +73,7 @@ static int core_cut_text(lua_State *L) {
     uint32_t *tokens = memset(push_storage(L, 0, CODE_POINTS * sizeof *tokens, 0), 0,
                               CODE_POINTS * sizeof *tokens);
     for (const char *at = text; at < text + bytes;) tokens[next_code(L, &at, text + bytes)] = 1;
-    Cutting counted = {0};
+    Cutting counted = {};
     cut(L, &counted, tokens, length, by_line);
     luaL_argcheck(L, counted.rows > 0, 1, "too little text");
     Cutting filled = {
@@ -90,4 +90,4 @@ static int core_cut_text(lua_State *L) {
 }
 
 const luaL_Reg text_functions[] = {
-    {"read_text", core_read_text}, {"cut_text", core_cut_text}, {NULL, NULL}};
+    {"read_text", core_read_text}, {"cut_text", core_cut_text}, {nullptr, nullptr}};

@@ -23,7 +23,7 @@ static int core_normalize(lua_State *L) {
     bool folds_case = lua_toboolean(L, 2);
     lua_settop(L, 1);
     if (!folds_case && is_ascii(text, length)) return 1;
-    utf8proc_uint8_t *result = NULL;
+    utf8proc_uint8_t *result = nullptr;
     utf8proc_ssize_t size =
         utf8proc_map((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &result,
                      UTF8PROC_STABLE | UTF8PROC_COMPOSE |
@@ -65,5 +65,5 @@ const luaL_Reg unicode_functions[] = {
     {"normalize", core_normalize},
     {"precedes", core_precedes},
     {"width", core_width},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

@@ -31,13 +31,13 @@ static const char reader;
 
 // Has the library read what is more than numbers and exact names: see model/inputs.lua.
 static Rows read_by_library(lua_State *L, int index, const char *name) {
-    static const char *const forms[] = {"flat", "nested", "tensor", NULL};
+    static const char *const forms[] = {"flat", "nested", "tensor", nullptr};
     lua_rawgetp(L, LUA_REGISTRYINDEX, &reader);
     lua_pushvalue(L, 1);
     lua_pushvalue(L, index);
     if (index == TARGETS) lua_pushvalue(L, INPUTS);
     lua_call(L, 2 + (index == TARGETS), 2);
-    Form form = FORM_FLAT + luaL_checkoption(L, -1, NULL, forms);
+    Form form = FORM_FLAT + luaL_checkoption(L, -1, nullptr, forms);
     lua_pop(L, 1);
     lua_replace(L, index);
     Rows rows = rows_measure(L, index, name);
@@ -109,6 +109,19 @@ static void record_loss(lua_State *L, const Handle *handle, size_t width) {
     lua_pop(L, 1);
 }
 
+[[noreturn]] static void refuse_targets(lua_State *L, const Program *program, const Rows *y,
+                                        Dims given, size_t rows) {
+    if (given.rows != rows)
+        fail(L, "the inputs have %zu row%s, but %s have %zu%s", rows, plural(rows), y->name,
+             given.rows,
+             y->tensor && y->rows == 1 && y->columns == rows
+                 ? " (t:transpose() turns a row into a column)"
+                 : "");
+    fail(L, "the network has %zu output%s, but each row of %s has %zu number%s%s", program->outputs,
+         plural(program->outputs), y->name, given.columns, plural(given.columns),
+         given.columns == 1 ? " (only a softmax output takes class numbers)" : "");
+}
+
 typedef enum { AS_OUTPUTS, AS_TARGETS, AS_LABELS } Expected;
 
 // Targets may also be one class for each row of a softmax, or one label.
@@ -133,16 +146,7 @@ static Rows measure_targets(lua_State *L, const Handle *handle, size_t rows, con
         record_loss(L, handle, are_classes ? program->outputs : given.columns);
     if (given.rows == rows && (given.columns == program->outputs || are_classes || has_any_width))
         return y;
-
-    if (given.rows != rows)
-        fail(L, "the inputs have %zu row%s, but %s have %zu%s", rows, plural(rows), name,
-             given.rows,
-             y.tensor && y.rows == 1 && y.columns == rows
-                 ? " (t:transpose() turns a row into a column)"
-                 : "");
-    fail(L, "the network has %zu output%s, but each row of %s has %zu number%s%s", program->outputs,
-         plural(program->outputs), name, given.columns, plural(given.columns),
-         given.columns == 1 ? " (only a softmax output takes class numbers)" : "");
+    refuse_targets(L, program, &y, given, rows);
 }
 
 static Tensor shaped_like(const Rows *y, size_t rows, char *data) {
@@ -186,7 +190,7 @@ static void read_targets(lua_State *L, const Rows *y, const Tensor *to, int labe
 static void check_reachable(lua_State *L, const Program *program, const Tensor *targets) {
     const ActivationFacts *output = &activation_facts[program_output_activation(program)];
     Cell cell;
-    if (find_outside(L, targets, output->lowest, output->highest, false, &cell, NULL))
+    if (find_outside(L, targets, output->lowest, output->highest, false, &cell, nullptr))
         fail(L,
              "the target in row %zu, column %zu is %.9g, but a %s output stays between %g and %g: "
              "scale the targets, or use output = \"linear\"",
@@ -232,7 +236,7 @@ static double check_inputs(lua_State *L, const Program *program, const Tensor *x
     if (program->steps) return check_steps(L, program, x);
     if (!program->scaling) return check_finite(L, x, "the inputs", program->kernels->dtype);
     Cell cell;
-    if (find_outside(L, x, -DBL_MAX, DBL_MAX, false, &cell, NULL))
+    if (find_outside(L, x, -DBL_MAX, DBL_MAX, false, &cell, nullptr))
         fail(L, "row %zu, column %zu of the inputs is infinite", cell.row, cell.column);
     return 0;
 }
@@ -271,14 +275,13 @@ Batch read_batch(lua_State *L, Handle *handle, Goal goal, Needs needs, int weigh
     bool are_targets = goal == GOAL_DELTAS, labelled = are_targets && has_labels(L);
     const char *name = are_targets ? "the targets" : "the output gradients";
     Rows x = measure_inputs(L, handle, INPUTS);
-    Rows y = measure_targets(L, handle, x.rows, name,
-                             labelled      ? AS_LABELS
-                             : are_targets ? AS_TARGETS
-                                           : AS_OUTPUTS);
-    Rows w = weights_index ? measure_weights(L, weights_index, x.rows) : (Rows){0};
+    Expected expected = are_targets ? AS_TARGETS : AS_OUTPUTS;
+    Rows y = measure_targets(L, handle, x.rows, name, labelled ? AS_LABELS : expected);
+    Rows w = weights_index ? measure_weights(L, weights_index, x.rows) : (Rows){};
     Tensor inputs =
-        x.tensor ? *x.tensor : (Tensor){x.rows, x.columns, program_row_dtype(program), NULL};
-    Tensor targets = shaped_like(&y, x.rows, NULL), weights = {x.rows, 1, DTYPE_FLOAT64, NULL};
+        x.tensor ? *x.tensor : (Tensor){x.rows, x.columns, program_row_dtype(program), nullptr};
+    Tensor targets = shaped_like(&y, x.rows, nullptr),
+           weights = {x.rows, 1, DTYPE_FLOAT64, nullptr};
     size_t edition = handle->edition;
     for (;;) {
         handle_prepare(L, handle, x.rows, needs);
@@ -317,7 +320,7 @@ Batch read_batch(lua_State *L, Handle *handle, Goal goal, Needs needs, int weigh
 Examples check_examples(lua_State *L, const Handle *handle) {
     const Program *program = &handle->network.program;
     const Tensor *x = check_tensor(L, INPUTS), *y = check_tensor(L, TARGETS);
-    Examples examples = {tensor_source(x), tensor_source(y), NULL, x->rows};
+    Examples examples = {tensor_source(x), tensor_source(y), nullptr, x->rows};
     if (x->rows != y->rows || !examples_fit(&examples, program))
         fail(L, "the examples do not fit the network");
     return examples;
@@ -326,7 +329,7 @@ Examples check_examples(lua_State *L, const Handle *handle) {
 // examples(net, x, y, loss, strictness, labels) -> x and y as tensors, and their largest size.
 // `labels` maps labels to target numbers; `true` says that y holds such numbers already.
 static int core_examples(lua_State *L) {
-    static const char *const levels[] = {"shapes", "finite", "reachable", NULL};
+    static const char *const levels[] = {"shapes", "finite", "reachable", nullptr};
     enum { LOSS = 4, STRICTNESS, LABELS };
     lua_settop(L, LABELS);
     Handle *handle = check_handle(L);
@@ -339,14 +342,14 @@ static int core_examples(lua_State *L) {
         rows_push_tensor(L, &x, x.tensor ? x.tensor->dtype : program_row_dtype(program));
 
     const Tensor *targets = y.tensor;
-    size_t columns = shaped_like(&y, x.rows, NULL).columns;
+    size_t columns = shaped_like(&y, x.rows, nullptr).columns;
     if (y.tensor && (columns > 1 || !lua_istable(L, LABELS))) {
         lua_pushvalue(L, TARGETS);
     } else {
         targets = push_tensor(L, x.rows, columns, DTYPE_FLOAT64);
         read_targets(L, &y, targets, lua_istable(L, LABELS) ? LABELS : 0);
     }
-    Strictness strictness = luaL_checkoption(L, STRICTNESS, NULL, levels);
+    Strictness strictness = luaL_checkoption(L, STRICTNESS, nullptr, levels);
     lua_pushnumber(L, check_values(L, program, inputs, targets, loss.id, strictness));
     return 3;
 }
@@ -377,9 +380,6 @@ static int core_set_reader(lua_State *L) {
 }
 
 const luaL_Reg batch_functions[] = {
-    {"set_reader", core_set_reader},
-    {"examples", core_examples},
-    {"inputs", core_inputs},
-    {"set_labels", core_set_labels},
-    {NULL, NULL},
+    {"set_reader", core_set_reader}, {"examples", core_examples}, {"inputs", core_inputs},
+    {"set_labels", core_set_labels}, {nullptr, nullptr},
 };

@@ -31,11 +31,11 @@ Batch read_batch(lua_State *L, Handle *, Goal, Needs, int weights);
 // Takes arguments 2 and 3 as `core.examples` returns them.
 Examples check_examples(lua_State *L, const Handle *);
 
-// A column of float64 that the library has made, or NULL.
+// A column of float64 that the library has made, or nullptr.
 static inline const double *weights_at(lua_State *L, int index, size_t rows) {
     const Tensor *weights = test_tensor(L, index);
     bool fits = weights && weights->rows == rows && weights->dtype == DTYPE_FLOAT64;
-    return fits ? (const double *)weights->data : NULL;
+    return fits ? (const double *)weights->data : nullptr;
 }
 
 #endif

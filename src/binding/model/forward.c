@@ -32,11 +32,11 @@ static const Tensor *find_out(lua_State *L, const Program *program, const Rows *
         if (x->columns != dims.columns && lua_rawequal(L, INPUTS, OUT))
             fail(L,
                  "out can be the inputs' own table only when there are as many outputs as inputs");
-        return NULL;
+        return nullptr;
     }
     if (type == LUA_TNIL) {
         const Tensor *out =
-            x->form == FORM_TENSOR ? push_tensor(L, dims.rows, dims.columns, dtype) : NULL;
+            x->form == FORM_TENSOR ? push_tensor(L, dims.rows, dims.columns, dtype) : nullptr;
         if (!out) push_empty_table(L, form, dims);
         lua_replace(L, OUT);
         return out;
@@ -67,7 +67,7 @@ static Source outputs_of(const Program *program, size_t rows, char *room) {
 // A bad row must be found before any of the caller's `out` is overwritten.
 static void check_rows(lua_State *L, const Program *program, const Rows *x, bool reuses) {
     if (reuses && !x->tensor && x->form == FORM_NESTED)
-        rows_read(L, x, 0, x->rows, NULL, DTYPE_FLOAT64);
+        rows_read(L, x, 0, x->rows, nullptr, DTYPE_FLOAT64);
     if (x->tensor) check_discrete(L, program, x->tensor, 0);
 }
 
@@ -95,19 +95,18 @@ static int net_forward(lua_State *L) {
     Pass pass = {.program = program, .examples = &examples};
     for (size_t row = 0; row < x.rows; row += pass.rows) {
         pass.rows = smaller(x.rows - row, workspace->capacity);
-        if (x.tensor)
-            pass.first = row;
-        else
+        pass.first = x.tensor ? row : 0;
+        if (!x.tensor) {
             rows_read(L, &x, row, pass.rows, given.data, dtype);
-        if (!x.tensor)
             check_discrete(L, program, &(Tensor){pass.rows, x.columns, dtype, given.data}, row);
+        }
         View results =
             out ? view_from_row(tensor_view(out), row)
                 : (View){workspace->given_targets, program->outputs * program->kernels->size};
         if (out ? !scales_outputs(program->scaling) : program->output->positions > 1)
             pass.results = results;
         (is_brief ? handle_enter_briefly : handle_enter)(L, handle);
-        pass_block(&pass, 0, NULL);
+        pass_block(&pass, 0, nullptr);
         handle_leave(L, handle);
         Source outputs = outputs_of(program, pass.rows, results.data);
         if (!out) table_fill(L, OUT, form, row, pass.rows, &outputs);
@@ -117,4 +116,4 @@ static int net_forward(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg forward_methods[] = {{"forward", net_forward}, {NULL, NULL}};
+const luaL_Reg forward_methods[] = {{"forward", net_forward}, {nullptr, nullptr}};

@@ -110,12 +110,12 @@ static char *push_block(lua_State *L, Handle *handle, size_t bytes) {
     char *block = push_storage(L, 0, bytes, 0);
     if (handle->edition == edition) return block;
     lua_pop(L, 1);
-    return NULL;
+    return nullptr;
 }
 
 static void grow_workspace(lua_State *L, Handle *handle, Workspace workspace) {
     Program *program = &handle->network.program;
-    Arena arena = {0};
+    Arena arena = {};
     program_carve_workspace(program, workspace, &arena);
     arena = (Arena){push_block(L, handle, arena.used), 0};
     if (!arena.base) return;

@@ -64,7 +64,7 @@ void handle_leave(lua_State *L, Handle *);
 
 // For a method that has sized something by the structure, which a finalizer may since have changed.
 void check_edition(lua_State *L, const Handle *, size_t edition);
-_Noreturn void fail_for_waiting_gradient(lua_State *L, const char *method);
+[[noreturn]] void fail_for_waiting_gradient(lua_State *L, const char *method);
 
 // Reads a built-in loss's id or a user's {value, derivative}, and checks that it suits the outputs.
 // A user's functions are kept from number `function` on.

@@ -37,7 +37,7 @@ static int net_input_gradient(lua_State *L) {
     handle_enter(L, handle);
     for (size_t done = 0, examples = 0;
          input->is_reached && done < pass.rows && !handle->caller.failed; done += examples) {
-        examples = pass_block(&pass, done, NULL);
+        examples = pass_block(&pass, done, nullptr);
         if (program->scaling)
             undo_encoding(&pass, done, examples, result);
         else
@@ -48,4 +48,4 @@ static int net_input_gradient(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg gradient_methods[] = {{"input_gradient", net_input_gradient}, {NULL, NULL}};
+const luaL_Reg gradient_methods[] = {{"input_gradient", net_input_gradient}, {nullptr, nullptr}};

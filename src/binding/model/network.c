@@ -6,7 +6,7 @@
 
 // Pushes the storage for a copy of another network's program, if that was planned from the same.
 static bool push_copy(lua_State *L, int index, int other, Program *program) {
-    const Handle *original = other ? test_object(L, other, &network_type) : NULL;
+    const Handle *original = other ? test_object(L, other, &network_type) : nullptr;
     if (!original || original->network.program.kernels != program->kernels) return false;
     size_t edition = original->edition;
     lua_getiuservalue(L, other, KEEP_PROGRAM);
@@ -14,7 +14,7 @@ static bool push_copy(lua_State *L, int index, int other, Program *program) {
     bool is_same = lua_rawequal(L, -1, index);
     lua_pop(L, 2);
     if (!is_same) return false;
-    Arena arena = {0};
+    Arena arena = {};
     program_copy(program, &original->network.program, &arena);
     arena = (Arena){push_storage(L, 0, arena.used, 1), 0};
     check_edition(L, original, edition);
@@ -38,7 +38,7 @@ static void adopt_program(lua_State *L, Handle *handle, int index, int relative)
     }
     for (size_t i = 0; i < program.parameters.count; i++)
         program.parameters.nodes[i]->is_frozen = own->block && own->parameters.nodes[i]->is_frozen;
-    if (program.gradient_bytes != own->gradient_bytes) handle->network.gradient = NULL;
+    if (program.gradient_bytes != own->gradient_bytes) handle->network.gradient = nullptr;
     program.team = own->team;
     program.scaling = own->scaling;
     program.changes = own->changes;
@@ -160,7 +160,7 @@ static int core_state(lua_State *L) {
 }
 
 static int core_is_network(lua_State *L) {
-    lua_pushboolean(L, test_object(L, 1, &network_type) != NULL);
+    lua_pushboolean(L, test_object(L, 1, &network_type) != nullptr);
     return 1;
 }
 
@@ -250,5 +250,5 @@ const luaL_Reg network_functions[] = {
     {"set_counters", core_set_counters},
     {"set_loss", core_set_loss},
     {"set_optimizer", core_set_optimizer},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

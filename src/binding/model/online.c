@@ -2,8 +2,8 @@
 #include "binding/model/batch.h"
 #include "train/step.h"
 
-static _Noreturn void fail_for_divergence(lua_State *L, const Network *network, uint64_t steps,
-                                          const char *sign) {
+[[noreturn]] static void fail_for_divergence(lua_State *L, const Network *network, uint64_t steps,
+                                             const char *sign) {
     lua_getiuservalue(L, 1, KEEP_STATE);
     const char *advice = lua_getfield(L, -1, "advice") == LUA_TSTRING ? lua_tostring(L, -1) : "";
     fail(L,
@@ -19,7 +19,7 @@ typedef struct {
 } Options;
 
 static Options read_options(lua_State *L, int index, const char *owner, bool takes_weights) {
-    Options options = {0};
+    Options options = {};
     if (lua_isnil(L, index)) return options;
     if (!lua_istable(L, index))
         fail(L, "%s takes its options by name, in a table, not %s", owner, describe(L, index));
@@ -105,5 +105,5 @@ const luaL_Reg online_methods[] = {
     {"step", net_step},
     {"backward", net_backward},
     {"update", net_update},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

@@ -101,7 +101,7 @@ static int core_moments(lua_State *L) {
     size_t count = network->program.count ? network->moment_count : 0;
     const Tensor *rows =
         count ? push_tensor(L, count, network->program.count, network->program.kernels->dtype)
-              : NULL;
+              : nullptr;
     if (rows) check_range(L, network, 0, rows->columns);
     for (size_t i = 0; rows && i < smaller(count, network->moment_count); i++)
         program_read(&network->program, network->moments + i * network->program.bytes, 0,
@@ -135,12 +135,12 @@ const luaL_Reg parameter_functions[] = {
     {"read_parameters", core_read_parameters},
     {"as_parameters", core_as_parameters},
     {"write_parameters", core_write_parameters},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };
 
 const luaL_Reg parameter_methods[] = {
     {"parameters", net_parameters},
     {"blend", net_blend},
     {"set_parameters", net_set_parameters},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

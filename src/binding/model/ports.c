@@ -26,7 +26,7 @@ static size_t push_port(lua_State *L, int ports, size_t number, int table, size_
     return count;
 }
 
-static _Noreturn void fail_for_name(lua_State *L, const char *problem, const char *name) {
+[[noreturn]] static void fail_for_name(lua_State *L, const char *problem, const char *name) {
     luaL_Buffer names;
     luaL_buffinit(L, &names);
     for (size_t number = 1; number <= lua_rawlen(L, INPUT_PORTS); number++) {
@@ -100,7 +100,7 @@ int forward_by_name(lua_State *L, Handle *handle) {
     Pass pass = {program, &(Examples){.inputs = tensor_source(&row)}, .rows = 1,
                  .results = {program->workspace.given_targets, 0}};
     handle_enter(L, handle);
-    pass_block(&pass, 0, NULL);
+    pass_block(&pass, 0, nullptr);
     handle_leave(L, handle);
     write_by_name(L, (Source){pass.results, program->outputs, row.dtype});
     lua_settop(L, OUT);
@@ -128,4 +128,4 @@ static int core_set_ports(lua_State *L) {
 }
 
 const luaL_Reg port_functions[] = {
-    {"row_by_name", core_row_by_name}, {"set_ports", core_set_ports}, {NULL, NULL}};
+    {"row_by_name", core_row_by_name}, {"set_ports", core_set_ports}, {nullptr, nullptr}};

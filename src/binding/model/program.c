@@ -18,7 +18,7 @@ static const Operation *read_operation(lua_State *L, int table) {
 }
 
 static Shape read_shape(lua_State *L, int table) {
-    Shape shape = {0};
+    Shape shape = {};
     if (lua_getfield(L, table, "shape") == LUA_TTABLE) shape.rank = lua_rawlen(L, -1);
     if (shape.rank > MOST_AXES)
         fail(L, "a value has at most %d axes, not %zu", MOST_AXES, shape.rank);
@@ -62,7 +62,7 @@ static void push_operation(lua_State *L, int list, size_t number) {
 }
 
 static Node *read_root(lua_State *L, const Program *program, const char *name) {
-    if (lua_isnil(L, -1)) return lua_pop(L, 1), NULL;
+    if (lua_isnil(L, -1)) return lua_pop(L, 1), nullptr;
     Node *node = &program->nodes[check_count(L, -1, name, 1, program->recorded) - 1];
     if (node->is_shared) fail(L, "%s must differ between examples", name);
     lua_pop(L, 1);
@@ -101,14 +101,14 @@ static void read_nodes(lua_State *L, int list, Program *program, size_t edges) {
         if (problem) fail(L, "operation %zu, %s: %s", i + 1, node->operation->name, problem);
         Node **source = node->operation == &input_operation    ? &program->input
                         : node->operation == &target_operation ? &program->target
-                                                               : NULL;
+                                                               : nullptr;
         if (source && *source) fail(L, "a program has only one %s", node->operation->name);
         if (source) *source = node;
     }
 }
 
 void push_program(lua_State *L, int index, Program *program) {
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    luaL_checkstack(L, LUA_MINSTACK, nullptr);
     lua_getfield(L, index, "operations");
     int list = lua_gettop(L);
     luaL_checktype(L, list, LUA_TTABLE);
@@ -121,7 +121,7 @@ void push_program(lua_State *L, int index, Program *program) {
         push_operation(L, list, i);
         edges += smaller(lua_rawlen(L, -1), MOST_INPUTS);
     }
-    Arena arena = {0};
+    Arena arena = {};
     program_carve(program, edges, &arena);
     arena = (Arena){push_storage(L, 0, arena.used, 1), 0};
     program_carve(program, edges, &arena);
@@ -196,7 +196,7 @@ static int core_operations(lua_State *L) {
 
 void register_operations(lua_State *L) {
     lua_createtable(L, 0, 64);
-    const Operation *operation = NULL;
+    const Operation *operation = nullptr;
     for (size_t i = 0; (operation = operation_at(i)); i++) {
         lua_pushlightuserdata(L, (void *)operation);
         lua_setfield(L, -2, operation->name);
@@ -207,5 +207,5 @@ void register_operations(lua_State *L) {
 const luaL_Reg program_functions[] = {
     {"infer", core_infer},
     {"operations", core_operations},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

@@ -69,4 +69,4 @@ static int core_set_scaling(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg scaling_functions[] = {{"set_scaling", core_set_scaling}, {NULL, NULL}};
+const luaL_Reg scaling_functions[] = {{"set_scaling", core_set_scaling}, {nullptr, nullptr}};

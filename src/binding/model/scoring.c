@@ -54,7 +54,7 @@ static int core_classify(lua_State *L) {
     const Tensor *outputs = keeps_outputs
                                 ? push_tensor(L, examples.rows * steps, program->output->channels,
                                               program->kernels->dtype)
-                                : NULL;
+                                : nullptr;
     handle_prepare(L, handle, examples.rows, NEEDS_NOTHING);
     check_edition(L, handle, edition);
     Pass pass = begin_pass(L, handle, &examples, GOAL_LOSS);
@@ -139,18 +139,14 @@ static int core_rank(lua_State *L) {
         push_zeros(L, 2 * positives + 2, sizeof(RocPoint) / sizeof(double), DTYPE_FLOAT64);
     Ranking ranking = ranking_of(&scores, threshold, sorted, positives, (RocPoint *)curve->data);
     curve->rows = ranking.points;
-    push_record(L, (const char *[]){"auc", "positives", "hits", "false_alarms", NULL},
+    push_record(L, (const char *[]){"auc", "positives", "hits", "false_alarms", nullptr},
                 (double[]){ranking.auc, (double)positives, ranking.hits, ranking.false_alarms});
     lua_insert(L, -2);
     return 2;
 }
 
 const luaL_Reg scoring_functions[] = {
-    {"rank", core_rank},
-    {"mean_loss", core_mean_loss},
-    {"classify", core_classify},
-    {"regress", core_regress},
-    {"gradient", core_gradient},
-    {"gradcheck", core_gradcheck},
-    {NULL, NULL},
+    {"rank", core_rank},       {"mean_loss", core_mean_loss}, {"classify", core_classify},
+    {"regress", core_regress}, {"gradient", core_gradient},   {"gradcheck", core_gradcheck},
+    {nullptr, nullptr},
 };

@@ -21,4 +21,4 @@ static int core_clear_state(lua_State *L) {
 }
 
 const luaL_Reg stream_functions[] = {
-    {"follow", core_follow}, {"clear_state", core_clear_state}, {NULL, NULL}};
+    {"follow", core_follow}, {"clear_state", core_clear_state}, {nullptr, nullptr}};

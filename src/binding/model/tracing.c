@@ -97,4 +97,5 @@ static int core_slope(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg tracing_functions[] = {{"trace", core_trace}, {"slope", core_slope}, {NULL, NULL}};
+const luaL_Reg tracing_functions[] = {
+    {"trace", core_trace}, {"slope", core_slope}, {nullptr, nullptr}};

@@ -35,7 +35,7 @@ static int core_trainer(lua_State *L) {
 
     char *order =
         push_storage(L, sizeof(Trainer), shuffles ? rows * sizeof(uint32_t) : 0, KEEP_WEIGHTS);
-    training.order = shuffles ? (uint32_t *)order : NULL;
+    training.order = shuffles ? (uint32_t *)order : nullptr;
     *(Trainer *)lua_touserdata(L, -1) = (Trainer){&trainer_type, handle, training};
     for (int argument = KEEP_OWNER; argument <= KEEP_WEIGHTS; argument++) {
         lua_pushvalue(L, argument);
@@ -58,7 +58,7 @@ static int core_run_epochs(lua_State *L) {
     lua_Integer done = (lua_Integer)lua_rawlen(L, LOSSES), count = luaL_checkinteger(L, COUNT);
     const Tensor *rates = test_tensor(L, RATE);
     luaL_argcheck(L, !rates || rates->dtype == DTYPE_FLOAT64, RATE, "float64");
-    trainer->training.rates = rates ? (const double *)rates->data : NULL;
+    trainer->training.rates = rates ? (const double *)rates->data : nullptr;
     trainer->training.rate_count = rates ? tensor_count(rates) : 0;
     double rate = rates ? 0 : luaL_checknumber(L, RATE),
            target = luaL_optnumber(L, TARGET, -INFINITY);
@@ -117,5 +117,5 @@ const luaL_Reg training_functions[] = {
     {"train_together", core_train_together},
     {"trainer", core_trainer},
     {"run_epochs", core_run_epochs},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

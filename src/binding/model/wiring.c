@@ -10,13 +10,13 @@ typedef struct {
 
 Init read_init(lua_State *L, int table) {
     static const char *const kinds[] = {"none",  "he",      "glorot", "lecun",
-                                        "zeros", "uniform", "normal", NULL};
+                                        "zeros", "uniform", "normal", nullptr};
     if (lua_getfield(L, table, "init") != LUA_TTABLE) {
         lua_pop(L, 1);
         return (Init){INIT_NONE, 0, 0};
     }
     for (int i = 1; i <= 3; i++) lua_rawgeti(L, -i, i);
-    Init init = {luaL_checkoption(L, -3, NULL, kinds), lua_tonumber(L, -2), lua_tonumber(L, -1)};
+    Init init = {luaL_checkoption(L, -3, nullptr, kinds), lua_tonumber(L, -2), lua_tonumber(L, -1)};
     lua_pop(L, 4);
     return init;
 }
@@ -31,7 +31,7 @@ static Activation read_activation(lua_State *L, int table) {
 
 const Graph *test_graph(lua_State *L, int index) {
     const GraphObject *object = test_object(L, index, &graph_type);
-    return object ? &object->graph : NULL;
+    return object ? &object->graph : nullptr;
 }
 
 static void read_nodes(lua_State *L, int list, const Graph *graph, uint32_t *nodes, size_t count) {
@@ -59,7 +59,7 @@ static int core_wiring(lua_State *L) {
     read_nodes(L, FROM, &graph, ends, graph.connections);
     read_nodes(L, TO, &graph, ends + graph.connections, graph.connections);
 
-    Arena arena = {0};
+    Arena arena = {};
     graph_carve(&graph, &arena);
     arena.base = memset(push_storage(L, sizeof(GraphObject), arena.used, 0), 0, arena.used);
     arena.used = 0;
@@ -78,4 +78,4 @@ static int core_wiring(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg wiring_functions[] = {{"wiring", core_wiring}, {NULL, NULL}};
+const luaL_Reg wiring_functions[] = {{"wiring", core_wiring}, {nullptr, nullptr}};

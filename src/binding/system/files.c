@@ -20,7 +20,7 @@ void *push_resource(lua_State *L, const ResourceKind *kind) {
     memset(header + 1, 0, kind->zeroed);
     if (luaL_getmetatable(L, "resource") == LUA_TNIL) {
         const luaL_Reg closers[] = {
-            {"__gc", release_resource}, {"__close", release_resource}, {NULL, NULL}};
+            {"__gc", release_resource}, {"__close", release_resource}, {nullptr, nullptr}};
         lua_pop(L, 1);
         luaL_newlib(L, closers);
         lua_pushvalue(L, -1);
@@ -64,7 +64,7 @@ Input *push_input(lua_State *L) {
 // Unsigned bytes may stay bytes; otherwise the smallest type that holds the numbers exactly.
 static int read_array(lua_State *L, bool (*read_header)(Input *, ArrayHeader *), bool as_pixels) {
     Input *input = push_input(L);
-    ArrayHeader header = {0};
+    ArrayHeader header = {};
     read_header(input, &header);
     check_input(L, input, lua_tostring(L, 1));
     Encoding encoding = header.encoding;
@@ -95,7 +95,7 @@ static void release_output(void *output) {
     output_close(output);
 }
 
-static _Noreturn void fail_to_write(lua_State *L) {
+[[noreturn]] static void fail_to_write(lua_State *L) {
     fail(L, "cannot write %s: %s", lua_tostring(L, 1), strerror(errno));
 }
 
@@ -143,5 +143,5 @@ const luaL_Reg file_functions[] = {
     {"read_npy", core_read_npy},
     {"check_writable", core_check_writable},
     {"write_file", core_write_file},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

@@ -130,5 +130,5 @@ const luaL_Reg journal_functions[] = {
     {"file_stamp", core_file_stamp},
     {"first_function", core_first_function},
     {"watch_calls", core_watch_calls},
-    {NULL, NULL},
+    {nullptr, nullptr},
 };

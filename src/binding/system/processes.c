@@ -17,8 +17,7 @@
 static int true_stdout = -1;
 
 // Drops what this process prints from now on, but not what its children print.
-static int core_mute(lua_State *L) {
-    (void)L;
+static int core_mute(lua_State *) {
     (void)fflush(stdout);
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (true_stdout < 0) true_stdout = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -54,7 +53,7 @@ static const ResourceKind child_kind = {
     {"child process"}, sizeof(Child), sizeof(Child), release_child};
 
 // Kills this process's children, and gives whether there were any. It is safe in a signal handler.
-static bool kill_children(void) {
+static bool kill_children() {
     char list[1024];
     int file = open("/proc/thread-self/children", O_RDONLY);
     ssize_t length = file < 0 ? 0 : read(file, list, sizeof list);
@@ -68,8 +67,8 @@ static bool kill_children(void) {
 }
 
 // A worker adopts its orphaned descendants, so this reaches even those that have left its group.
-static void end_descendants(void) {
-    while (waitpid(-1, NULL, WNOHANG) >= 0 && kill_children()) waitpid(-1, NULL, 0);
+static void end_descendants() {
+    while (waitpid(-1, nullptr, WNOHANG) >= 0 && kill_children()) waitpid(-1, nullptr, 0);
 }
 
 static void on_termination(int number) {
@@ -94,7 +93,7 @@ static const ResourceKind offsets_kind = {
 
 // offsets() -> where each open file stands now. It must be closed after the last child has ended.
 static int core_offsets(lua_State *L) {
-    size_t room = offsets_note(NULL, 0);
+    size_t room = offsets_note(nullptr, 0);
     OpenFile *files = lua_newuserdatauv(L, room * sizeof *files, 0);
     Offsets *offsets = push_resource(L, &offsets_kind);
     *offsets = (Offsets){smaller(offsets_note(files, room), room), files};
@@ -103,14 +102,15 @@ static int core_offsets(lua_State *L) {
     return 1;
 }
 
-static _Noreturn void live_as_child(lua_State *L, pid_t parent, int pipe, const Offsets *offsets) {
+[[noreturn]] static void live_as_child(lua_State *L, pid_t parent, int pipe,
+                                       const Offsets *offsets) {
     sigset_t termination;
     sigemptyset(&termination);
     sigaddset(&termination, SIGTERM);
     setpgid(0, 0);
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_termination, .sa_flags = SA_RESETHAND},
-              NULL);
-    sigprocmask(SIG_UNBLOCK, &termination, NULL);
+              nullptr);
+    sigprocmask(SIG_UNBLOCK, &termination, nullptr);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != parent) _exit(EXIT_FAILURE);
@@ -119,8 +119,8 @@ static _Noreturn void live_as_child(lua_State *L, pid_t parent, int pipe, const 
     setenv("NNLUA_MPI", "0", 1); // a sweep inside a trial is that trial's own
     lua_pushvalue(L, 1);
     size_t length = 0;
-    const char *text = lua_pcall(L, 0, 1, 0) == LUA_OK ? lua_tolstring(L, -1, &length) : NULL;
-    (void)fflush(NULL);
+    const char *text = lua_pcall(L, 0, 1, 0) == LUA_OK ? lua_tolstring(L, -1, &length) : nullptr;
+    (void)fflush(nullptr);
     end_descendants();
     _exit(text && write_all(pipe, text, length) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -132,7 +132,7 @@ static int core_spawn(lua_State *L) {
     Child *child = push_resource(L, &child_kind);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) fail(L, "cannot start a worker: %s", strerror(errno));
-    (void)fflush(NULL); // or the child would print what waits a second time
+    (void)fflush(nullptr); // or the child would print what waits a second time
     pid_t parent = getpid(), id = fork();
     if (id == 0) live_as_child(L, parent, ends[1], offsets);
     int problem = errno;
@@ -153,7 +153,7 @@ static int core_listen(lua_State *L) {
         lua_rawgeti(L, 1, (lua_Integer)i + 1);
         pipes[i] = (struct pollfd){((Child *)check_resource(L, -1, &child_kind))->pipe, POLLIN, 0};
     }
-    if (ppoll(pipes, count, &(struct timespec){0, (long)(fmin(seconds, 0.5) * 1e9)}, NULL) <= 0)
+    if (ppoll(pipes, count, &(struct timespec){0, (long)(fmin(seconds, 0.5) * 1e9)}, nullptr) <= 0)
         return 0;
     for (size_t i = 0; i < count; i++) {
         char bytes[1 << 14];
@@ -180,5 +180,5 @@ static int core_reap(lua_State *L) {
 
 const luaL_Reg process_functions[] = {
     {"offsets", core_offsets}, {"mute", core_mute}, {"spawn", core_spawn},
-    {"listen", core_listen},   {"reap", core_reap}, {NULL, NULL},
+    {"listen", core_listen},   {"reap", core_reap}, {nullptr, nullptr},
 };

@@ -25,13 +25,12 @@ static void *allocate(void *data, size_t bytes) {
     if (reader->first_frame - (uintptr_t)__builtin_frame_address(0) > MOST_STACK_BYTES)
         reader->problem = "its graphs are nested too deeply";
     if (++reader->parts > MOST_PARTS) reader->problem = "it has over 4 million parts";
-    void *memory = reader->problem ? NULL : malloc(bytes);
+    void *memory = reader->problem ? nullptr : malloc(bytes);
     if (!memory && !reader->problem) reader->problem = "there is not enough memory";
     return memory;
 }
 
-static void deallocate(void *data, void *memory) {
-    (void)data;
+static void deallocate(void *, void *memory) {
     free(memory);
 }
 
@@ -39,7 +38,7 @@ static void release_reader(void *resource) {
     Reader *reader = resource;
     protobuf_c_message_free_unpacked(reader->model, &reader->allocator);
     free(reader->file);
-    reader->model = NULL, reader->file = NULL;
+    reader->model = nullptr, reader->file = nullptr;
 }
 
 static const ResourceKind reader_kind = {
@@ -117,13 +116,13 @@ static void move_floats(lua_State *L, Onnx__TensorProto *stored) {
            is_raw ? (void *)stored->raw_data.data : stored->float_data, bytes);
     lua_setfield(L, -2, "floats");
     free(stored->raw_data.data), free(stored->float_data);
-    stored->raw_data.data = NULL, stored->float_data = NULL;
+    stored->raw_data.data = nullptr, stored->float_data = nullptr;
     stored->has_raw_data = false, stored->n_float_data = 0;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
 static void push_message(lua_State *L, ProtobufCMessage *message) {
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    luaL_checkstack(L, LUA_MINSTACK, nullptr);
     lua_createtable(L, 0, 4);
     if (message && message->descriptor == &onnx__tensor_proto__descriptor)
         move_floats(L, (Onnx__TensorProto *)message);
@@ -162,7 +161,7 @@ static int core_read_onnx(lua_State *L) {
     reader->first_frame = (uintptr_t)__builtin_frame_address(0);
     reader->model = protobuf_c_message_unpack(&onnx__model_proto__descriptor, &reader->allocator,
                                               length, reader->file);
-    free(reader->file), reader->file = NULL;
+    free(reader->file), reader->file = nullptr;
     if (!reader->model)
         input_fail(input, "%s",
                    reader->problem ? reader->problem
@@ -183,4 +182,4 @@ static int core_real_file(lua_State *L) {
 }
 
 const luaL_Reg onnx_reading_functions[] = {
-    {"read_onnx", core_read_onnx}, {"real_file", core_real_file}, {NULL, NULL}};
+    {"read_onnx", core_read_onnx}, {"real_file", core_real_file}, {nullptr, nullptr}};

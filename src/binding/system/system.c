@@ -26,8 +26,8 @@ int run_hooks(lua_State *L) {
     if (!lua_gethook(L)) return 0;
     bool failed =
         luaL_loadstring(L, "for _ = 1, 1000 do end") != LUA_OK || lua_pcall(L, 0, 0, 0) != LUA_OK;
-    if (borrows && !lua_gethook(L)) lua_sethook(main_thread, NULL, 0, 0); // it has spent itself
-    if (borrows) lua_sethook(L, NULL, 0, 0);
+    if (borrows && !lua_gethook(L)) lua_sethook(main_thread, nullptr, 0, 0); // it has spent itself
+    if (borrows) lua_sethook(L, nullptr, 0, 0);
     return failed ? lua_error(L) : 0;
 }
 
@@ -44,7 +44,7 @@ static int core_clock(lua_State *L) {
 // terminal(descriptor) -> its columns and lines, or nothing if it is no terminal
 static int core_terminal(lua_State *L) {
     int descriptor = (int)check_count(L, 1, "the descriptor", 0, 2);
-    struct winsize size = {0};
+    struct winsize size = {};
     if (!isatty(descriptor)) return 0;
     ioctl(descriptor, TIOCGWINSZ, &size);
     lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
@@ -54,5 +54,5 @@ static int core_terminal(lua_State *L) {
 
 const luaL_Reg system_functions[] = {
     {"threads", nn_threads}, {"isa", core_isa},           {"run_hooks", run_hooks},
-    {"clock", core_clock},   {"terminal", core_terminal}, {NULL, NULL},
+    {"clock", core_clock},   {"terminal", core_terminal}, {nullptr, nullptr},
 };

@@ -22,7 +22,7 @@ static size_t read_value(lua_State *L, const ProtobufCFieldDescriptor *field, ch
         float number;
         const void *pointer;
         ProtobufCBinaryData bytes;
-    } value = {0};
+    } value = {};
     size_t size = sizeof value.pointer;
     if (field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_BYTES)
         luaL_checktype(L, -1, LUA_TSTRING);
@@ -72,7 +72,7 @@ static void read_field(lua_State *L, const ProtobufCFieldDescriptor *field, char
 // NOLINTNEXTLINE(misc-no-recursion)
 static ProtobufCMessage *read_message(lua_State *L, const ProtobufCMessageDescriptor *descriptor) {
     luaL_checktype(L, -1, LUA_TTABLE);
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    luaL_checkstack(L, LUA_MINSTACK, nullptr);
     ProtobufCMessage *message = push_zeroed(L, descriptor->sizeof_message);
     protobuf_c_message_init(descriptor, message);
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
@@ -101,4 +101,4 @@ static int core_pack_onnx(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg onnx_writing_functions[] = {{"pack_onnx", core_pack_onnx}, {NULL, NULL}};
+const luaL_Reg onnx_writing_functions[] = {{"pack_onnx", core_pack_onnx}, {nullptr, nullptr}};
