@@ -1,6 +1,7 @@
 // Times FANN, called from C: time_fann FOLDER train|forward ACTIVATION ROWS WIDTH...
 // Prints the best seconds for all rows, and then the first row's outputs before any training.
 #include <floatfann.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -14,8 +14,8 @@ local NAN = 0 / 0
 ---@return nn.Tensor outputs
 ---@return boolean is_single
 local function outputs_for(net, x)
-  if core.is_tensor(x) then return net:forward(x), x:shape() == 1 end
   local state = core.state(net)
+  if core.is_tensor(x) then return net:forward(x), x:shape() == 1 end
   if type(x) == "string" and state.vocabulary then
     check.fail("for the text that follows some text, use net:generate")
   end

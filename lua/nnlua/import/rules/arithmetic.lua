@@ -257,12 +257,12 @@ for operator, f in pairs {
   end)
 end
 
-for operator, f in pairs { ArgMax = function(x) return x end, ArgMin = function(x) return -x end } do
+for operator, is_lowest in pairs { ArgMax = false, ArgMin = true } do
   rules[operator] = new(
     1,
     { axis = 0, keepdims = rule.one_of(1, 0), select_last_index = rule.FLAG },
     function(node, given)
-      local x, axis = f(given), given:axis(node.axis)
+      local x, axis = is_lowest and map("subtract", 0, given) or given, given:axis(node.axis)
       local axes, last = { [axis] = true }, x.shape[axis] - 1
       local places = from_axis(arrays.places(last + 1), x, axis)
       local is_best = map("equal", x, reduce("max", x, axes))
