@@ -87,13 +87,13 @@ void *mark_object(lua_State *L, const Type *type);
 extern const luaL_Reg error_functions[], system_functions[], tensor_functions[], tensor_methods[],
     arithmetic_methods[], arithmetic_operators[], catalog_functions[], selection_functions[],
     file_functions[], csv_functions[], cell_functions[], scaling_functions[], network_functions[],
-    parameter_functions[], parameter_methods[], forward_methods[], batch_functions[],
-    scoring_functions[], training_functions[], online_methods[], random_functions[],
-    program_functions[], onnx_writing_functions[], wiring_functions[], gradient_methods[],
-    indexing_methods[], indexing_functions[], reduction_methods[], arithmetic_functions[],
-    tracing_functions[], plotting_functions[], process_functions[], journal_functions[],
-    unicode_functions[], table_functions[], json_functions[], parse_json_functions[],
-    image_functions[], text_functions[], stream_functions[], port_functions[],
-    onnx_reading_functions[];
+    network_methods[], parameter_functions[], parameter_methods[], forward_methods[],
+    batch_functions[], scoring_functions[], training_functions[], online_methods[],
+    random_functions[], program_functions[], onnx_writing_functions[], wiring_functions[],
+    gradient_methods[], indexing_methods[], indexing_functions[], reduction_methods[],
+    arithmetic_functions[], tracing_functions[], plotting_functions[], process_functions[],
+    journal_functions[], unicode_functions[], table_functions[], json_functions[],
+    parse_json_functions[], image_functions[], text_functions[], stream_functions[],
+    port_functions[], onnx_reading_functions[], replay_functions[];
 
 #endif

@@ -97,10 +97,11 @@ int luaopen_nnlua_core(lua_State *L) {
                            plotting_functions, process_functions, journal_functions,
                            unicode_functions, table_functions, json_functions, parse_json_functions,
                            image_functions, text_functions, stream_functions, port_functions,
-                           onnx_reading_functions));
+                           onnx_reading_functions, replay_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),
              LISTS(tensor_methods, arithmetic_methods, indexing_methods, reduction_methods));
     add_type(L, &network_type, LISTS(nullptr),
-             LISTS(forward_methods, online_methods, gradient_methods, parameter_methods));
+             LISTS(network_methods, forward_methods, online_methods, gradient_methods,
+                   parameter_methods));
     return 1;
 }

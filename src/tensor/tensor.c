@@ -66,6 +66,27 @@ void tensor_transpose(const Kernels *k, const Tensor *result, const Tensor *tens
         }
 }
 
+typedef double Pair [[gnu::vector_size(16), gnu::aligned(8)]];
+
+void tensor_cholesky(const Tensor *result, const Tensor *matrix) {
+    size_t n = matrix->rows;
+    double *factor = (double *)result->data;
+    for (size_t i = 0; i < n; i++) {
+        double *row = factor + i * n, own = tensor_get(matrix, i, i);
+        memcpy(row + i, (const double *)matrix->data + i * n + i, (n - i) * sizeof *row);
+        for (const double *above = factor; above < row; above += n) {
+            double share = above[i];
+            size_t j = i;
+            for (; j + 2 <= n; j += 2) *(Pair *)(row + j) -= share * *(const Pair *)(above + j);
+            if (j < n) row[j] -= share * above[j];
+        }
+        double least = fmax(own, 1e-200) * 1e-15;
+        if (!(row[i] > least)) memset(row + i, 0, (n - i) * sizeof *row), row[i] = least;
+        double scale = 1 / sqrt(row[i]);
+        for (size_t j = i; j < n; j++) row[j] *= scale;
+    }
+}
+
 typedef struct {
     const Tensor *result, *a;
     Panels b;

@@ -23,7 +23,6 @@
 ---@field row_by_name fun(net: nn.Network, lists: table): nn.Tensor
 ---@field set_reader fun(read: function)
 ---@field initialise fun(net: nn.Network, seed: integer?)
----@field copy_learning fun(net: nn.Network, twin: nn.Network)
 ---@field replace fun(net: nn.Network, twin: nn.Network)
 ---@field counters fun(net: nn.Network): nn.Counters
 ---@field set_counters fun(net: nn.Network, counters: table)
@@ -63,6 +62,9 @@
 ---@field from_bytes fun(rows: integer, columns: integer, dtype: nn.Dtype, bytes: string, stored: string): nn.Tensor
 ---@field concat fun(tensors: nn.Tensor[], axis: any): nn.Tensor
 ---@field compute fun(op: string, a: nn.Tensor, b: nn.Tensor?): nn.Tensor
+---@field remember fun(parts: nn.Tensor[], row: integer, ...: any)
+---@field recall fun(parts: nn.Tensor[], oldest: integer, stored: integer, count: integer): nn.Tensor, ...
+---@field cholesky fun(matrix: nn.Tensor): nn.Tensor
 ---@field gather fun(tensor: nn.Tensor, picks: nn.Tensor): nn.Tensor
 ---@field take fun(tensor: nn.Tensor, order: nn.Tensor?, first: integer, count: integer): nn.Tensor
 ---@field slice fun(tensor: nn.Tensor, first: integer, rows: integer, columns: integer): nn.Tensor

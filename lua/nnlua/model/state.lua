@@ -198,14 +198,6 @@ function states.twin(net, changes, recording)
   return network_of(state, net)
 end
 
----@param net nn.Network
----@return nn.Network
-function states.clone(net)
-  local clone = states.twin(net)
-  core.copy_learning(clone, net)
-  return clone
-end
-
 ---The network to score with a loss for one call, and that loss as the core takes it. A recorded
 ---loss is part of a program, so it needs a copy.
 ---@param net nn.Network

@@ -152,6 +152,14 @@ static int core_compute(lua_State *L) {
     return is_pair ? combine(L, id) : apply(L, id);
 }
 
+static int core_cholesky(lua_State *L) {
+    const Tensor *matrix = check_tensor(L, 1);
+    luaL_argcheck(L, matrix->rows == matrix->columns && matrix->dtype == DTYPE_FLOAT64, 1,
+                  "a square of float64");
+    tensor_cholesky(push_zeros(L, matrix->rows, matrix->rows, DTYPE_FLOAT64), matrix);
+    return 1;
+}
+
 const luaL_Reg arithmetic_operators[] = {
     {"__add", t_add}, {"__sub", t_sub}, {"__mul", t_mul},   {"__div", t_div},
     {"__pow", t_pow}, {"__unm", t_unm}, {nullptr, nullptr},
@@ -166,4 +174,5 @@ const luaL_Reg arithmetic_methods[] = {
 const luaL_Reg arithmetic_functions[] = {{"max", nn_max},
                                          {"min", nn_min},
                                          {"compute", core_compute},
+                                         {"cholesky", core_cholesky},
                                          {nullptr, nullptr}};

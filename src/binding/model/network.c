@@ -114,23 +114,62 @@ static int core_initialise(lua_State *L) {
     return 0;
 }
 
-// copy_learning(net, twin): all that the twin has learned, its optimizer's moments included
-static int core_copy_learning(lua_State *L) {
-    Handle *handle = check_handle(L);
-    Network *to = &handle->network;
-    const Network *from = &((const Handle *)check_object(L, 2, &network_type))->network;
-    handle_reserve_moments(L, handle, from->moment_count);
-    luaL_argcheck(
-        L, program_is_twin(&to->program, &from->program) && to->moment_count == from->moment_count,
-        2, "not a twin");
+// Gives the network at index 1 a copy of a table that the one at index 2 keeps.
+static void copy_table(lua_State *L, int kept, int fields) {
+    lua_createtable(L, 0, fields);
+    lua_getiuservalue(L, 2, kept);
+    for (lua_pushnil(L); lua_next(L, -2); lua_rawset(L, -5)) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+    }
+    lua_pop(L, 1);
+    lua_setiuservalue(L, 1, kept);
+}
+
+// What a network has learned, and how it goes on learning.
+static void copy_learning(Network *to, const Network *from) {
+    for (size_t i = 0; i < to->program.parameters.count; i++)
+        to->program.parameters.nodes[i]->is_frozen = from->program.parameters.nodes[i]->is_frozen;
+    program_find_dependence(&to->program);
     memcpy(to->program.block, from->program.block, to->program.bytes);
     program_note_change(&to->program);
     if (to->moment_count) memcpy(to->moments, from->moments, to->moment_count * to->program.bytes);
+    to->program.scaling = from->program.scaling;
     to->optimizer = from->optimizer;
+    to->loss = from->loss;
     to->seed = from->seed;
     to->epochs = from->epochs;
     to->epoch_rows = from->epoch_rows;
-    return 0;
+}
+
+static int net_clone(lua_State *L) {
+    enum { ORIGINAL = 2, PLANNED, PROGRAM, USUAL_FIELDS = 16 };
+    static const int shared[] = {KEEP_LABELS, KEEP_CATEGORIES, KEEP_SCALING, KEEP_PORTS};
+    check_arguments(L, "net:clone", 0);
+    const Handle *original = check_object(L, 1, &network_type);
+    size_t edition = original->edition;
+    lua_settop(L, 1);
+    Handle *handle = push_handle(L);
+    lua_insert(L, 1);
+    lua_getiuservalue(L, ORIGINAL, KEEP_PROGRAM);
+    lua_getiuservalue(L, PLANNED, 1);
+    handle->network.program.kernels = original->network.program.kernels;
+    adopt_program(L, handle, PROGRAM, ORIGINAL);
+    copy_table(L, KEEP_STATE, USUAL_FIELDS);
+    copy_table(L, KEEP_FUNCTIONS, 0);
+    while (handle->network.moment_count < original->network.moment_count)
+        handle_reserve_moments(L, handle, original->network.moment_count);
+    check_edition(L, original, edition);
+
+    copy_learning(&handle->network, &original->network);
+    handle->records_loss = original->records_loss;
+    handle->has_ports = original->has_ports;
+    for (size_t i = 0; i < sizeof shared / sizeof *shared; i++) {
+        lua_getiuservalue(L, ORIGINAL, shared[i]);
+        lua_setiuservalue(L, 1, shared[i]);
+    }
+    lua_settop(L, 1);
+    return 1;
 }
 
 // replace(net, twin): takes the twin's program and weights, keeps its own seed and count of epochs,
@@ -242,7 +281,6 @@ const luaL_Reg network_functions[] = {
     {"set_program", core_set_program},
     {"set_frozen", core_set_frozen},
     {"initialise", core_initialise},
-    {"copy_learning", core_copy_learning},
     {"replace", core_replace},
     {"state", core_state},
     {"is_network", core_is_network},
@@ -252,3 +290,5 @@ const luaL_Reg network_functions[] = {
     {"set_optimizer", core_set_optimizer},
     {nullptr, nullptr},
 };
+
+const luaL_Reg network_methods[] = {{"clone", net_clone}, {nullptr, nullptr}};
