@@ -1,68 +1,122 @@
--- Neuroevolution: a genetic search that the caller drives.
+-- nn.evolve: a search, whatever its method. The method breeds networks, and a judge tells the best
+-- from the luckiest.
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
+local judges = require "nnlua.evolve.judge"
 local tables = require "nnlua.support.tables"
+local text = require "nnlua.support.text"
 
 local evolution = {}
 
+---A module. Its `brood` is all that it knows, and is plain data, tensors and networks.
+---@class nn.SearchMethod
+---@field RULES table<string, nn.Rule> for its options
+---@field start fun(net: nn.Network, options: table): brood: table, members: nn.Network[]
+---@field breed fun(brood: table, parents: nn.Network[], order: integer[], scores: number[], count: integer): nn.Network[]
+---@field favourite? fun(brood: table): nn.Network one that it expects to be good
+---@field facts? fun(brood: table): table<string, number> for the history
+---@field pack? fun(brood: table): table
+---@field restore fun(stored: table, rules: nn.SearchRules, members: nn.Network[]): table
+
 ---@class nn.Breeder
----@field generation integer
----@field options table
----@field members nn.Network[]
+---@field method string
+---@field brood table
+---@field members nn.Network[] that the method has bred
+---@field judge nn.Judge
+---@field history nn.SearchHistory
+---@field generation integer how many have been scored
+---@field generator integer the state of its own
 ---@field asked? boolean
----@field champion? nn.Network
----@field record? number
----@field generator? integer its own, if it has a seed
 local methods = {}
 local Search = { __name = "search", __index = methods }
 evolution.methods = methods
 
+local History = { __name = "history of a search" }
+
+---@param history nn.SearchHistory
+---@return string
+function History.__tostring(history)
+  local columns =
+    { "best", "highest", "mean", history.sigma and "sigma" or history.species and "species" }
+  local rows, count = { { "generation", table.unpack(columns) } }, #history.best
+  local shown = math.min(count, 11)
+  for line = 1, shown do
+    local generation = 1 + (count - 1) * (line - 1) // math.max(shown - 1, 1)
+    rows[line + 1] = {
+      tostring(generation),
+      table.unpack(
+        tables.map(columns, function(name) return text.number(history[name][generation]) end)
+      ),
+    }
+  end
+  return table.concat(text.columns(rows), "\n")
+    .. "\n"
+    .. text.count(history.evaluations, "evaluation")
+end
+
 ---@param self nn.Breeder
+---@return string
 function Search.__tostring(self)
-  local best = self.record and ", best score " .. require("nnlua.support.text").number(self.record)
-    or ""
+  local champion = self.judge.contenders[1]
   return ("search: %d networks, %d generations scored%s"):format(
-    #self.members,
+    #self.members + #self.judge.trials,
     self.generation,
-    best
+    champion and ", best score " .. text.number(self.judge:record()) or ""
   )
 end
 
----Runs a function with the search's own generator in place of the global one.
+evolution.check = check.instance(Search, "a search from nn.evolve")
+evolution.check_method = check.one_of { "genetic", "cma", "neat" }
+
+---@param name string
+---@return nn.SearchMethod
+function evolution.method(name) return (require("nnlua.evolve." .. name)) end
+
+---@param fields table
+---@return nn.Breeder
+function evolution.new(fields)
+  setmetatable(fields.history, History)
+  return setmetatable(fields, Search)
+end
+
+---Puts the search's own generator in place of the global one, until the result is closed.
 ---@param search nn.Breeder
----@param work function
-local function with_generator(search, work)
-  if not search.generator then return work() end
+---@return any
+local function own_generator(search)
   local global = core.generator(search.generator)
-  local _ <close> = setmetatable(
-    {},
-    { __close = function() search.generator = core.generator(global) end }
-  )
-  work()
+  return setmetatable({}, { __close = function() search.generator = core.generator(global) end })
 end
-
-local check_search = check.instance(Search, "a search from nn.evolve")
 
 ---@return nn.Network[]
 function methods:ask()
-  check_search(self)
+  local networks = tables.merged(evolution.check(self).members)
+  for _, trial in ipairs(self.judge.trials) do
+    networks[#networks + 1] = trial.net
+  end
   self.asked = true
-  return table.move(self.members, 1, #self.members, 1, {})
+  return networks
 end
 
 ---@param scores number[]
 ---@param count integer
----@return integer[] places from the best to the worst
-local function ranking(scores, count)
+local function check_scores(scores, count)
   if #check.list(scores, "the scores") ~= count then
     check.fail("tell needs %d scores, one for each network from ask, not %d", count, #scores)
   end
+  for i, score in ipairs(scores) do
+    if type(score) ~= "number" or score ~= score then
+      check.fail("score %d must be a number, not %s", i, core.describe(score))
+    end
+  end
+end
+
+---@param scores number[]
+---@param count integer
+---@return integer[] the first places, from the best to the worst
+local function ranking(scores, count)
   local order = {}
   for i = 1, count do
-    if type(scores[i]) ~= "number" or scores[i] ~= scores[i] then
-      check.fail("score %d must be a number, not %s", i, core.describe(scores[i]))
-    end
     order[i] = i
   end
   table.sort(
@@ -74,76 +128,72 @@ end
 
 ---@param scores number[]
 function methods:tell(scores)
-  check_search(self)
+  local method, parents = evolution.method(evolution.check(self).method), self.members
   if not self.asked then check.fail("there is nothing to score: call ask before each tell") end
-  local options, parents, members = self.options, self.members, {}
-  local order = ranking(scores, #parents)
-  local function winner_of_three()
-    return parents[order[1 + math.floor(
-      #order * math.min(core.uniform(), core.uniform(), core.uniform())
-    )]]
+  check_scores(scores, #parents + #self.judge.trials)
+  local _ <close> = own_generator(self)
+  local order, judge, history = ranking(scores, #parents), self.judge, self.history
+  local facts = method.facts and method.facts(self.brood) or {}
+  facts.mean = judge:hear(parents, order, scores)
+  if method.favourite and judge.noise > 0 then judge:nominate(method.favourite(self.brood)) end
+  self.generation = self.generation + 1
+  judge:plan_trials(#scores, self.generation)
+  self.members, self.asked =
+    method.breed(self.brood, parents, order, scores, #scores - #judge.trials), false
+  facts.best, facts.highest = judge:record(), scores[order[1]]
+  for name, value in pairs(facts) do
+    history[name] = history[name] or {}
+    history[name][self.generation] = value
   end
-  with_generator(self, function()
-    for i = 1, options.elite do
-      members[i] = parents[order[i]]:clone()
-    end
-    for i = options.elite + 1, #parents do
-      local parent = winner_of_three()
-      local mate = core.uniform() < options.crossover and winner_of_three() or parent
-      -- Some children leap and some edge forward, so that one sigma serves early and late.
-      local sigma = options.sigma * 20 ^ -core.uniform()
-      members[i] = parent:crossover(mate):mutate { sigma = sigma, rate = options.rate }
-    end
-  end)
-  if not self.record or scores[order[1]] >= self.record then
-    self.champion, self.record = parents[order[1]]:clone(), scores[order[1]]
-  end
-  self.members, self.asked, self.generation = members, false, self.generation + 1
+  history.evaluations = history.evaluations + #scores
 end
 
 ---@return nn.Network
 ---@return number score
 function methods:best()
-  check_search(self)
-  if not self.champion then check.fail("there is no best network yet: call ask, and then tell") end
-  return self.champion:clone(), self.record
+  local champion = evolution.check(self).judge.contenders[1]
+    or check.fail("there is no best network yet: call ask, and then tell")
+  return champion.net:clone(), self.judge:record()
 end
 
-check.strict_methods("search:", methods)
+---@param score fun(net: nn.Network): number
+---@param options? table
+---@return nn.SearchHistory
+function methods:run(score, options)
+  return require "nnlua.evolve.run"(evolution.check(self), score, options)
+end
 
-local SEARCH_RULES = tables.merged({ sigma = check.not_negative, rate = check.probability }, {
-  population = check.whole(2, 1000000),
-  elite = check.whole(0),
-  crossover = check.probability,
-  seed = check.integer,
-})
+---@param path string
+function methods:save(path) require("nnlua.evolve.files").save(evolution.check(self), path) end
+
+check.strict_methods("search:", methods)
 
 ---@param net nn.Network
 ---@param given? table
 ---@return nn.Breeder
 function evolution.evolve(net, given)
+  local name = type(given) == "table" and rawget(given, "method")
+  name = name and evolution.check_method(name, "method") or "genetic"
+  local rules = tables.merged(
+    evolution.method(name).RULES,
+    { method = evolution.check_method, seed = check.integer }
+  )
   local options = check.options(
     given,
-    "nn.evolve",
-    SEARCH_RULES,
-    { population = 50, sigma = 0.5, crossover = 0.5 }
+    name == "genetic" and "nn.evolve" or ('nn.evolve with "%s"'):format(name),
+    rules
   )
-  options.elite = check.whole(0, options.population - 1)(
-    options.elite or math.ceil(options.population / 10),
-    "elite"
-  )
-
   core.state(net)
-  local founder = net:clone()
-  local search = setmetatable(
-    { options = options, members = { founder }, generation = 0, generator = options.seed },
-    Search
-  )
-  with_generator(search, function()
-    for i = 2, options.population do
-      search.members[i] = founder:clone():mutate { sigma = options.sigma, rate = options.rate }
-    end
-  end)
+  local search = evolution.new {
+    method = name,
+    judge = judges.new(),
+    history = { best = {}, highest = {}, mean = {}, evaluations = 0 },
+    generation = 0,
+    generator = options.seed or math.floor(core.uniform() * 2 ^ 53),
+  }
+  local _ <close> = own_generator(search)
+  options.method, options.seed = nil, nil
+  search.brood, search.members = evolution.method(name).start(net:clone(), options)
   return search
 end
 

@@ -155,6 +155,9 @@ end
 ---@return nn.Figure
 function charts.loss(...)
   local histories, series = { ... }, {}
+  if type(histories[1]) == "table" and rawget(histories[1], "evaluations") then
+    return charts.evolution(...)
+  end
   local options = pop_options(histories, "nn.plot.loss", { title = "Loss", xlabel = "epoch" })
   local named = histories[1]
   if #histories == 1 and type(named) == "table" and not named.loss then
@@ -195,6 +198,33 @@ function charts.loss(...)
   if options.log == nil then
     local plain = charts.describe(series, {}, 0).up
     options.log = plain.low > 0 and plain.high > 30 * plain.low
+  end
+  return new_figure(charts.describe(series, options))
+end
+
+---@param history nn.SearchHistory
+---@param given? table
+---@return nn.Figure
+function charts.evolution(history, given)
+  local options, series =
+    check.options(
+      given,
+      "nn.plot.evolution",
+      charts.RULES,
+      { title = "Score", xlabel = "generation" }
+    ),
+    {}
+  check_labels(options, 2)
+  for i, name in ipairs { "best", "mean" } do
+    if type(history) ~= "table" or type(history[name]) ~= "table" then
+      check.fail("nn.plot.evolution takes a search's history, not %s", core.describe(history))
+    end
+    series[i] = {
+      y = as_row(history[name]),
+      label = (options.labels or {})[i] or name,
+      color = i,
+      is_line = true,
+    }
   end
   return new_figure(charts.describe(series, options))
 end

@@ -1,4 +1,4 @@
--- Runs trials in forked processes. Each trial gets a fresh one, so that nothing a trial does to its
+-- Runs jobs in forked processes. Each job gets a fresh one, so that nothing a job does to its
 -- upvalues can reach another, and the results cannot depend on who ran what.
 
 local core = require "nnlua.core"
@@ -18,6 +18,7 @@ local json = require "nnlua.support.json"
 
 ---@class nn.Workers
 ---@field run fun(number: integer): any, nn.Reads?
+---@field noun string for a job, in messages
 ---@field size integer
 ---@field timeout? number
 ---@field offsets? any a resource, from when the first child started
@@ -36,13 +37,12 @@ end
 ---@return boolean
 function Workers:has_room() return #self.jobs < self.size end
 
----@param run function
 ---@param number integer
 ---@return string
-local function outcome_text(run, number)
-  local ran, result, reads = pcall(run, number)
+function Workers:outcome_text(number)
+  local ran, result, reads = pcall(self.run, number)
   if ran and result == nil then
-    ran, result = false, "the trial returned nothing"
+    ran, result = false, self.noun .. " returned nothing"
   elseif ran then
     ran, result = pcall(json.pack, result)
   end
@@ -57,7 +57,7 @@ function Workers:start(number)
   self.offsets = self.offsets or core.offsets()
   table.insert(
     self.children,
-    core.spawn(function() return outcome_text(self.run, number) end, self.offsets)
+    core.spawn(function() return self:outcome_text(number) end, self.offsets)
   )
   table.insert(
     self.jobs,
@@ -75,8 +75,8 @@ function Workers:finish(place, is_late)
   if sent then return job.number, json.unpack(sent) end
   return job.number,
     {
-      error = is_late and ("the trial passed its timeout of %g seconds"):format(self.timeout)
-        or "the trial crashed: " .. ending,
+      error = is_late and ("%s passed its timeout of %g seconds"):format(self.noun, self.timeout)
+        or self.noun .. " crashed: " .. ending,
     }
 end
 
@@ -98,13 +98,14 @@ function Workers:collect(seconds)
   end
 end
 
+---@param noun string
 ---@param run fun(number: integer): any, nn.Reads?
 ---@param size integer
 ---@param timeout? number
 ---@return nn.Workers
-return function(run, size, timeout)
+return function(noun, run, size, timeout)
   return setmetatable(
-    { run = run, size = size, timeout = timeout, children = {}, jobs = {} },
+    { noun = noun, run = run, size = size, timeout = timeout, children = {}, jobs = {} },
     Workers
   )
 end

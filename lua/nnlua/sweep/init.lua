@@ -99,7 +99,7 @@ function sweep.sweep(parameters, trial, given)
   end
 
   local reads = options.journal and require "nnlua.sweep.reads"
-  local workers <close> = new_workers(function(number)
+  local workers <close> = new_workers("the trial", function(number)
     progress.is_muted = true
     core.threads(1)
     start_generators(options.seed, trials[number].seed)
