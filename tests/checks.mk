@@ -118,7 +118,7 @@ fixtures:
 
 FUZZED = $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json journal picture onnx)
+FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json journal picture onnx search)
 .PHONY: fuzz fuzzer $(FUZZ_TARGETS)
 
 $(BUILD)/fuzzer: tests/fuzz/harness.c $(ENGINE_OBJECTS)
@@ -133,4 +133,4 @@ fuzz: $(FUZZ_TARGETS)
 $(FUZZ_TARGETS): fuzz-%: fuzzer
 	mkdir -p $(FUZZED)/$*
 	$(IN_TREE) NNLUA_READER=$* NNLUA_CORPUS=$(FUZZED)/$* NNLUA_THREADS=1 $(FUZZED)/fuzzer $(FUZZED)/$* \
-		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -detect_leaks=0 -artifact_prefix=$(FUZZED)/$*-
+		-max_total_time=$(FUZZ_SECONDS) -max_len=$(if $(filter search,$*),32768,8192) -timeout=20 -detect_leaks=0 -artifact_prefix=$(FUZZED)/$*-

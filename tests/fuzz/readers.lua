@@ -84,6 +84,24 @@ local READERS = {
       return list
     end,
   },
+  search = {
+    read = function()
+      local search = nn.load(path)
+      if not search.ask then return end
+      search:run(
+        function(net) return net:parameters():sum() + math.random() end,
+        { generations = 2, workers = 1 }
+      )
+      assert(tostring(search) and tostring(search.history) and search:best())
+    end,
+    seeds = function()
+      local list = {}
+      for _, method in ipairs { "genetic", "cma", "neat" } do
+        list[#list + 1] = contents("tests/fixtures/searches1/" .. method .. ".safetensors")
+      end
+      return list
+    end,
+  },
   onnx = {
     read = function()
       local net = nn.import(path)

@@ -258,6 +258,9 @@ end
 ---@return table
 local function model_of(archive)
   local version = archive.metadata.nnlua_format
+  if archive.metadata.nnlua_search_format then
+    archive:fail("it is a search, which nn.load opens")
+  end
   if not version then
     archive:fail(
       "nnlua did not save it. For a PyTorch state dict, build the network and call net:load_weights"
@@ -317,7 +320,7 @@ local RULES = {
 ---@param archive nn.Archive
 ---@param given? table
 ---@return nn.Network
-local function from_archive(archive, given)
+function load.network(archive, given)
   local options, model =
     check.options(given, "nn.load", RULES, { activation = {} }), model_of(archive)
   local own = match_own(archive, model.own_activations, options.activation)
@@ -334,14 +337,17 @@ end
 
 ---@param path string
 ---@param options? table
----@return nn.Network
+---@return nn.Network|nn.Breeder
 function load.load(path, options)
-  return safetensors.with_file(path, function(archive) return from_archive(archive, options) end)
+  return safetensors.with_file(path, function(archive)
+    if not archive.metadata.nnlua_search_format then return load.network(archive, options) end
+    return require("nnlua.evolve.files").load(archive, options)
+  end)
 end
 
 ---@param bytes string
 ---@param options? table
 ---@return nn.Network
-function load.undump(bytes, options) return from_archive(safetensors.from_bytes(bytes), options) end
+function load.undump(bytes, options) return load.network(safetensors.from_bytes(bytes), options) end
 
 return load

@@ -12,7 +12,8 @@ local FLOAT_BYTES = { F64 = 8, F32 = 4, F16 = 2, BF16 = 2 }
 
 ---@class nn.NamedTensor
 ---@field name string
----@field tensor nn.Tensor
+---@field tensor? nn.Tensor
+---@field bytes? string in place of a tensor
 ---@field is_vector? boolean whether its one row is stored with one dimension
 
 ---The pieces of a file, one on each call.
@@ -21,28 +22,29 @@ local FLOAT_BYTES = { F64 = 8, F32 = 4, F16 = 2, BF16 = 2 }
 ---@return fun(): string?
 function safetensors.pieces(entries, metadata)
   local header, ordered, offset = {}, {}, 0
-  for _, dtype in ipairs { "F64", "F32" } do -- the wider first, so that each tensor is aligned
+  for _, dtype in ipairs { "F64", "F32", "U8" } do -- the wider first, so that each tensor is aligned
     for _, entry in ipairs(entries) do
-      if entry.tensor:dtype() == "float" .. dtype:sub(2) then
-        local rows, columns = entry.tensor:shape()
-        local after = offset + rows * columns * FLOAT_BYTES[dtype]
+      if dtype == (entry.bytes and "U8" or "F" .. entry.tensor:dtype():sub(-2)) then
+        local shape = entry.bytes and { 1, #entry.bytes } or { entry.tensor:shape() }
+        local after = offset + shape[1] * shape[2] * (FLOAT_BYTES[dtype] or 1)
         header[entry.name] = {
           dtype = dtype,
-          shape = entry.is_vector and { columns } or { rows, columns },
+          shape = (entry.is_vector or entry.bytes) and { shape[2] } or shape,
           data_offsets = { offset, after },
         }
-        ordered[#ordered + 1], offset = entry.tensor, after
+        ordered[#ordered + 1], offset = entry, after
       end
     end
   end
   local text, done = json.encode(tables.merged(header, { __metadata__ = metadata })), -1
   text = text .. (" "):rep(-#text % 8)
   if #text > MOST_HEADER_BYTES then
-    check.fail("the model's description takes %d bytes: the limit is %d", #text, MOST_HEADER_BYTES)
+    check.fail("the description takes %d bytes: the limit is %d", #text, MOST_HEADER_BYTES)
   end
   return function()
     done = done + 1
-    return done == 0 and string.pack("<s8", text) or ordered[done] and core.to_bytes(ordered[done])
+    if done == 0 then return string.pack("<s8", text) end
+    return ordered[done] and (ordered[done].bytes or core.to_bytes(ordered[done].tensor))
   end
 end
 
