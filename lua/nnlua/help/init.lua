@@ -119,6 +119,7 @@ function help.public()
   for prefix, module in pairs {
     ["data:"] = "data.dataset",
     ["search:"] = "evolve",
+    ["buffer:"] = "data.replay_buffer",
     ["stream:"] = "model.stream",
     ["figure:"] = "plot.figure",
     ["results:"] = "sweep.results",
@@ -133,6 +134,7 @@ local PREFIXES = {
   tensor = "tensor:",
   ["data set"] = "data:",
   search = "search:",
+  ["replay buffer"] = "buffer:",
   stream = "stream:",
   figure = "figure:",
   results = "results:",

@@ -13,6 +13,7 @@ pages.NAMES = {
   "training",
   "inspection",
   "graphs",
+  "agents",
   "data",
   "files",
   "plots",

@@ -22,14 +22,14 @@ function net:save(path, options) end
 ---@field activation? table your own activation, if the network has one; a list of them, matched by `name` or in order of first use, if it has several
 ---@field loss? nn.Loss needed if the network has a loss of your own
 
----Loads a saved network. A file is data only: loading never runs code.
+---Loads a saved network or search. A file is data only: loading never runs code.
 ---```lua
 ---nn.network{2, 1}:save("tiny.safetensors")
 ---local net = nn.load("tiny.safetensors")
 ---```
 ---@param path string
 ---@param options? nn.LoadOptions
----@return nn.Network
+---@return nn.Network|nn.Search
 function nn.load(path, options) end
 
 ---What `save` would write, as a string.

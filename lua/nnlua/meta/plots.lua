@@ -31,6 +31,16 @@ nn.plot = {}
 ---@return nn.Figure
 function nn.plot.loss(history, ...) end
 
+---A search's best and mean score in each generation. `nn.plot.loss` draws the same for such a history.
+---```lua
+---local search = nn.evolve(nn.network{1, 1})
+---print(nn.plot.evolution(search:run(function(net) return -net:loss({1}, 3) end, {generations = 20})))
+---```
+---@param history nn.SearchHistory
+---@param options? nn.ChartOptions
+---@return nn.Figure
+function nn.plot.evolution(history, options) end
+
 ---Activations from -4 to 4, with their derivatives.
 ---```lua
 ---print(nn.plot.activation("relu", "gelu"))
