@@ -122,6 +122,15 @@ function TestExamples.test_cart_pole()
   lu.assertStrContains(run("cart_pole"), "it lasts 1000 frames")
 end
 
+function TestExamples.test_flappy()
+  lu.assertTrue(tonumber(run("flappy"):match("it lasts (%d+) frames")) >= 1800)
+end
+
+function TestExamples.test_q_learning()
+  lu.skipIf(shell.sanitized, "too slow under the sanitizers")
+  lu.assertTrue(tonumber(run("q_learning"):match("round 10: caught (%d+)")) >= 180)
+end
+
 function TestExamples.test_classify_csv_and_regression()
   lu.assertTrue(tonumber(run("classify_csv"):match("accuracy ([%d.]+)")) >= 90)
   lu.assertTrue(tonumber(run("regression"):match("R² ([%d.]+)")) > 0.98)
