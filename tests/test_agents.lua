@@ -60,6 +60,18 @@ function TestSearches.test_cma_keeps_up_with_pycma()
   lu.assertTrue(tasks.minimise(1, "ellipsoid", 10, { diagonal = true }) < 4000)
 end
 
+function TestSearches.test_cma_begins_again_when_it_is_stuck()
+  local search = nn.evolve(nn.network { 1, 1 }, { method = "cma", seed = 1 })
+  local sigmas =
+    search:run(function(net) return -net:loss({ 1 }, 3) end, { generations = 400 }).sigma
+  local lowest, restarts = math.huge, 0
+  for _, sigma in ipairs(sigmas) do
+    restarts, lowest =
+      restarts + (sigma == 0.5 and lowest < 0.01 and 1 or 0), math.min(lowest, sigma)
+  end
+  lu.assertTrue(restarts > 0 and select(2, search:best()) > -1e-10)
+end
+
 function TestSearches.test_cma_leaves_frozen_weights_alone()
   local net = nn.network({ 2, 2, 1, activation = "tanh" }):freeze(1, 1)
   local search = nn.evolve(net, { method = "cma" })

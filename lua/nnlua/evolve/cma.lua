@@ -9,6 +9,7 @@ local tables = require "nnlua.support.tables"
 local cma = {}
 
 local MOST_BY_DEFAULT, MOST_IN_FULL = 500, 4000 -- parameters
+local LARGEST_SCORE = 1e100 -- so that infinite ones can be added up
 local SMALLEST_SIGMA, LARGEST_SIGMA = 1e-100, 1e10
 
 cma.RULES = {
@@ -31,7 +32,10 @@ cma.RULES = {
 ---@field p_c nn.Tensor
 ---@field z nn.Tensor the normal numbers behind each member
 ---@field y nn.Tensor its step from the mean, over sigma
----@field updates integer
+---@field updates integer since it began
+---@field first_sigma number
+---@field lately number the mean of the median scores in this spell of generations, so far
+---@field before number in the spell before
 
 ---@param net nn.Network
 ---@return nn.Parameter[] those that the search may change
@@ -73,12 +77,31 @@ local function sample(brood, count)
   return networks_of(brood.founder, brood.y * brood.sigma + brood.mean)
 end
 
+---Centres the distribution on the founder.
+---@param brood table
+local function begin(brood)
+  local list, n = learned_of(brood.founder)
+  local zeros, C = core.zeros(1, n, "float64"), core.zeros(brood.diagonal and 1 or n, n, "float64")
+  for i = 1, n do
+    C:set(brood.diagonal and 1 or i, i, 1)
+  end
+  local parts = tables.map(
+    list,
+    function(parameter)
+      return core.read_parameters(brood.founder, parameter.first, 1, parameter.count)
+    end
+  )
+  brood.mean, brood.sigma, brood.updates = zeros + core.concat(parts, 2), brood.first_sigma, 0
+  brood.C, brood.factor, brood.p_sigma, brood.p_c = C, C, zeros, zeros
+  brood.lately, brood.before = 0, -LARGEST_SCORE
+end
+
 ---@param founder nn.Network
 ---@param options table
 ---@return nn.CmaBrood
 ---@return nn.Network[]
 function cma.start(founder, options)
-  local list, n = learned_of(founder)
+  local _, n = learned_of(founder)
   if n == 0 then check.fail("the network has no weights that a search may change") end
   local diagonal = options.diagonal or options.diagonal == nil and n > MOST_BY_DEFAULT
   if not diagonal and n > MOST_IN_FULL then
@@ -88,28 +111,8 @@ function cma.start(founder, options)
       MOST_IN_FULL
     )
   end
-  local zeros, C = core.zeros(1, n, "float64"), core.zeros(diagonal and 1 or n, n, "float64")
-  for i = 1, n do
-    C:set(diagonal and 1 or i, i, 1)
-  end
-  local mean = core.concat(
-    tables.map(
-      list,
-      function(parameter) return core.read_parameters(founder, parameter.first, 1, parameter.count) end
-    ),
-    2
-  )
-  local brood = {
-    founder = founder,
-    diagonal = diagonal,
-    mean = zeros + mean,
-    sigma = options.sigma or 0.5,
-    C = C,
-    factor = C,
-    p_sigma = zeros,
-    p_c = zeros,
-    updates = 0,
-  }
+  local brood = { founder = founder, diagonal = diagonal, first_sigma = options.sigma or 0.5 }
+  begin(brood)
   return brood, sample(brood, options.population or math.floor(4 + 3 * math.log(n)))
 end
 
@@ -187,13 +190,26 @@ local function update(brood, order)
   brood.sigma = math.min(math.max(brood.sigma, SMALLEST_SIGMA), LARGEST_SIGMA)
 end
 
+---A search that does no better in a spell than in the one before is stuck, and begins again.
+---@param brood nn.CmaBrood
+---@param median number
+local function watch_progress(brood, median)
+  local spell = 60 + 3 * select(2, brood.mean:shape())
+  brood.lately = brood.lately + math.min(math.max(median, -LARGEST_SCORE), LARGEST_SCORE) / spell
+  if brood.updates % spell > 0 then return end
+  if brood.lately <= brood.before then return begin(brood) end
+  brood.lately, brood.before = 0, brood.lately
+end
+
 ---@param brood nn.CmaBrood
 ---@param _ nn.Network[]
 ---@param order integer[]
+---@param scores number[]
 ---@param count integer
 ---@return nn.Network[]
-function cma.breed(brood, _, order, _, count)
+function cma.breed(brood, _, order, scores, count)
   update(brood, order)
+  watch_progress(brood, scores[order[#order // 2]])
   return sample(brood, count)
 end
 
@@ -220,6 +236,9 @@ function cma.restore(stored, rules, members)
     founder = function() return founder end,
     diagonal = check.boolean,
     sigma = cma.RULES.sigma,
+    first_sigma = cma.RULES.sigma,
+    lately = check.finite,
+    before = check.finite,
     updates = check.whole(0),
     mean = row,
     p_sigma = row,
