@@ -86,9 +86,7 @@ for op, kind in pairs(core.operations()) do
   for _, setting in ipairs(kind) do
     optional[setting] = number
   end
-  if op == "parameter" then
-    optional.init, optional.name = init, text
-  end
+  optional.name, optional.init = text, op == "parameter" and init or nil
   optional.numbers = kind.takes_numbers and check.string or nil
   optional.graph = (op == "parameter" or op == "wiring") and place or nil
   operation_rules[op] = record({ op = check.string }, optional)

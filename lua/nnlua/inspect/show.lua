@@ -135,6 +135,13 @@ local function kind_of(state, layer)
   return table.concat(words, ", ")
 end
 
+---@param state nn.State
+---@param layer nn.PlacedLayer
+---@return string
+function show.layer(state, layer)
+  return (layer.name and text.plain(layer.name) .. ": " or "") .. kind_of(state, layer)
+end
+
 ---@param net nn.Network
 ---@return string
 function show.network(net)
@@ -143,7 +150,7 @@ function show.network(net)
   local function shape_at(index) return table.concat(state.program.operations[index].shape, "x") end
   local widths, rows = { shape_at(1) }, { { "", "layer", "shape", "activation", "parameters" } }
   for _, layer in ipairs(state.program.layers) do
-    local kind = (layer.name and text.plain(layer.name) .. ": " or "") .. kind_of(state, layer)
+    local kind = show.layer(state, layer)
     local row =
       { layer.number or "", kind, shape_at(layer.input) .. " -> " .. shape_at(layer.output) }
     if layer.number then

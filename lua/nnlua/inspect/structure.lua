@@ -100,7 +100,7 @@ function structure.of(net, call)
   local state = core.state(net)
   if not (state.chain or state.graph) then
     check.fail(
-      "%s needs nodes and connections, which only a graph or a chain of dense layers has. This network has functions, shapes or shared weights: see net:trace and net:weights",
+      "%s needs nodes and connections, which only a graph or a chain of dense layers has. This network has functions, shapes or shared weights: see net:trace, net:explain and net:weights",
       call or "this call"
     )
   end

@@ -11,9 +11,18 @@ local PARTS = { "sums", "outputs", "deltas" }
 local Trace = { __name = "trace" }
 
 function Trace:__tostring()
-  local text, lines = require "nnlua.support.text", {}
-  for number, level in ipairs(self) do
-    for _, part in ipairs(PARTS) do
+  local text, lines, names, all = require "nnlua.support.text", {}, {}, { table.unpack(self) }
+  for _, level in ipairs(all) do
+    names[level] = false
+  end
+  for _, name in ipairs(require("nnlua.support.tables").names(self)) do
+    if name ~= "loss" then
+      all[#all + 1], names[self[name]] = names[self[name]] == nil and self[name] or nil, name
+    end
+  end
+  for number, level in ipairs(all) do
+    lines[#lines + 1] = names[level] and text.plain(names[level]) .. ":" or nil
+    for _, part in ipairs(self[number] and PARTS or { "outputs", "deltas" }) do
       local numbers = level[part]
         and tostring(core.tensor(level[part])):gsub("^.-\n", ""):gsub("\n", "\n" .. (" "):rep(16))
       lines[#lines + 1] = numbers
@@ -61,12 +70,18 @@ function trace.run(net, x, y)
   for number, layer in ipairs(state.program.numbered) do
     wanted[2 * number], wanted[2 * number + 1] = layer.sums, layer.output
   end
+  table.move(state.program.named, 1, #state.program.named, #wanted + 1, wanted)
   local found, loss = core.trace(net, set and set.x or core.inputs(net, x), set and set.y, wanted)
   for number, layer in ipairs(state.program.numbered) do
     local sums = found[2 * number]
     levels[number] =
       { sums = sums.value, outputs = found[2 * number + 1].value, deltas = sums.delta }
     if layer.name and layer.name ~= "loss" then levels[layer.name] = levels[number] end
+  end
+  for place = 2 * #levels + 2, #wanted do
+    local name, inner = state.program.operations[wanted[place]].name, found[place]
+    levels[name] = levels[name]
+      or { sums = inner.value, outputs = inner.value, deltas = inner.delta }
   end
   if state.graph then levels = by_level(structure.of(net), found[2], found[3].value) end
   levels.loss = loss
@@ -82,9 +97,11 @@ function trace.trace(net, x, y)
   local is_one_row = type(x) == "table"
     and not examples.is_dataset(x)
     and select(2, core.inputs(net, x))
-  for _, level in ipairs(type(x) == "table" and levels or {}) do
-    for part, tensor in pairs(level) do
-      level[part] = is_one_row and tensor:totable()[1] or tensor:totable()
+  for _, level in pairs(type(x) == "table" and levels or {}) do
+    for part, numbers in pairs(type(level) == "table" and level or {}) do
+      if core.is_tensor(numbers) then -- a level with a name comes twice
+        level[part] = is_one_row and numbers:totable()[1] or numbers:totable()
+      end
     end
   end
   return setmetatable(levels, Trace)

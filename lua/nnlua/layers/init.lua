@@ -30,8 +30,11 @@ function Layer:__call(x, ...)
   end
   local operations = values.recording("a layer").operations
   local first, y = #operations + 1, self:record(x)
-  for index = first, self.name and #operations or 0 do -- it is part of a layer, so it names its parameters
-    if operations[index].op == "parameter" then
+  for index = first, self.name and #operations or 0 do -- it is part of a layer, so it names its parameters and its result
+    if
+      operations[index].op == "parameter"
+      or (index == values.index(y) and not operations[index].is_shared)
+    then
       operations[index].name = operations[index].name or self.name
     end
   end

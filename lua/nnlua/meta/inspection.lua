@@ -57,13 +57,13 @@ function net:weight(from, to) end
 function net:set_weight(from, to, weight) end
 
 ---@class nn.Trace
----@field loss? number
----@field [integer] {sums: any, outputs: any, deltas: any}
+---@field loss? number with a target
+---@field [integer|string] {sums: any, outputs: any, deltas: any} each level by its number, and each layer by its name
 
 ---The numbers of a pass: for each level from 1, its `sums` and `outputs`, in the kind of `x` and the
 ---order of `nodes`. With a target, each level also has `deltas`, the gradient of the mean loss by
----its sums, and the trace has `loss`. A layer is also there by its name, and a function's sums are
----what its last activation takes, or else its outputs.
+---its sums, and the trace has `loss`. A layer is also there by its name, even one inside a function or a
+---residual block. A function's sums are what its last activation takes, or else its outputs.
 ---```lua
 ---local trace = nn.network{2, 3, 1}:trace({1, 1}, {0})
 ---print(trace[1].sums[2], trace[2].deltas[1], trace.loss)
@@ -75,14 +75,20 @@ function net:trace(x, y) end
 
 ---@class nn.ExplainOptions
 ---@field digits? integer significant ones; 4 by default
----@field full? boolean show everything; by default, a network of over 150 connections is abridged
+---@field full? boolean show everything; by default, a network of over 150 connections is abridged, as is any other kind
+---@field lr? number the rate of the update; by default the optimizer's
+---@field names? table your own names for nodes: a list for each level, as in `{{"x1", "x2"}, {"h1", "h2"}, {"y"}}`, or by a node's index or label
+---@field layer? integer|string only this layer, by its number or name
 
----One row's pass as text, step by step, in 80 columns. With a target it goes on to the loss, each
----node's delta and each weight's gradient.
+---One row's pass as text, step by step, in 80 columns. With a target it goes on to the loss, the deltas,
+---the gradients and the update. A graph or a chain of dense layers goes node by node. Any other network
+---goes layer by layer, with the working of one number of each operation: a window of a convolution, a
+---step's gates, a row of attention, or your own function.
 ---```lua
----print(nn.network{2, 2, 1, activation = "tanh"}:explain({1, 0}, {1}, {digits = 3}))
+---print(nn.network{2, 2, 1, activation = "tanh"}:explain({1, 0}, {1}, {digits = 3, lr = 0.5}))
+---print(nn.network{{4, 4, 1}, nn.conv(2, 3), nn.max_pool(2)}:explain(nn.rand(1, 16)))
 ---```
----@param x nn.Rows
+---@param x nn.Rows|string one row; or text, or a picture's path, for a network that takes those
 ---@param y? nn.Targets
 ---@param options? nn.ExplainOptions
 ---@return string

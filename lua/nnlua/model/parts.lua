@@ -34,6 +34,15 @@ end
 
 ---@param program nn.Program
 ---@param key any
+---@return nn.PlacedLayer
+function parts.numbered_layer(program, key)
+  local layer = program.layers[find_layer(program, key)]
+  return layer.number and layer
+    or check.fail("layer %s is dropout, which does nothing outside training", core.describe(key))
+end
+
+---@param program nn.Program
+---@param key any
 ---@return nn.Parameter[]? those that have the name, unless a layer has it
 local function named_parameters(program, key)
   local named = {}

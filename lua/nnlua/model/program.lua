@@ -34,6 +34,7 @@ local programs = {}
 ---@field parameters nn.Parameter[]
 ---@field parameter_at table<integer, nn.Parameter> by operation
 ---@field count integer of their numbers
+---@field named integer[] the results of named layers inside others
 ---@field watched integer[] the operations that `trace` shows
 ---@field has_penalty? boolean
 ---@field keeps_steps boolean whether the outputs' rows are the steps of the inputs
@@ -141,9 +142,16 @@ function programs.of(recording)
     parameter_at = {},
     count = 0,
     watched = {},
+    named = {},
   }
   for _, layer in ipairs(recording.layers) do
     place_layer(program, layer)
+  end
+  for index, operation in ipairs(program.operations) do
+    if operation.name and not operation.is_shared then
+      table.insert(program.named, index)
+      table.insert(program.watched, index)
+    end
   end
   local trail = steps.trail(recording, program.output)
   program.keeps_steps = trail and not trail[1] and #program.operations[program.output].shape == 2

@@ -15,7 +15,7 @@ local MOST_LAYERS, MOST_OPERATIONS = 10000, 100000
 ---@field shape nn.Shape
 ---@field is_shared boolean whether it is the same for all examples
 ---@field init? table of a parameter
----@field name? string of a parameter
+---@field name? string of a parameter, or of the layer inside another whose result it is
 ---@field numbers? nn.Tensor of a constant, or a parameter's first values
 ---@field graph? nn.Graph of a wiring and of its parameter
 ---@field wiring? userdata that graph as the core takes it

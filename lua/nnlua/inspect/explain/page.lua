@@ -1,12 +1,13 @@
--- The blackboard: numbers to a set number of digits, and lines that wrap at 80 columns.
+-- The blackboard: numbers to a set number of digits, sums that are abridged, and lines that wrap at 80 columns.
 
 local text = require "nnlua.support.text"
 
-local WIDTH = 80
+local WIDTH, TERMS = 80, 3 -- columns; the terms shown of a long sum
 
 ---@class nn.Page
 ---@field lines string[]
 ---@field digits integer
+---@field is_whole boolean whether nothing is left out
 ---@field margin integer the width of the nodes' labels
 local Page = {}
 Page.__index = Page
@@ -65,9 +66,88 @@ function Page:equation(label, name, pieces)
   self:flow(start, math.min(text.width(start), 32), pieces)
 end
 
+---Keeps the entries of a list that have the largest sizes, in their order.
+---@generic T
+---@param list T[]
+---@param most integer
+---@param size fun(entry: T): number
+---@return T[] kept
+---@return T[] rest
+function Page:largest(list, most, size)
+  if self.is_whole or #list <= most + 1 then return list, {} end
+  local order, sizes, is_kept, kept, rest = {}, {}, {}, {}, {}
+  for i, entry in ipairs(list) do
+    local value = math.abs(size(entry))
+    order[i], sizes[i] = i, value == value and value or math.huge
+  end
+  table.sort(
+    order,
+    function(a, b) return sizes[a] > sizes[b] or (sizes[a] == sizes[b] and a < b) end
+  )
+  for i = 1, most do
+    is_kept[order[i]] = true
+  end
+  for i, entry in ipairs(list) do
+    table.insert(is_kept[i] and kept or rest, entry)
+  end
+  return kept, rest
+end
+
+---The pieces of a written sum, and its total.
+---@param terms {text: string, value: number}[]
+---@param noun string
+---@param most? integer that are written in full
+---@return string[]
+---@return number
+function Page:sum(terms, noun, most)
+  local pieces, totals = {}, { 0, 0 }
+  local kept, rest = self:largest(
+    terms,
+    #terms <= (most or 0) and #terms or TERMS,
+    function(term) return term.value end
+  )
+  for part, list in ipairs { kept, rest } do
+    for _, term in ipairs(list) do
+      totals[part] = totals[part] + term.value
+    end
+  end
+  for i, term in ipairs(kept) do
+    pieces[i] = i == 1 and term.text
+      or term.text:find("^%-") and "- " .. term.text:sub(2)
+      or "+ " .. term.text
+  end
+  if rest[1] then
+    pieces[#pieces + 1] = ("+ [%s: %s]"):format(
+      text.count(#rest, "more " .. noun),
+      self:number(totals[2])
+    )
+  end
+  return pieces[1] and pieces or { "0" }, totals[1] + totals[2]
+end
+
+---@param pieces string[]
+---@param ... string
+---@return string[]
+function Page.followed_by(pieces, ...)
+  return table.move({ ... }, 1, select("#", ...), #pieces + 1, pieces)
+end
+
+---Puts brackets round a sum, with any text before and after them.
+---@param pieces string[]
+---@param before? string
+---@param after? string
+---@return string[]
+function Page.bracketed(pieces, before, after)
+  if #pieces == 1 and not before then return pieces end
+  pieces[1] = (before or "") .. "(" .. pieces[1]
+  pieces[#pieces] = pieces[#pieces] .. ")" .. (after or "")
+  return pieces
+end
+
 ---@param digits integer
+---@param is_whole boolean
 ---@param margin integer
 ---@return nn.Page
-return function(digits, margin)
-  return setmetatable({ lines = {}, digits = digits, margin = margin }, Page)
+return function(digits, is_whole, margin)
+  return setmetatable({ lines = {}, digits = digits, is_whole = is_whole, margin = margin }, Page)
 end
