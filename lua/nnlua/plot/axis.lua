@@ -18,11 +18,15 @@ local axis = {}
 
 ---An axis with room for all that it can show of these numbers.
 ---@param tensors nn.Tensor[]
----@param fields table its other fields
+---@param fields table its other fields, and any `limits` that the user has set
 ---@param margin number at each end, as a share of the range
 ---@return nn.Axis
 function axis.around(tensors, fields, margin)
   local low, high = math.huge, -math.huge
+  if fields.limits then
+    if fields.is_log and fields.limits[1] <= 0 then core.fail("a log axis needs limits above 0") end
+    tensors, margin = { core.tensor(fields.limits) }, 0
+  end
   for _, tensor in ipairs(tensors) do
     local lowest, highest = core.bounds(tensor, fields.is_log)
     low, high = math.min(low, lowest), math.max(high, highest)

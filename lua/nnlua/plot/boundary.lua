@@ -11,7 +11,7 @@ local text = require "nnlua.support.text"
 local boundary = {}
 
 local COLUMNS, ROWS, STRENGTHS = 280, 200, 5
-local RULES = { title = check.string, xlabel = check.string, ylabel = check.string }
+local RULES = charts.AXIS_RULES
 
 ---@class nn.Field
 ---@field columns integer

@@ -16,6 +16,7 @@ local charts = {}
 ---@field color integer a number in the palette, which also chooses the marker
 ---@field is_line? boolean
 ---@field is_dashed? boolean
+---@field size? number times the usual, of its markers or its line
 
 ---@class nn.Chart: nn.Description
 ---@field series nn.Series[]
@@ -23,14 +24,40 @@ local charts = {}
 ---@field up nn.Axis
 ---@field field? nn.Field a background
 
-charts.RULES = {
+---@param value any a number, or a date as text
+---@param name string
+---@return any
+local function number_or_date(value, name)
+  if type(value) ~= "string" then return value end
+  return core.parse_date(value, "date")
+    or check.fail(
+      '%s must be a number, or a date such as "2024-03-31", not %s',
+      name,
+      core.describe(value)
+    )
+end
+
+---@type nn.Rule
+local function limits(given, name)
+  local pair = check.list_of(check.finite)(
+    check.list_of(number_or_date)(check.list(given, name, 2), name),
+    name
+  )
+  return pair[1] < pair[2] and pair or check.fail("%s must go from low to high", name)
+end
+
+-- What every figure with two axes takes, and what those of the user's own series add.
+charts.AXIS_RULES = {
   title = check.string,
   xlabel = check.string,
   ylabel = check.string,
-  labels = check.list,
-  log = check.boolean,
-  dates = check.boolean,
+  xlim = limits,
+  ylim = limits,
 }
+charts.RULES = tables.merged(
+  charts.AXIS_RULES,
+  { labels = check.list, log = check.boolean, dates = check.boolean }
+)
 
 ---Takes a last argument off the list if it is a table of options.
 ---@param arguments any[]
@@ -69,27 +96,18 @@ function charts.describe(series, options, margin)
     kind = "chart",
     title = options.title,
     series = series,
-    across = axis.around(
-      xs,
-      { label = options.xlabel, is_whole = is_whole, has_dates = options.dates },
-      margin or has_points and 0.04 or 0
+    across = axis.around(xs, {
+      label = options.xlabel,
+      is_whole = is_whole,
+      has_dates = options.dates,
+      limits = options.xlim,
+    }, margin or has_points and 0.04 or 0),
+    up = axis.around(
+      ys,
+      { label = options.ylabel, is_log = options.log, limits = options.ylim },
+      margin or 0.04
     ),
-    up = axis.around(ys, { label = options.ylabel, is_log = options.log }, margin or 0.04),
   }
-end
-
----Points that a picture of this size can show, and whether to join them.
----@param chart nn.Chart
----@param series nn.Series
----@param width integer
----@param height integer
----@return number[][]
----@return boolean
-function charts.thin(chart, series, width, height)
-  local line = series.is_line
-    and core.thin(series.x, series.y, chart.across, chart.up, width, height, true)
-  if line and line[2] then return line, true end
-  return assert(core.thin(series.x, series.y, chart.across, chart.up, width, height)), false
 end
 
 ---@param values any a list, or a tensor of one row or one column
@@ -104,7 +122,20 @@ local function as_row(values)
   return rows == 1 and tensor or core.slice(tensor, 1, 1, rows)
 end
 
-local SERIES_RULES = { x = as_row, y = as_row, label = check.string }
+local SERIES_RULES = {
+  x = function(given, name)
+    return as_row(
+      type(given) == "table"
+          and type(given[1]) == "string"
+          and check.list_of(number_or_date)(given, name)
+        or given
+    )
+  end,
+  y = as_row,
+  label = check.string,
+  style = check.one_of { "line", "dashed", "points" },
+  size = check.number("from 0.1 to 10", function(size) return size >= 0.1 and size <= 10 end),
+}
 
 ---@param owner string
 ---@param is_line boolean
@@ -128,6 +159,12 @@ local function plot_series(owner, is_line, ...)
       { color = i, is_line = is_line, label = options.labels and options.labels[i] }
     )
     if not each.y then check.fail("series %d has no y", i) end
+    if each.style then
+      each.is_line, each.is_dashed = each.style ~= "points", each.style == "dashed"
+    end
+    if options.dates == nil and type(given.x) == "table" and type(given.x[1]) == "string" then
+      options.dates = true
+    end
     local count, x_count = select(2, each.y:shape()), each.x and select(2, each.x:shape())
     if x_count and x_count ~= count then
       check.fail("series %d has %d values of x, but %d of y", i, x_count, count)

@@ -4,7 +4,7 @@ local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 
 ---@class nn.Description
----@field kind "chart"|"matrix"|"diagram"|"bars"|"gallery"
+---@field kind "chart"|"matrix"|"diagram"|"bars"|"gallery"|"blocks"|"heat"
 ---@field title? string
 
 local methods = {}
@@ -33,22 +33,27 @@ end
 
 Figure.__tostring = methods.text
 
+local SIZE_RULES = { width = check.whole(200, 4000), height = check.whole(200, 4000) }
+
 ---@param figure nn.Description
+---@param given? table
 ---@return string
-function methods.svg(figure)
-  return require("nnlua.plot.svg." .. checked(figure).kind)(figure):text()
+function methods.svg(figure, given)
+  local size = check.options(given, "a figure as SVG", SIZE_RULES)
+  return require("nnlua.plot.svg." .. checked(figure).kind)(figure, size):text(size)
 end
 
 ---@param figure nn.Description
 ---@param path string
-function methods.save(figure, path)
+---@param options? table
+function methods.save(figure, path, options)
   if path ~= "-" and not check.string(path, "the path"):lower():find("%.svg$") then
     check.fail(
       "a figure is saved as SVG, so its path must end in .svg, unlike %s",
       core.describe(path)
     )
   end
-  core.write_file(path, { methods.svg(figure) })
+  core.write_file(path, { methods.svg(figure, options) })
 end
 
 check.strict_methods("figure:", methods)

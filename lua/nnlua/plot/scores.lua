@@ -11,7 +11,7 @@ local text = require "nnlua.support.text"
 local scores = {}
 
 local MOST_SERIES, MOST_BARS = 16, 25
-local RULES = { title = check.string, xlabel = check.string, ylabel = check.string }
+local RULES = charts.AXIS_RULES
 
 ---@param low number
 ---@param high number

@@ -13,11 +13,22 @@ Extent thinning_bounds(const Tensor *tensor, bool is_log) {
     return extent;
 }
 
-// NaN for what lies off the axis. Halves keep the widest ranges from overflowing.
+// A line may leave the picture, and is cut later. Halves keep the widest ranges from overflowing.
 static double place(const Axis *axis, double value) {
-    double share = ((axis->is_log ? log10(value) : value) / 2 - axis->low / 2) /
-                   (axis->high / 2 - axis->low / 2);
-    return share >= 0 && share <= 1 ? share * axis->pixels : NAN;
+    constexpr double FAR = 1e9;
+    double along = axis->is_log ? log10(value) : value;
+    double share = (along / 2 - axis->low / 2) / (axis->high / 2 - axis->low / 2);
+    return isfinite(along) && !isnan(share) ? fmin(fmax(share, -FAR), FAR) * axis->pixels : NAN;
+}
+
+// All that lies off one side counts as one column.
+static int column_of(const Series *series, Point point) {
+    return (int)floor(fmin(fmax(point.x, -1), series->across.pixels + 1));
+}
+
+static bool is_inside(const Series *series, Point point) {
+    return point.x >= 0 && point.x <= series->across.pixels && point.y >= 0 &&
+           point.y <= series->up.pixels;
 }
 
 static Point point_at(const Series *series, size_t i) {
@@ -33,7 +44,8 @@ size_t thinning_line(const Series *series, Point *kept, size_t room) {
         Point first = point_at(series, i++), lowest = first, highest = first, last = first;
         for (; i < total; i++) {
             Point next = point_at(series, i);
-            if (isnan(first.x) ? !isnan(next.x) : isnan(next.x) || (int)next.x != (int)first.x)
+            if (isnan(first.x) != isnan(next.x) ||
+                column_of(series, next) != column_of(series, first))
                 break;
             last = next;
             if (next.y < lowest.y) lowest = next;
@@ -44,7 +56,8 @@ size_t thinning_line(const Series *series, Point *kept, size_t room) {
         const Point rest[] = {first.y < last.y ? lowest : highest,
                               first.y < last.y ? highest : lowest, last};
         for (int j = 0; j < 3 && !isnan(first.x); j++)
-            if (rest[j].y != kept[count - 1].y) kept[count++] = rest[j];
+            if (rest[j].y != kept[count - 1].y || fabs(rest[j].x - kept[count - 1].x) > 1)
+                kept[count++] = rest[j];
     }
     return count;
 }
@@ -53,7 +66,7 @@ size_t thinning_points(const Series *series, Point *kept, size_t room, char *see
     size_t count = 0, width = (size_t)series->across.pixels + 1;
     for (size_t i = 0; i < tensor_count(series->y) && count < room; i++) {
         Point point = point_at(series, i);
-        if (isnan(point.x)) continue;
+        if (!is_inside(series, point)) continue;
         char *pixel = &seen[(size_t)lround(point.y) * width + (size_t)lround(point.x)];
         if (!*pixel) kept[count++] = point;
         *pixel = 1;

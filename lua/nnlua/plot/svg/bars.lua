@@ -19,7 +19,7 @@ return function(bars)
   for row, value in ipairs(bars.values) do
     local left, right, middle =
       x_of(math.min(value, 0)), x_of(math.max(value, 0)), TOP + PITCH * (row - 0.5)
-    local color = value > 0 and palette.POSITIVE or palette.NEGATIVE
+    local color = value > 0 and palette.BLUE or palette.RED
     sheet:write(margin - 8, middle, bars.names[row], { anchor = "end" })
     sheet:add(
       '<rect x="$" y="$" width="$" height="18" fill="#"/>',

@@ -1,20 +1,22 @@
 -- A chart as SVG, with its legend to the right.
 
-local charts = require "nnlua.plot.charts"
 local palette = require "nnlua.plot.palette"
+local series_points = require "nnlua.plot.points"
 local sheets = require "nnlua.plot.svg.sheet"
 local text = require "nnlua.support.text"
 
-local WIDTH, HEIGHT = 560, 400 -- inside the axes
+local USUAL = { width = 560, height = 400 } -- inside the axes
 local LEGEND_PITCH, MOST_MARKERS = 24, 3000
 local number = sheets.number
 
+---@alias nn.Box {width: integer, height: integer}
+
 -- Circle, triangle, square and diamond, each drawn from its centre.
 local MARKERS = {
-  "m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0",
-  "m0-6l5.5 10h-11z",
-  "m-4-4h8v8h-8z",
-  "m0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z",
+  "m<-4.5> 0a<4.5> <4.5> 0 1 0 <9> 0a<4.5> <4.5> 0 1 0 <-9> 0",
+  "m0 <-6>l<5.5> <10>h<-11>z",
+  "m<-4> <-4>h<8>v<8>h<-8>z",
+  "m0 <-5.5>l<5.5> <5.5>l<-5.5> <5.5>l<-5.5> <-5.5>z",
 }
 
 ---@param color integer
@@ -27,8 +29,9 @@ end
 ---Cells of one colour merge into runs, and the runs into one path.
 ---@param sheet nn.Sheet
 ---@param field nn.Field
-local function draw_field(sheet, field)
-  local runs, order, width, height = {}, {}, WIDTH // field.columns, HEIGHT // field.rows
+---@param box nn.Box
+local function draw_field(sheet, field, box)
+  local runs, order = {}, {}
   for row = 0, field.rows - 1 do
     local start, current, current_strength = 0, nil, nil
     for column = 0, field.columns do
@@ -42,34 +45,37 @@ local function draw_field(sheet, field)
           runs[fill], order[#order + 1] = {}, fill
         end
         if fill then
-          table.insert(
-            runs[fill],
-            ("M%d %dh%dv%dH%dz"):format(
-              start * width,
-              row * height,
-              (column - start) * width,
-              height,
-              start * width
-            )
-          )
+          table.insert(runs[fill], ("M%d %dh%dv1H%dz"):format(start, row, column - start, start))
         end
         start, current, current_strength = column, color, strength
       end
     end
   end
+  sheet:add(
+    '<svg width="$" height="$" viewBox="0 0 $ $" preserveAspectRatio="none">',
+    box.width,
+    box.height,
+    field.columns,
+    field.rows
+  )
   for _, fill in ipairs(order) do
     sheet:add('<path d="@" fill="#" shape-rendering="crispEdges"/>', table.concat(runs[fill]), fill)
   end
+  sheet:add("</svg>")
 end
 
 ---@param sheet nn.Sheet
 ---@param series nn.Series
 ---@param points number[][] from the top left
 ---@param is_line? boolean
-local function draw_points(sheet, series, points, is_line)
-  local color, pieces, is_crowded = palette.series(series.color), {}, #points > MOST_MARKERS
+---@param is_crowded? boolean
+local function draw_points(sheet, series, points, is_line, is_crowded)
+  local color, pieces, size = palette.series(series.color), {}, series.size or 1
   local marker = is_crowded and "h0"
-    or MARKERS[(series.color - 1 + (series.color - 1) // 8) % #MARKERS + 1]
+    or MARKERS[(series.color - 1 + (series.color - 1) // 8) % #MARKERS + 1]:gsub(
+      "<(.-)>",
+      function(length) return number(size * tonumber(length)) end
+    )
   for i, point in ipairs(points) do
     local place, before =
       point[1] == point[1] and number(point[1]) .. " " .. number(point[2]), points[i - 1]
@@ -84,7 +90,7 @@ local function draw_points(sheet, series, points, is_line)
       '<path d="@" fill="none" stroke="#" stroke-width="$" stroke-linecap="round" stroke-linejoin="round"@/>',
       table.concat(pieces),
       color,
-      is_line and 2.4 or 3.6,
+      size * (is_line and 2.4 or 3.6),
       dashes
     )
   else
@@ -98,57 +104,71 @@ end
 
 ---@param sheet nn.Sheet
 ---@param chart nn.Chart
----@param series nn.Series
-local function draw_series(sheet, chart, series)
-  local points, is_line = charts.thin(chart, series, WIDTH, HEIGHT)
-  local coarseness = #points > 10 * MOST_MARKERS and 2 or 1 -- a crowd looks the same on half the pixels
-  if coarseness > 1 then
-    points, is_line = charts.thin(chart, series, WIDTH // coarseness, HEIGHT // coarseness)
+---@param box nn.Box
+local function draw_series(sheet, chart, box)
+  local dots, lines, count = {}, {}, 0
+  for place, series in ipairs(chart.series) do
+    local points, is_line = series_points.of(chart, series, box.width, box.height)
+    local coarseness = #points * #chart.series > 10 * MOST_MARKERS and 2 or 1 -- a crowd looks the same on half the pixels
+    if coarseness > 1 then
+      points, is_line = series_points.of(chart, series, box.width // 2, box.height // 2)
+    end
+    for _, point in ipairs(points) do
+      point[1], point[2] = coarseness * point[1], box.height - coarseness * point[2]
+    end
+    dots[place], lines[place] = is_line and {} or points, is_line and points or {}
+    count = count + #dots[place]
   end
-  for _, point in ipairs(points) do
-    point[1], point[2] = coarseness * point[1], HEIGHT - coarseness * point[2]
+  series_points.in_turns(
+    dots,
+    function(place, some) draw_points(sheet, chart.series[place], some, false, count > MOST_MARKERS) end
+  )
+  for place, points in ipairs(lines) do
+    if points[1] then draw_points(sheet, chart.series[place], points, true) end
   end
-  draw_points(sheet, series, points, is_line)
 end
 
 ---@param sheet nn.Sheet
 ---@param chart nn.Chart
 ---@param up_ticks {share: number, text: string}[]
-local function draw_axes(sheet, chart, up_ticks)
-  local ticks, grid, style = chart.across:ticks(8), {}, { size = 13, color = sheets.FAINT_INK }
-  if ticks[1] and #ticks[#ticks].text > 7 then ticks = chart.across:ticks(3) end
+---@param box nn.Box
+local function draw_axes(sheet, chart, up_ticks, box)
+  local ticks, grid, style =
+    chart.across:ticks(box.width // 70), {}, { size = 13, color = sheets.FAINT_INK }
+  if ticks[1] and #ticks[#ticks].text > 7 then ticks = chart.across:ticks(box.width // 160) end
   for _, tick in ipairs(ticks) do
-    grid[#grid + 1] = ("M%s 0V%d"):format(number(tick.share * WIDTH), HEIGHT)
-    sheet:write(tick.share * WIDTH, HEIGHT + 16, tick.text, style)
+    grid[#grid + 1] = ("M%s 0V%d"):format(number(tick.share * box.width), box.height)
+    sheet:write(tick.share * box.width, box.height + 16, tick.text, style)
   end
   style.anchor = "end"
   for _, tick in ipairs(up_ticks) do
-    grid[#grid + 1] = ("M0 %sH%d"):format(number((1 - tick.share) * HEIGHT), WIDTH)
-    sheet:write(-8, (1 - tick.share) * HEIGHT, tick.text, style)
+    grid[#grid + 1] = ("M0 %sH%d"):format(number((1 - tick.share) * box.height), box.width)
+    sheet:write(-8, (1 - tick.share) * box.height, tick.text, style)
   end
   sheet:add('<path d="@" stroke="black" stroke-opacity="0.09"/>', table.concat(grid))
-  sheet:add('<rect width="$" height="$" fill="none" stroke="#"/>', WIDTH, HEIGHT, 0x999999)
+  sheet:add('<rect width="$" height="$" fill="none" stroke="#"/>', box.width, box.height, 0x999999)
   if chart.across.label then
-    sheet:write(WIDTH / 2, HEIGHT + 42, text.shorten(text.plain(chart.across.label), 60))
+    sheet:write(box.width / 2, box.height + 42, text.shorten(text.plain(chart.across.label), 60))
   end
 end
 
 ---Returns the width that it needs, and its height.
 ---@param sheet nn.Sheet
 ---@param chart nn.Chart
+---@param box nn.Box
 ---@return number
 ---@return number
-local function draw_legend(sheet, chart)
+local function draw_legend(sheet, chart, box)
   local y, widest = 12, 0
   local function name(label)
     local words = text.shorten(text.plain(label), 32)
-    sheet:write(WIDTH + 52, y, words, { anchor = "start" })
+    sheet:write(box.width + 52, y, words, { anchor = "start" })
     y, widest = y + LEGEND_PITCH, math.max(widest, 40 + sheets.width_of(words, 14))
   end
   local function swatch(color)
     sheet:add(
       '<rect x="$" y="$" width="28" height="18" fill="#"/>',
-      WIDTH + 16,
+      box.width + 16,
       y - 9,
       field_color(color, 1)
     )
@@ -159,7 +179,8 @@ local function draw_legend(sheet, chart)
       draw_points(
         sheet,
         series,
-        series.is_line and { { WIDTH + 16, y }, { WIDTH + 44, y } } or { { WIDTH + 30, y } },
+        series.is_line and { { box.width + 16, y }, { box.width + 44, y } }
+          or { { box.width + 30, y } },
         series.is_line
       )
       name(series.label)
@@ -173,29 +194,32 @@ local function draw_legend(sheet, chart)
 end
 
 ---@param chart nn.Chart
+---@param size {width: integer?, height: integer?} of the whole figure
 ---@return nn.Sheet
-return function(chart)
-  local ticks, left, top = chart.up:ticks(8), 0, chart.title and 52 or 20
+return function(chart, size)
+  local left, top, below = 0, chart.title and 52 or 20, chart.across.label and 62 or 38
+  local box = { height = size.height and size.height - top - below or USUAL.height }
+  local ticks, up_label = chart.up:ticks(box.height // 50), chart.up:caption()
   for _, tick in ipairs(ticks) do
     left = math.max(left, sheets.width_of(tick.text, 13))
   end
-  local up_label = chart.up:caption()
-  left = left + (up_label and 48 or 24)
+  left = math.ceil(left) + (up_label and 48 or 24)
+  local legend_width, legend_height = draw_legend(sheets.new(0, 0), chart, USUAL)
+  local right = math.max(math.ceil(legend_width) + 24, left)
+  box.width = size.width and math.max(size.width - left - right, 80) or USUAL.width
 
-  local sheet = sheets.new(left + WIDTH + left, 0)
+  local sheet =
+    sheets.new(left + box.width + left, top + math.max(box.height + below, legend_height))
   sheet:title(chart.title)
   if up_label then
-    sheet:write(20, top + HEIGHT / 2, text.shorten(text.plain(up_label), 44), { turn = -90 })
+    sheet:write(20, top + box.height / 2, text.shorten(text.plain(up_label), 44), { turn = -90 })
   end
   sheet:add('<g transform="translate($ $)">', left, top)
-  if chart.field then draw_field(sheet, chart.field) end
-  draw_axes(sheet, chart, ticks)
-  for _, series in ipairs(chart.series) do
-    draw_series(sheet, chart, series)
-  end
-  local legend_width, legend_height = draw_legend(sheet, chart)
+  if chart.field then draw_field(sheet, chart.field, box) end
+  draw_axes(sheet, chart, ticks, box)
+  draw_series(sheet, chart, box)
+  draw_legend(sheet, chart, box)
   sheet:add("</g>")
-  sheet.width = left + WIDTH + math.max(legend_width + 24, left)
-  sheet.height = top + math.max(HEIGHT + (chart.across.label and 62 or 38), legend_height)
+  sheet.width = left + box.width + right
   return sheet
 end

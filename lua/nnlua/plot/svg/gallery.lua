@@ -1,14 +1,9 @@
 -- A grid of pictures as SVG, each a PNG file within it.
 
-local core = require "nnlua.core"
 local sheets = require "nnlua.plot.svg.sheet"
 local text = require "nnlua.support.text"
 
 local MARGIN, GAP, LONGER_SIDE, MOST_COLUMNS = 16, 10, 112, 8
-
----@param byte string
----@return string
-local function escaped(byte) return ("%%%02X"):format(byte:byte()) end
 
 ---@param gallery nn.Gallery
 ---@return nn.Sheet
@@ -26,14 +21,10 @@ return function(gallery)
   for place, picture in ipairs(pictures) do
     local middle = sheet.width / 2 + ((place - 1) % columns - (columns - 1) / 2) * across
     local y = top + (place - 1) // columns * down
-    local png = core.encode_png(picture.bytes, gallery.height, gallery.width, gallery.channels)
-    sheet:add(
-      '<image x="$" y="$" width="$" height="$" image-rendering="optimizeSpeed" style="image-rendering:pixelated" href="data:image/png,@"/>',
-      middle - width / 2,
-      y,
-      width,
-      height,
-      (png:gsub("[^0-9A-Za-z]", escaped))
+    sheet:picture(
+      { middle - width / 2, y, width, height },
+      picture.bytes,
+      { gallery.height, gallery.width, gallery.channels }
     )
     if picture.label then
       sheet:write(

@@ -44,7 +44,7 @@ return function(matrix)
     for j, predicted in ipairs(classes) do
       local count = matrix.count(actual, predicted)
       local strength = math.sqrt(count / math.max(matrix.totals[actual], 1)) -- so that rare mistakes still show
-      local fill = palette.tint(i == j and palette.POSITIVE or palette.NEGATIVE, 0xf7f7f7, strength)
+      local fill = palette.tint(i == j and palette.BLUE or palette.RED, 0xf7f7f7, strength)
       sheet:add(
         '<rect x="$" y="$" width="$" height="$" fill="#" stroke="white" stroke-width="2"/>',
         left + (j - 1) * cell,

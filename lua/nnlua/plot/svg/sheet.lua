@@ -1,5 +1,7 @@
 -- A standalone SVG file in the making.
 
+local core = require "nnlua.core"
+local palette = require "nnlua.plot.palette"
 local text = require "nnlua.support.text"
 
 local ESCAPES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
@@ -80,15 +82,70 @@ function Sheet:title(words)
   end
 end
 
+---A picture from its pixels' bytes, as a PNG file within this one.
+---@param box number[] x, y, width and height
+---@param bytes string
+---@param shape integer[] height, width and channels
+---@param is_smooth? boolean
+function Sheet:picture(box, bytes, shape, is_smooth)
+  local png = core.encode_png(bytes, shape[1], shape[2], shape[3])
+  self:add(
+    '<image x="$" y="$" width="$" height="$" preserveAspectRatio="none"@ href="data:image/png,@"/>',
+    box[1],
+    box[2],
+    box[3],
+    box[4],
+    is_smooth and "" or ' image-rendering="optimizeSpeed" style="image-rendering:pixelated"',
+    (png:gsub("[^0-9A-Za-z]", function(byte) return ("%%%02X"):format(byte:byte()) end))
+  )
+end
+
+---@param box number[]
+---@param values number[] from -1 to 1, row by row
+---@param columns integer
+---@param high? integer the colour of 1
+---@param is_smooth? boolean
+function Sheet:heat(box, values, columns, high, is_smooth)
+  -- Some viewers blur whatever they enlarge, so a crisp cell is many pixels.
+  local lines, copies =
+    {},
+    is_smooth and 1 or math.max(
+      math.floor(math.min(box[3] / columns, box[4] * columns / #values)),
+      1
+    )
+  for first = 1, #values, columns do
+    local pixels = {}
+    for i = 1, columns do
+      local value = values[first + i - 1]
+      pixels[i] = (">I3")
+        :pack(palette.heat(value - value == 0 and math.floor(value * 24 + 0.5) / 24 or 0, high))
+        :rep(copies)
+    end
+    lines[#lines + 1] = table.concat(pixels):rep(copies)
+  end
+  self:picture(box, table.concat(lines), { #lines * copies, columns * copies, 3 }, is_smooth)
+  self:add(
+    '<rect x="$" y="$" width="$" height="$" fill="none" stroke="#"/>',
+    box[1],
+    box[2],
+    box[3],
+    box[4],
+    sheet.FAINT_INK
+  )
+end
+
+---@param size {width: integer?, height: integer?} to which it is scaled
 ---@return string
-function Sheet:text()
-  local width, height = sheet.number(self.width), sheet.number(self.height)
+function Sheet:text(size)
+  local scale = size.width and size.width / self.width
+    or size.height and size.height / self.height
+    or 1
   return table.concat({
     ('<svg xmlns="http://www.w3.org/2000/svg" width="%s" height="%s" viewBox="0 0 %s %s" font-family="Helvetica, Arial, sans-serif">'):format(
-      width,
-      height,
-      width,
-      height
+      sheet.number(scale * self.width),
+      sheet.number(size.height or scale * self.height),
+      sheet.number(self.width),
+      sheet.number(self.height)
     ),
     '<rect width="100%" height="100%" fill="white"/>',
     table.concat(self.elements, "\n"),

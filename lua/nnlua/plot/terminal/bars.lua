@@ -26,7 +26,7 @@ return function(bars, width)
       left,
       row + 1,
       ("█"):rep(right - left),
-      value > 0 and palette.POSITIVE or palette.NEGATIVE
+      value > 0 and palette.BLUE or palette.RED
     )
     screen:write(right + 1, row + 1, text.number(value, 3))
   end

@@ -1,8 +1,8 @@
 -- A chart in the terminal. Markers and shades tell things apart where there is no colour.
 
-local charts = require "nnlua.plot.charts"
 local new_screen = require "nnlua.plot.terminal.screen"
 local palette = require "nnlua.plot.palette"
+local series_points = require "nnlua.plot.points"
 local text = require "nnlua.support.text"
 
 local MARKERS = { "●", "▲", "■", "◆", "✕", "▼", "★", "+" }
@@ -55,7 +55,7 @@ end
 ---@return number[][] points in the screen's dots
 ---@return boolean is_line
 local function dots_of(chart, series, area)
-  local points, is_line = charts.thin(chart, series, 2 * area.width - 1, 4 * area.height - 1)
+  local points, is_line = series_points.of(chart, series, 2 * area.width - 1, 4 * area.height - 1)
   for _, point in ipairs(points) do
     point[1], point[2] =
       2 * (area.left - 1) + point[1] + 0.5, 4 * (area.top + area.height - 1) - point[2] - 0.5
@@ -81,15 +81,15 @@ end
 ---@param chart nn.Chart
 ---@param number integer
 ---@param area nn.Area
+---@return number[][]? the points that need markers, which are left to the caller
 local function draw_series(screen, chart, number, area)
   local series, count = chart.series[number], 0
   local color, points, is_line = palette.series(series.color), dots_of(chart, series, area)
   local is_alone = #chart.series == 1 and not chart.field
+  if not points[1] or (not is_line and (not is_alone or #points < 100)) then return points end
   for i, point in ipairs(points) do
     local before = is_line and points[i - 1] or point
-    if not is_line and (not is_alone or #points < 100) then
-      mark(screen, series, point)
-    elseif point[1] == point[1] then
+    if point[1] == point[1] then
       count = screen:line(
         before[1] == before[1] and before or point,
         point,
@@ -196,9 +196,15 @@ return function(chart, width, height)
     )
   end
   if chart.field then draw_field(screen, chart.field, area) end
+  local marked = {}
   for number in ipairs(chart.series) do
-    draw_series(screen, chart, number, area)
+    marked[number] = draw_series(screen, chart, number, area) or {}
   end
+  series_points.in_turns(marked, function(number, some)
+    for _, point in ipairs(some) do
+      mark(screen, chart.series[number], point)
+    end
+  end)
   draw_axes(screen, chart, area, ticks)
   draw_legend(screen, chart, math.min(area.left, 8), top + rows + below)
   return screen

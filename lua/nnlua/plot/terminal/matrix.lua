@@ -34,7 +34,7 @@ return function(matrix, width)
         after - narrowest + 1,
         3 + i,
         SHADES[math.ceil(share * 4 - 0.2)] or " ",
-        i == j and palette.POSITIVE or palette.NEGATIVE
+        i == j and palette.BLUE or palette.RED
       )
     end
   end

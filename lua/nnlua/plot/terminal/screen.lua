@@ -72,7 +72,7 @@ function Screen:dot(x, y, color)
   local cell = self:cell(x // 2 + 1, y // 4 + 1)
   if cell.glyph then return end
   cell.dots, cell.color =
-    (cell.dots or 0) | DOT_BITS[x % 2][y % 4], color == palette.POSITIVE and BRIGHTER_BLUE or color
+    (cell.dots or 0) | DOT_BITS[x % 2][y % 4], color == palette.BLUE and BRIGHTER_BLUE or color
 end
 
 ---Sets every `spacing`-th dot of a line. `count` carries the rhythm from one line to the next.
