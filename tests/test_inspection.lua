@@ -150,6 +150,11 @@ local function evaluate(step)
     ln = math.log,
     exp = math.exp,
     abs = math.abs,
+    sqrt = math.sqrt,
+    sin = math.sin,
+    cos = math.cos,
+    max = math.max,
+    min = math.min,
     sign = function(z) return z > 0 and 1 or -1 end,
     clamp = function(z, low, high) return math.min(math.max(z, low), high) end,
   }
@@ -160,6 +165,7 @@ local function evaluate(step)
     end
   end
   local code = step
+    :gsub(" %[and .-%]", "")
     :gsub("×", "*")
     :gsub("²", "^2")
     :gsub("'", "_slope")
@@ -206,6 +212,98 @@ function TestExplain.test_every_written_equation_is_true()
       end
     end
     lu.assertTrue(checked > 15)
+  end
+end
+
+function TestExplain.test_the_update_is_a_step_of_sgd()
+  local net, names = example_b(), { { "a", "b" }, [4] = "h", Output = "out" }
+  local text = net:explain({ 1, 1 }, { 0 }, { lr = 0.1, names = names, digits = 6 })
+  net:set_optimizer(nn.sgd { lr = 0.1 }):step({ 1, 1 }, { 0 })
+  lu.assertStrMatches(
+    text,
+    (".*h +weight from a +%%= 0.8 %%- 0.1×0.145479 = %.6g\n.*")
+      :format(net:weight(1, 4))
+      :gsub("%%=", "=")
+  )
+  lu.assertStrContains(text, ("from 1.52081 to %.6g."):format(net:loss({ 1, 1 }, { 0 })))
+  lu.assertStrContains(text, "  out      sum ")
+  expect.error(function() net:explain({ 1, 1 }, { names = { Ouput = "y" } }) end, '"Output"')
+  expect.error(function() net:explain({ 1, 1 }, { lr = 1 }) end, "without a target")
+end
+
+-- Gives how many equations it has checked.
+local function check_working(text)
+  local checked = 0
+  lu.assertTrue(widest(text) <= 80, text)
+  for expression, result in
+    text:gsub("\n      +([-+=×/[(%d])", " %1"):gmatch("\n    [^=\n]+ = ([^=\n]+) = (%S+)%f[\n\0]")
+  do
+    if
+      not expression:find("table")
+      and not expression:find("%f[%a][el][eqr][suf]")
+      and not expression:find("floor")
+      and not expression:find("select")
+    then
+      expect.near(evaluate(expression), tonumber(result), 1e-6, expression)
+      checked = checked + 1
+    end
+  end
+  return checked
+end
+
+function TestExplain.test_windows_norms_gates_and_attention_add_up()
+  nn.seed(1)
+  for phrase, spec in pairs {
+    ["window, channel"] = {
+      { 5, 6, 2 },
+      nn.conv(3, 3, { stride = 2, dilation = { 1, 2 } }),
+      nn.max_pool(2),
+    },
+    ["depthwise_conv"] = {
+      { 7, 2 },
+      nn.conv(2, 3, { groups = 2, padding = "causal" }),
+      nn.mean_pool(2),
+    },
+    ["conv_transpose"] = { { 3, 3, 2 }, nn.conv_transpose(3, 3, { stride = 2 }), nn.max_pool() },
+    ["variance"] = { { 4, 3 }, nn.batch_norm(), nn.layer_norm() },
+    ["reset gate"] = { { 4, 3 }, nn.gru(3, { bidirectional = true }), nn.rnn(2) },
+    ["forget gate"] = { { 6, 3 }, nn.lstm(12, { bidirectional = true }), nn.last() },
+    ["weight of step"] = { { 6, 4 }, nn.transformer(2), nn.attention(1, { causal = false }) },
+    ["y = a×b"] = {
+      3,
+      function(z) return (z + 1) * z:sin() end,
+      2,
+      loss = function(p, y) return (p * y):sum() end,
+    },
+  } do
+    spec.dtype = "float64"
+    local net = nn.network(spec):mutate { sigma = 0.5 }
+    local x = nn.randn(1, require("nnlua.core").state(net).inputs)
+    for _, full in ipairs { false, true } do
+      local text = net:explain(x, net:forward(x) + 1, { digits = 12, full = full })
+      lu.assertStrContains(text, phrase)
+      lu.assertTrue(check_working(text) >= 2, text)
+    end
+  end
+end
+
+function TestExplain.test_random_programs_add_up()
+  local checked = 0
+  for seed = 1, 150 do
+    local net, examples = require "support.programs"(seed)
+    local x, y = examples(1)
+    checked = checked + check_working(net:explain(x, y, { digits = 14 }))
+  end
+  lu.assertTrue(checked > 500, checked)
+end
+
+function TestNodes.test_the_trace_names_layers_inside_others()
+  local net =
+    nn.network { 2, nn.residual { nn.dense(2, "tanh", { name = "inner" }), name = "block" }, 1 }
+  for _, each in ipairs { net, nn.undump(net:dump()) } do
+    local trace = each:trace({ 1, 2 }, 0)
+    expect.near(nn.tensor(trace.inner.outputs) + nn.tensor { 1, 2 }, trace.block.outputs, 1e-6)
+    lu.assertStrMatches(tostring(trace), "block:\nlevel 1.*\ninner:\n.*")
   end
 end
 

@@ -28,6 +28,26 @@ local function gallery()
     nn.plot.network(net, { 1, 0 }, { heat = data }),
     nn.plot.network(net:tograph():connect(1, 7), { heat = true }),
     nn.plot.network(nn.network { 784, 300, 9, 9, 9, 9, 9, 9, 9, 10 }, nn.rand(1, 784)),
+    nn.plot.network(net, { 1, 0 }, { target = ODD, names = { [1] = ODD } }),
+    nn.plot.network(
+      nn.network { { 4, 4, 1 }, nn.conv(2, 3, { name = ODD }), nn.mean_pool(), 2 },
+      nn.rand(1, 16),
+      { target = { 0, 1 } }
+    ),
+    nn.plot.network(
+      nn.network { 1, table.unpack(nn.zeros(1, 40):map(function() return 2 end):totable()[1]) },
+      { blocks = true }
+    ),
+    nn.plot.features(nn.network { { 9, 30, 1 }, nn.conv(70, 3, { name = ODD }) }, nn.rand(1, 270)),
+    nn.plot.features(nn.network { { 300, 2 }, nn.gru(3) }, nn.rand(1, 600)),
+    nn.plot.attention(
+      nn.network { { 2, 2 }, nn.attention(2) },
+      nn.rand(1, 4),
+      { labels = { ODD, 2 } }
+    ),
+    nn.plot.attention(nn.network { { 200, 2 }, nn.attention(1) }, nn.rand(1, 400)),
+    nn.plot.line({ 1, 2 }, { ylim = { 5, 6 } }),
+    nn.plot.line({ -1e308, 1e308, 0 }, { ylim = { 0, 1e-300 }, xlim = { 1.5, 9 } }),
     nn.plot.line { 5 },
     nn.plot.line { 3, 3, 3 },
     nn.plot.line { 0 / 0, math.huge },
@@ -97,6 +117,83 @@ function TestPlot.test_the_worked_example_shows_its_numbers()
     lu.assertStrContains(figure:svg(), ">" .. words .. "<")
     lu.assertStrContains(figure:text { width = 80, height = 22 }, words)
   end
+end
+
+-- The figures are those of worked example B, by hand.
+function TestPlot.test_the_backward_pass_shows_each_delta_and_gradient()
+  local net = nn.network({ 2, 3, 1, activation = "sigmoid", bias = false })
+    :set_parameters { 0.8, 0.4, 0.3, 0.2, 0.9, 0.5, 0.3, 0.5, 0.9 }
+  local svg = nn.plot.network(net, { 1, 1 }, { target = 0 }):svg()
+  for _, words in ipairs {
+    "δ 2.47",
+    "δ 0.145",
+    "δ 0.208",
+    "δ 0.475",
+    "1.8",
+    "1.94",
+    "1.7",
+    "0.475",
+    "w 0.9",
+  } do
+    lu.assertStrContains(svg, ">" .. words .. "<")
+  end
+  expect.error(function() nn.plot.network(net, { target = 0 }) end, "needs a row")
+end
+
+function TestPlot.test_nodes_go_by_their_class_and_scaling_is_marked()
+  local data = nn.data.csv("examples/data/iris.csv", { target = "species" })
+  local svg = nn.plot.network(nn.network_for(data, { 2 })):svg()
+  for _, words in ipairs { "virginica", "petal_width", "inputs*" } do
+    lu.assertStrContains(svg, ">" .. words .. "<")
+  end
+end
+
+function TestPlot.test_a_tile_has_the_boundarys_colours()
+  local palette = require "nnlua.plot.palette"
+  local net = nn.network({ 2, 1, output = "sigmoid" }):set_parameters { 50, 0, 0 }
+  local tile = nn.plot.network(net, { heat = true }).columns[2].units[1].heat
+  for class, value in ipairs { tile[1], tile[#tile] } do -- the left is the first class
+    lu.assertEquals(palette.heat(value), palette.tint(palette.series(class), palette.WHITE, 0.9))
+  end
+  local seen = {}
+  for class = 1, 16 do
+    lu.assertNil(seen[palette.series(class)])
+    seen[palette.series(class)] = true
+  end
+end
+
+function TestPlot.test_no_series_paints_over_another()
+  local x, y = nn.rand(1, 2000), nn.rand(1, 2000)
+  local drawn = nn.plot
+    .scatter({ x = x, y = y }, { x = y, y = x })
+    :text { width = 40, height = 12, color = false }
+  local first, second = select(2, drawn:gsub("●", "")), select(2, drawn:gsub("▲", ""))
+  lu.assertAlmostEquals(first / (first + second), 0.5, 0.15)
+end
+
+function TestPlot.test_a_line_is_cut_at_the_limits()
+  local svg = nn.plot.line({ 0, 4, 8 }, { 0, 4, 0 }, { xlim = { 1, 9 }, ylim = { 0, 2 } }):svg()
+  lu.assertStrContains(svg, 'd="M0 200h0L70 0M350 0h0L490 400"')
+  lu.assertStrContains(
+    nn.plot.line({ 1, 2 }):svg { width = 900, height = 250 },
+    'width="900" height="250" viewBox="0 0 900 250"'
+  )
+  lu.assertStrContains(tostring(nn.plot.line({ "2024-01-05", "2024-09-09" }, { 1, 2 })), "2024-04")
+  expect.error(function() nn.plot.line({ 1 }, { xlim = { 2, 1 } }) end, "low to high")
+  expect.error(function() nn.plot.line({ "1/2/2024" }, { 1 }) end, "2024-03-31")
+end
+
+function TestPlot.test_feature_maps_and_attention_are_the_networks_own()
+  local net, x = nn.network { { 2, 3, 1 }, nn.conv(2, 1, "linear") }, { 1, 2, 3, 4, 5, 6 }
+  local figure = nn.plot.features(net:set_weights(1, { { 1, -2 } }, { 0, 0 }), x)
+  expect.near(figure.panels[2].values, nn.tensor(x) * -2 / figure.high, 1e-6)
+  -- With the identity as its values and as its last product, attention gives out its weights.
+  net = nn.network { { 3, 3 }, nn.attention(1, { bias = false }), dtype = "float64" }
+  local eye = nn.tensor { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } }
+  net:set_weights(1, nn.concat { nn.randn(3, 6), eye }, eye)
+  x = expect.flatten(eye)
+  expect.near(nn.plot.attention(net, x).panels[1].values, net:forward(x), 1e-12)
+  expect.error(function() nn.plot.attention(nn.network { 2, 1 }, { 1, 2 }) end, "no attention")
 end
 
 function TestPlot.test_a_loss_that_spans_decades_gets_a_log_axis()

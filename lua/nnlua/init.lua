@@ -63,6 +63,7 @@ provide("plot.confusion", "confusion")
 provide("plot.scores", "roc predictions importance")
 provide("plot.images", "images")
 provide("plot.network", "network")
+provide("plot.inside", "features attention")
 check.guard(nn.plot, "nn.plot")
 
 provide = provider(nn, "nn.")

@@ -66,7 +66,8 @@ local FIT = {
   checkpoint = "c",
   progress = false,
 }
-local CHART = { title = "t", xlabel = "x", labels = { "a" }, log = true }
+local CHART =
+  { title = "t", xlabel = "x", labels = { "a" }, log = true, xlim = { 1, 2 }, ylim = { 1, 2 } }
 
 local VALUE = function() end -- stands for the value of a function that is a layer
 
@@ -142,7 +143,10 @@ local GOOD = {
   idx = function() return "model", "model" end,
   ["nn.plot.loss"] = function() return history(), history(), CHART end,
   ["nn.plot.activation"] = function() return "relu", "tanh", CHART end,
-  ["nn.plot.network"] = function() return fresh_network(), X[1], { heat = true } end,
+  ["nn.plot.network"] = function() return fresh_network(), X[1], ({ { heat = true, names = { { "a" }, [4] = "b" } }, { target = 1 }, { blocks = true, target = 1 } })[math.random(3)] end,
+  features = function() return nn.network { { 1, 2, 1 }, nn.conv(2, 1) }, X[1], { layer = 1, title = "t" } end,
+  ["nn.plot.attention"] = function() return nn.network { { 2, 1 }, nn.attention(1) }, X[1], { layer = 1, labels = { "a", "b" } } end,
+  svg = function() return nn.plot.line({ y = Y, style = "points", size = 2 }, { xlim = { 2, 3 } }), { width = 200, height = 200 } end,
   boundary = function() return fresh_network(), X, Y, { title = "t" } end,
   confusion = function() return report(), { title = "t" } end,
   matmul = function() return nn.rand(2, 2), nn.rand(2, 2) end,
@@ -150,7 +154,7 @@ local GOOD = {
   fit = function() return fresh_network(), X, Y, FIT end,
   forward = function() return fresh_network(), X, { {}, {} } end,
   predict = function() return fresh_network(), { { x = 1, y = 2 } } end,
-  explain = function() return fresh_network(), X[1], 1, { digits = 2 } end,
+  explain = function() return fresh_network(), X[1], 1, ({ { digits = 2, lr = 1, names = { V1 = "a" } }, { layer = 1, full = true } })[math.random(2)] end,
   nodes = function() return fresh_network(), X[1] end,
   weights = function() return fresh_network(), 1 end,
   set_weights = function() return fresh_network(), 1, { X[1], X[2] }, X[1] end,

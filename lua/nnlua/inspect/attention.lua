@@ -2,7 +2,7 @@
 -- queries and keys.
 
 local core = require "nnlua.core"
-local softmax = require("nnlua.model.catalog").rows.activation.softmax.call
+local softmax = assert(require("nnlua.model.catalog").rows.activation.softmax.call)
 
 ---@class nn.AttentionHead
 ---@field width integer

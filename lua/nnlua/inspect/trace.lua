@@ -79,7 +79,7 @@ function trace.run(net, x, y)
     if layer.name and layer.name ~= "loss" then levels[layer.name] = levels[number] end
   end
   for place = 2 * #levels + 2, #wanted do
-    local name, inner = state.program.operations[wanted[place]].name, found[place]
+    local name, inner = assert(state.program.operations[wanted[place]].name), found[place]
     levels[name] = levels[name]
       or { sums = inner.value, outputs = inner.value, deltas = inner.delta }
   end

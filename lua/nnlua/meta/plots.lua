@@ -15,10 +15,12 @@ nn.plot = {}
 
 ---@class nn.ChartOptions
 ---@field title? string above the figure
----@field xlabel? string
----@field ylabel? string
+---@field xlabel? string under the x axis
+---@field ylabel? string beside the y axis
+---@field xlim? number[]|string[] `{low, high}`, the ends of the x axis; by default it fits the data
+---@field ylim? number[] likewise
 ---@field labels? string[] for the legend, one for each run or series
----@field dates? boolean whether x is days since 1970, as a column of dates and `forecast` give them
+---@field dates? boolean whether x is days since 1970, as a column of dates and `forecast` give them; true if x is text such as `"2024-03-31"`
 ---@field log? boolean a logarithmic y axis; losses get one when they span a factor of 30
 
 ---Loss curves, with validation dashed. Several runs go one after another, or in a table by name.
@@ -66,12 +68,18 @@ function nn.plot.boundary(network, data, ...) end
 
 ---@class nn.DiagramOptions
 ---@field title? string above the figure
+---@field target? nn.Targets of that row, for the backward pass
+---@field names? table your own names for nodes, as for `explain`
+---@field blocks? boolean draws even a dense network as blocks
 ---@field heat? boolean|nn.Dataset with two inputs, shows what each node responds to: over a data set's range, or for `true` over -1..1 (two standard deviations, if the network scales)
 
----The network itself. Connections are coloured by sign and as thick as their weight. Given a row, it
----shows the values that flow through. Large layers are abridged.
+---The network itself. A graph or a chain of dense layers is drawn as nodes, with connections coloured by
+---sign and as thick as their weight. Given a row, it shows the values that flow through, and with a target
+---backpropagation: each node's delta, and each connection's gradient (written out for up to 26). Any other network is drawn as
+---blocks with their shapes. Large ones are abridged.
 ---```lua
----print(nn.plot.network(nn.network{2, 3, 1, bias = false}, {1, 1}))
+---print(nn.plot.network(nn.network{2, 3, 1, bias = false}, {1, 1}, {target = 0}))
+---print(nn.plot.network(nn.network{{8, 8, 1}, nn.conv(4, 3), nn.max_pool(2), nn.flatten(), 10}))
 ---```
 ---@param network nn.Network
 ---@param x? nn.Rows
@@ -79,19 +87,47 @@ function nn.plot.boundary(network, data, ...) end
 ---@return nn.Figure
 function nn.plot.network(network, x, options) end
 
+---@class nn.InsideOptions
+---@field title? string above the figure
+---@field layer? integer|string by its number or name; by default the first that has such a thing
+
+---A layer's feature maps for one row, or for a picture's path: a panel for each of its first 64 channels.
+---A sequence has one panel of all its channels.
+---```lua
+---print(nn.plot.features(nn.network{{6, 6, 1}, nn.conv(4, 3), nn.mean_pool()}, nn.rand(1, 36), {layer = 1}))
+---```
+---@param network nn.Network
+---@param x nn.Rows|string
+---@param options? nn.InsideOptions
+---@return nn.Figure
+function nn.plot.features(network, x, options) end
+
+---Where each step of one row, or of some text, looks: the attention weights of each head of a layer.
+---```lua
+---local net = nn.network{nn.tokens(8, 5), nn.embedding(8), nn.transformer(2)}
+---print(nn.plot.attention(net, {1, 4, 2}, {labels = {"the", "cat", "sat"}}))
+---```
+---@param network nn.Network
+---@param x nn.Rows|string
+---@param options? table as for `features`, and `labels`, a name for each step
+---@return nn.Figure
+function nn.plot.attention(network, x, options) end
+
 ---The confusion matrix of a report from `evaluate`.
 ---```lua
 ---local data = nn.data.blobs(90)
 ---print(nn.plot.confusion(nn.network_for(data):evaluate(data)))
 ---```
 ---@param report nn.Report
----@param options? table
+---@param options? table `title`
 ---@return nn.Figure
 function nn.plot.confusion(report, options) end
 
 ---Lines: of `y`, of `x, y`, or of several series, each `{x =, y =, label =}`. Values are lists or tensors.
+---A series may also have a `style`, which is `"line"`, `"dashed"` or `"points"`, and a `size`, as times the usual.
 ---```lua
 ---print(nn.plot.line({1, 2, 3}, {2, 4, 3}, {title = "Three points"}))
+---print(nn.plot.line({x = {1, 2, 3}, y = {2, 4, 5}, style = "points"}, {x = {0, 4}, y = {1, 7}}, {ylim = {0, 6}}))
 ---```
 ---@param ... any the series, and options as for `loss`
 ---@return nn.Figure
@@ -105,19 +141,25 @@ function nn.plot.line(...) end
 ---@return nn.Figure
 function nn.plot.scatter(...) end
 
+---@class nn.SvgOptions
+---@field width? integer of the whole figure in pixels, from 200 to 4,000. A chart is laid out for it, and the others are scaled
+---@field height? integer likewise
+
 ---Writes the figure as SVG.
 ---```lua
----nn.plot.activation("tanh"):save("tanh.svg")
+---nn.plot.activation("tanh"):save("tanh.svg", {width = 900, height = 300})
 ---```
 ---@param path string
-function figure:save(path) end
+---@param options? nn.SvgOptions
+function figure:save(path, options) end
 
 ---That SVG as a string.
 ---```lua
 ---print(#nn.plot.activation("tanh"):svg())
 ---```
+---@param options? table as for `save`
 ---@return string
-function figure:svg() end
+function figure:svg(options) end
 
 ---@class nn.TextOptions
 ---@field width? integer in columns; the terminal's by default
@@ -141,7 +183,7 @@ function figure:text(options) end
 ---@param network nn.Network
 ---@param x nn.Rows|nn.Dataset
 ---@param y? any
----@param options? table `title`, `xlabel` and `ylabel`
+---@param options? table `title`, `xlabel`, `ylabel`, `xlim` and `ylim`
 ---@return nn.Figure
 function nn.plot.roc(network, x, y, options) end
 

@@ -4,20 +4,24 @@ local axis = require "nnlua.plot.axis"
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local new_figure = require("nnlua.plot.figure").new
+local palette = require "nnlua.plot.palette"
 local structure = require "nnlua.inspect.structure"
 local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 local trace = require "nnlua.inspect.trace"
 
-local diagram = { HEAT_SIDE = 12 }
+local diagram = { HEAT_SIDE = 36 }
 
-local MOST_UNITS, MOST_LEVELS, MOST_LABELLED = 9, 7, 14
+local MOST_UNITS, MOST_LEVELS = 9, 7
+local MOST_WEIGHTS, MOST_GRADIENTS = 14, 26 -- that are written on their links
 
 ---@class nn.DrawnNode
 ---@field label string
 ---@field is_bias boolean
 ---@field sum? number
 ---@field value? number
+---@field delta? number
+---@field color? integer of its highest response, if it stands for a class
 ---@field heat? number[] its response over the plane, row by row from the top, within -1..1
 
 ---@class nn.DrawnColumn
@@ -26,12 +30,22 @@ local MOST_UNITS, MOST_LEVELS, MOST_LABELLED = 9, 7, 14
 ---@field units nn.DrawnNode[] the first few and the last few
 ---@field count integer of all its units
 
+---@class nn.DrawnLink
+---@field from nn.DrawnNode
+---@field to nn.DrawnNode
+---@field weight number
+---@field gradient? number
+---@field drawn number the gradient if there is one, and else the weight
+---@field strength number its size, as a share of the largest
+
 ---@class nn.Diagram: nn.Description
 ---@field columns nn.DrawnColumn[]
----@field links {from: nn.DrawnNode, to: nn.DrawnNode, weight: number, strength: number}[]
+---@field links nn.DrawnLink[]
 ---@field labels_links boolean
 ---@field has_values boolean
+---@field has_deltas boolean
 ---@field has_heat boolean
+---@field is_scaled boolean
 
 ---A column's nodes from top to bottom. A number stands for so many that are left out.
 ---@param column nn.DrawnColumn
@@ -95,7 +109,7 @@ end
 
 ---@param net nn.Network
 ---@param region true|nn.Dataset
----@return fun(node: nn.StructureNode): number[]?
+---@return fun(node: nn.StructureNode): number[]?, integer?
 local function heat_maps(net, region)
   local state, side = core.state(net), diagram.HEAT_SIDE
   if
@@ -122,15 +136,12 @@ local function heat_maps(net, region)
     if node.role == "bias" then return nil end
     local values =
       core.project(node.level == 0 and inputs or levels[node.level].outputs, { { node.place } })
-    local is_probability = node.activation
-      and (node.activation.name == "sigmoid" or node.activation.name == "softmax")
-    values = is_probability and values - 0.5 or values
-    return core.column_list(
-      values / math.max(select(2, core.bounds(values:abs())), 1e-300),
-      { { 1 } },
-      1,
-      side * side
-    )
+    local is_probability = node.activation and node.activation.name == "sigmoid"
+    local is_class = node.role == "outputs" and node.activation.name == "softmax"
+    local highest = math.max(select(2, core.bounds(values:abs())), 1e-300)
+    values = is_class and values or is_probability and 2 * values - 1 or values / highest
+    return core.column_list(values, { { 1 } }, 1, side * side),
+      is_class and palette.series(node.column) or nil
   end
 end
 
@@ -147,20 +158,29 @@ end
 ---@param net nn.Network
 ---@param drawn table<nn.StructureNode, nn.DrawnNode>
 ---@param order nn.StructureNode[]
----@return table[]
-local function links_among(net, drawn, order)
+---@param gradient? nn.Tensor
+---@return nn.DrawnLink[]
+local function links_among(net, drawn, order, gradient)
   local topology, weights, links, strongest =
     structure.of(net, "nn.plot.network"), net:parameters(), {}, 1e-300
   for _, from in ipairs(order) do
     for _, to in ipairs(order) do
       local number = topology:find(from, to)
-      local weight = number and weights:get(1, number)
-      links[#links + 1] = weight and { from = drawn[from], to = drawn[to], weight = weight }
-      strongest = math.max(strongest, math.abs(weight or 0))
+      if number then
+        local link = {
+          from = drawn[from],
+          to = drawn[to],
+          weight = weights:get(1, number),
+          gradient = gradient and gradient:get(1, number),
+        }
+        links[#links + 1], link.drawn = link, link.gradient or link.weight
+        strongest = math.max(strongest, math.abs(link.drawn))
+      end
     end
   end
   for _, link in ipairs(links) do
-    link.strength = math.abs(link.weight) / strongest
+    link.strength = math.abs(link.drawn) / strongest
+    if link.strength ~= link.strength then link.strength = 1 end
   end
   return links
 end
@@ -181,30 +201,39 @@ local function connected_bias(state, level, number)
   return used
 end
 
-local RULES = { title = check.string, heat = check.any }
+local RULES = {
+  title = check.string,
+  heat = check.any,
+  target = check.any,
+  names = check.table,
+  blocks = check.boolean,
+}
 
 ---@param net nn.Network
 ---@param x? any
----@param given? table
+---@param options table
 ---@return nn.Figure
-function diagram.network(net, x, given)
-  if given == nil and type(x) == "table" and rawlen(x) == 0 then
-    x, given = nil, x
+local function draw_nodes(net, x, options)
+  local state, topology = core.state(net), structure.of(net, "a figure of nodes")
+  local name_of, heat =
+    require "nnlua.inspect.names"(net, options.names), options.heat and heat_maps(net, options.heat)
+  local numbers, loss, set = {}, nil, nil
+  if x ~= nil then
+    numbers, loss, set = trace.by_node(net, x, options.target)
   end
-  local options, topology =
-    check.options(given, "nn.plot.network", RULES), structure.of(net, "nn.plot.network")
-  local numbers, heat =
-    x ~= nil and trace.by_node(net, x) or {}, options.heat and heat_maps(net, options.heat)
   local columns, drawn, order = {}, {}, {}
   local function draw(node, list)
     local seen = numbers[node] or {}
     drawn[node] = {
-      label = topology:label(node),
+      label = name_of(node),
       is_bias = node.role == "bias",
       sum = node.activation and seen.sum,
       value = seen.value,
-      heat = heat and heat(node) or nil,
+      delta = seen.delta,
     }
+    if heat then
+      drawn[node].heat, drawn[node].color = heat(node)
+    end
     list[#list + 1], order[#order + 1] = drawn[node], node
   end
   for i, place in ipairs(text.abridge(#topology.levels + 1, MOST_LEVELS)) do
@@ -215,23 +244,49 @@ function diagram.network(net, x, given)
       units = {},
       count = level and #level.units or 0,
     }
-    for _, node in ipairs(level and connected_bias(core.state(net), level, place - 1) or {}) do
+    for _, node in ipairs(level and connected_bias(state, level, place - 1) or {}) do
       draw(node, columns[i].bias)
     end
     for _, unit in ipairs(text.abridge(columns[i].count, MOST_UNITS)) do
       if level and unit then draw(level.units[unit], columns[i].units) end
     end
   end
-  local links = links_among(net, drawn, order)
+  if state.scaling then
+    columns[1].caption = "inputs*"
+    columns[#columns].caption = columns[#columns].caption .. (state.scaling.centers and "*" or "")
+  end
+  local links = links_among(net, drawn, order, set and core.gradient(net, set.x, set.y))
   return new_figure {
     kind = "diagram",
-    title = options.title,
+    title = options.title or loss and "Backward pass, from a loss of " .. text.number(loss),
     columns = columns,
     links = links,
-    labels_links = #links <= MOST_LABELLED,
+    labels_links = #links <= (set and MOST_GRADIENTS or MOST_WEIGHTS),
     has_values = x ~= nil,
+    has_deltas = set ~= nil,
     has_heat = heat ~= nil,
+    is_scaled = state.scaling ~= nil,
   }
+end
+
+---@param net nn.Network
+---@param x? any
+---@param given? table
+---@return nn.Figure
+function diagram.network(net, x, given)
+  if given == nil and type(x) == "table" and rawlen(x) == 0 then
+    x, given = nil, x
+  end
+  local options, state = check.options(given, "nn.plot.network", RULES), core.state(net)
+  if options.target ~= nil and x == nil then check.fail("a target needs a row of inputs") end
+  local needs_nodes = options.heat or options.names or options.blocks == false
+  if options.blocks and needs_nodes then
+    check.fail("heat and names are for nodes, not for blocks")
+  end
+  if needs_nodes or not options.blocks and (state.chain or state.graph) then
+    return draw_nodes(net, x, options)
+  end
+  return require "nnlua.plot.blocks"(net, x, options)
 end
 
 return diagram

@@ -253,7 +253,7 @@ end
 ---@param rate? number
 local function write_learning(page, probe, chosen, rate)
   local state, set, shown = core.state(probe.net), assert(probe.set), {}
-  local gradient = state.count > 0 and core.gradient(probe.net, set.x, set.y)
+  local gradient = state.count > 0 and core.gradient(probe.net, set.x, set.y) or core.zeros(1, 1)
   page:heading("BACKWARD PASS")
   page:say(
     "A delta is the slope of the loss by a value, before any activation, and a gradient that by a weight. These are each layer's largest."

@@ -81,8 +81,8 @@ end
 ---@param ... number
 ---@return string[] one piece, with those numbers in it
 function Working:formula(format, ...)
-  local factors = { ... }
-  for i, value in ipairs(factors) do
+  local factors = {}
+  for i, value in ipairs { ... } do
     factors[i] = self.page:factor(value)
   end
   return { (format:format(table.unpack(factors)):gsub("%((%b())%)", "%1")) }

@@ -10,47 +10,28 @@ local RADIUS, BIAS_RADIUS, MARGIN = 30, 20, 80
 ---@alias nn.Spot {x: number, y: number, column: integer}
 
 ---@param sheet nn.Sheet
----@param heat number[]
----@param spot nn.Spot
-local function draw_heat(sheet, heat, spot)
-  local side = diagram.HEAT_SIDE
-  local cell = 2 * RADIUS / side
-  for i, value in ipairs(heat) do
-    local fill = palette.tint(
-      palette.by_sign(value),
-      palette.WHITE,
-      value == value and 0.85 * math.abs(value) or 0
-    )
-    local x, y = spot.x - RADIUS + (i - 1) % side * cell, spot.y - RADIUS + (i - 1) // side * cell
-    sheet:add(
-      '<path d="M$ $h$v$H$z" fill="#" shape-rendering="crispEdges"/>',
-      x,
-      y,
-      cell,
-      cell,
-      x,
-      fill
-    )
-  end
-  sheet:add(
-    '<rect x="$" y="$" width="$" height="$" fill="none" stroke="#" stroke-width="1.5"/>',
-    spot.x - RADIUS,
-    spot.y - RADIUS,
-    2 * RADIUS,
-    2 * RADIUS,
-    sheets.INK
-  )
-end
-
----@param sheet nn.Sheet
 ---@param node nn.DrawnNode
 ---@param spot nn.Spot
 ---@param labels_above boolean
 local function draw_node(sheet, node, spot, labels_above)
   local x, y, label = spot.x, spot.y, text.shorten(text.plain(node.label), 18)
   local value = node.value and not node.is_bias and text.number(node.value, 3)
+  if node.delta then
+    sheet:write(
+      x,
+      y + RADIUS + 13,
+      "δ " .. text.number(node.delta, 3),
+      { size = 14, color = palette.by_sign(node.delta), is_bold = true }
+    )
+  end
   if node.heat then
-    draw_heat(sheet, node.heat, spot)
+    sheet:heat(
+      { x - RADIUS, y - RADIUS, 2 * RADIUS, 2 * RADIUS },
+      node.heat,
+      diagram.HEAT_SIDE,
+      node.color,
+      true
+    )
     return sheet:write(
       x,
       y - RADIUS - 10,
@@ -79,7 +60,7 @@ local function draw_node(sheet, node, spot, labels_above)
 end
 
 ---@param sheet nn.Sheet
----@param link {from: nn.DrawnNode, weight: number, strength: number}
+---@param link nn.DrawnLink
 ---@param from nn.Spot
 ---@param to nn.Spot
 ---@param is_crowded boolean
@@ -96,7 +77,7 @@ local function draw_link(sheet, link, from, to, is_crowded)
     middle,
     right,
     to.y,
-    palette.by_sign(link.weight),
+    palette.by_sign(link.drawn),
     0.4 + (is_crowded and 3 or 5) * link.strength,
     is_crowded and 0.6 or 0.8
   )
@@ -104,21 +85,64 @@ local function draw_link(sheet, link, from, to, is_crowded)
 end
 
 ---@param sheet nn.Sheet
+---@param link nn.DrawnLink
+---@param place number[]
+local function draw_label(sheet, link, place)
+  local words = text.number(link.gradient or link.weight, link.gradient and 3 or 2)
+  local weight = link.gradient and "w " .. text.number(link.weight, 2)
+  local width, lift =
+    math.max(sheets.width_of(words, 13), sheets.width_of(weight or "", 11)) + 6, weight and 6 or 0
+  sheet:add(
+    '<rect x="$" y="$" width="$" height="$" rx="5" fill="white" fill-opacity="0.92"/>',
+    place[1] - width / 2,
+    place[2] - 9 - lift,
+    width,
+    18 + 2 * lift
+  )
+  sheet:write(place[1], place[2] + lift, words, { size = 13, is_bold = weight ~= nil })
+  if weight then
+    sheet:write(place[1], place[2] - 8, weight, { size = 11, color = sheets.FAINT_INK })
+  end
+end
+
+---Adds lines under the figure.
+---@param sheet nn.Sheet
 ---@param figure nn.Diagram
 local function draw_key(sheet, figure)
   local x, y, style =
     24, sheet.height - 20, { size = 12, anchor = "start", color = sheets.FAINT_INK }
-  for _, key in ipairs {
-    { "positive weight", palette.POSITIVE },
-    { "negative weight", palette.NEGATIVE },
-  } do
-    sheet:add('<path d="M$ $h22" stroke="#" stroke-width="3"/>', x, y, key[2])
-    sheet:write(x + 28, y, key[1], style)
-    x = x + 140
+  for _, sign in ipairs { 1, -1 } do
+    sheet:add('<path d="M$ $h22" stroke="#" stroke-width="3"/>', x, y, palette.by_sign(sign))
+    sheet:write(
+      x + 28,
+      y,
+      (sign > 0 and "positive " or "negative ") .. (figure.has_deltas and "gradient" or "weight"),
+      style
+    )
+    x = x + 150
   end
-  local remark = figure.has_heat and "squares: response over the plane"
-    or figure.has_values and "in a node: its sum, above its value"
-  if remark then sheet:write(x, y, remark, style) end
+  if figure.has_heat then
+    y = y + 22
+    sheet:heat({ 24, y - 7, 90, 14 }, { -1, -0.5, 0, 0.5, 1 }, 5, nil, true)
+    sheet:write(
+      122,
+      y,
+      "low to high, over the plane of the inputs; a class has its own colour",
+      style
+    )
+  end
+  local remarks = {}
+  remarks[1] = figure.has_values and not figure.has_heat and "in a node: its sum, above its value"
+    or nil
+  remarks[#remarks + 1] = figure.has_deltas
+      and "δ: the slope of the loss by that sum" .. (figure.labels_links and "; on a link: its weight, above its gradient" or "")
+    or nil
+  remarks[#remarks + 1] = figure.is_scaled and "* scaled, as the network sees them" or nil
+  for _, remark in ipairs(remarks) do
+    y = y + 20
+    sheet:write(24, y, remark, style)
+  end
+  sheet.height = y + 20
 end
 
 ---@param figure nn.Diagram
@@ -132,10 +156,11 @@ return function(figure)
       labels_above = labels_above or sheets.width_of(node.label, 13) > 2 * RADIUS
     end
   end
-  local pitch = figure.labels_links and 120 or labels_above and 88 or 72
-  local top, gap =
-    figure.title and 84 or 48,
-    math.max(#figure.columns > 4 and 190 or 260, 400 / (#figure.columns - 1))
+  local pitch = (figure.labels_links and 120 or labels_above and 88 or 72)
+    + (figure.has_deltas and 24 or 0)
+  local top = figure.title and 84 or 48
+  local gap = math.max(#figure.columns > 4 and 190 or 260, 400 / (#figure.columns - 1))
+    * (figure.has_deltas and figure.labels_links and 1.4 or 1)
   local sheet = sheets.new(2 * MARGIN + gap * (#figure.columns - 1), top + tallest * pitch + 40)
   sheet:title(figure.title)
 
@@ -163,16 +188,11 @@ return function(figure)
   for i, link in ipairs(figure.links) do
     paths[i] = draw_link(sheet, link, spots[link.from], spots[link.to], not figure.labels_links)
   end
-  for i, place in ipairs(figure.labels_links and diagram.label_places(paths, 46, 22) or {}) do
-    local words = text.number(figure.links[i].weight, 2)
-    local width = sheets.width_of(words, 13) + 6
-    sheet:add(
-      '<rect x="$" y="$" width="$" height="18" rx="5" fill="white"/>',
-      place[1] - width / 2,
-      place[2] - 9,
-      width
-    )
-    sheet:write(place[1], place[2], words, { size = 13 })
+  local extra = figure.has_deltas and 14 or 0
+  for i, place in
+    ipairs(figure.labels_links and diagram.label_places(paths, 46 + extra, 22 + extra) or {})
+  do
+    draw_label(sheet, figure.links[i], place)
   end
   for _, list in ipairs(entries) do
     for _, node in ipairs(list) do

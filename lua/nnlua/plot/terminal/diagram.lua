@@ -19,26 +19,25 @@ local function numbers_of(node, room)
 end
 
 ---@param screen nn.Screen
----@param heat number[]
+---@param node nn.DrawnNode
 ---@param middle integer
 ---@param top integer
-local function draw_heat(screen, heat, middle, top)
-  local side = diagram.HEAT_SIDE
+local function draw_heat(screen, node, middle, top)
+  local side, heat = diagram.HEAT_SIDE, assert(node.heat)
   for row = 0, 1 do
     for column = 0, HEAT_COLUMNS - 1 do
       local function at(quarter)
         return heat[side * (4 * row + quarter) // 8 * side + (2 * column + 1) * side // (2 * HEAT_COLUMNS) + 1]
       end
-      local function color(value)
-        return palette.tint(
-          palette.by_sign(value),
-          palette.WHITE,
-          value == value and math.abs(value) or 0
-        )
-      end
       local cell = screen:cell(middle + 1 - HEAT_COLUMNS // 2 + column, top + row)
-      cell.glyph = SHADES[at(2) == at(2) and math.floor((at(2) + 1) * 2 + 0.5) or 0]
-      cell.colored = { glyph = "▀", color = color(at(1)), background = color(at(3)) }
+      cell.glyph = SHADES[at(2) == at(2) and math.floor(
+        (node.color and 4 * at(2) or 2 * at(2) + 2) + 0.5
+      ) or 0]
+      cell.colored = {
+        glyph = "▀",
+        color = palette.heat(at(1), node.color),
+        background = palette.heat(at(3), node.color),
+      }
     end
   end
 end
@@ -50,7 +49,10 @@ end
 ---@param height integer
 ---@return table<nn.DrawnNode, {column: integer, middle: integer, row: integer, reach: integer}>
 local function draw_nodes(screen, figure, top, height)
-  local lines = 1 + (figure.has_values and 1 or 0) + (figure.has_heat and 2 or 0)
+  local lines = 1
+    + (figure.has_values and 1 or 0)
+    + (figure.has_deltas and 1 or 0)
+    + (figure.has_heat and 2 or 0)
   local room, places = math.min(screen.width // #figure.columns - 3, 13), {}
   for i, column in ipairs(figure.columns) do
     local middle = room // 2 + 1 + (i - 1) * (screen.width - room - 1) // (#figure.columns - 1)
@@ -71,9 +73,15 @@ local function draw_nodes(screen, figure, top, height)
         local label, numbers = text.shorten(text.plain(node.label), room), numbers_of(node, room)
         screen:center(middle, row, label)
         if numbers then screen:center(middle, row + 1, numbers) end
-        if node.heat then draw_heat(screen, node.heat, middle, row + lines - 2) end
-        local widest =
-          math.max(text.width(label), text.width(numbers or ""), node.heat and HEAT_COLUMNS or 0)
+        local delta = node.delta and "δ " .. text.number(node.delta, room < 11 and 2 or 3)
+        if delta then screen:center(middle, row + 2, delta) end
+        if node.heat then draw_heat(screen, node, middle, row + lines - 2) end
+        local widest = math.max(
+          text.width(label),
+          text.width(numbers or ""),
+          text.width(delta or ""),
+          node.heat and HEAT_COLUMNS or 0
+        )
         places[node] = {
           column = i,
           middle = middle,
@@ -108,7 +116,7 @@ local function legible_links(figure, places)
 end
 
 ---@param screen nn.Screen
----@param link {weight: number, strength: number}
+---@param link nn.DrawnLink
 ---@param from table
 ---@param to table
 ---@param height integer
@@ -126,7 +134,7 @@ local function draw_link(screen, link, from, to, height)
     count = screen:line(
       { path((piece - 1) / pieces) },
       { path(piece / pieces) },
-      palette.by_sign(link.weight),
+      palette.by_sign(link.drawn),
       spacing,
       count
     )
@@ -151,7 +159,7 @@ return function(figure, width, height)
   end
   local has_room = figure.labels_links and width / #figure.columns >= 22
   for i, place in ipairs(diagram.label_places(paths, has_room and 7 or 1, 1)) do
-    local weight = links[i].weight
+    local weight = links[i].drawn
     if has_room or weight < 0 then
       screen:center(
         place[1],
@@ -165,5 +173,10 @@ return function(figure, width, height)
     .. "⠒⠒ strong  ⠂⠂ weak"
     .. (has_room and "" or "  ⠒−⠒ negative")
   screen:write(1, screen.height + 1, key .. (are_all and "" or "  (strongest into each node)"))
+  local remarks = {}
+  remarks[1] = figure.has_deltas and "δ delta  links: gradients" or nil
+  remarks[#remarks + 1] = figure.has_heat and "tiles: blue or ░ low, amber or █ high" or nil
+  remarks[#remarks + 1] = figure.is_scaled and "* scaled" or nil
+  if remarks[1] then screen:write(1, screen.height + 1, table.concat(remarks, "  ")) end
   return screen
 end
