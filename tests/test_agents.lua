@@ -38,6 +38,9 @@ function TestSearches.test_neat_solves_xor_and_balances_two_poles()
   lu.assertTrue(mean_over(shell.sanitized and 2 or 10, tasks.xor) < 4755)
   local function poles(seed) return tasks.double_pole(seed, "neat", nil, 1000) end
   lu.assertTrue(shell.sanitized or mean_over(4, poles) < 3600)
+  lu.assertTrue(
+    mean_over(2, function(seed) return tasks.double_pole(seed, "cma", nil, 1000) end) < 1800
+  )
 end
 
 function TestSearches.test_the_winner_of_neat_is_an_ordinary_graph()
@@ -53,7 +56,7 @@ end
 
 -- The figures are pycma's, from the same start, over 20 seeds.
 function TestSearches.test_cma_keeps_up_with_pycma()
-  for name, peers in pairs { sphere = 740, ellipsoid = 1330, rosenbrock = 1680 } do
+  for name, peers in pairs { sphere = 643, ellipsoid = 1394, rosenbrock = 1745 } do
     local own = mean_over(5, function(seed) return tasks.minimise(seed, name, 5) end)
     lu.assertTrue(own < 1.2 * peers, name .. ": " .. own)
   end

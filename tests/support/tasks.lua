@@ -72,11 +72,12 @@ local function advance(push, x, v, a, p, b, q)
     q + h / 6 * (q1 + 2 * q2 + 2 * q3 + q4)
 end
 
+-- NEAT starts with a bias, as in the paper. CMA-ES has none, as in Igel (2003): the task is symmetric.
 function tasks.double_pole(seed, method, spec, steps)
   local senses, action, limit = {}, {}, math.rad(36)
   steps = steps or MOST_STEPS
   local search = nn.evolve(
-    nn.network(spec or { 6, 1, output = "tanh", seed = seed }),
+    nn.network(spec or { 6, 1, output = "tanh", bias = method == "neat", seed = seed }),
     { method = method, seed = seed }
   )
   return evaluations(search, function(net)
