@@ -13,8 +13,8 @@ end
 local function list_fields(title, fields)
   local lines = { ("| %s | meaning |"):format(title), "|---|---|" }
   for _, field in ipairs(fields) do
-    local meaning = field.text ~= "" and field.text or field.type:gsub("nn%.", ""):gsub("|", " or ")
-    lines[#lines + 1] = ("| `%s` | %s |"):format(field.name:gsub("%?$", ""), meaning)
+    assert(field.text ~= "", field.name .. " has no meaning")
+    lines[#lines + 1] = ("| `%s` | %s |"):format(field.name, field.text)
   end
   paragraph(lines)
 end
@@ -35,7 +35,7 @@ for _, page in ipairs(pages) do
     local notes = {}
     for _, parameter in ipairs(entry.parameters) do
       notes[#notes + 1] = parameter.text ~= ""
-          and ("- `%s`: %s"):format(parameter.name:gsub("%?$", ""), parameter.text)
+          and ("- `%s`: %s"):format(parameter.name, parameter.text)
         or nil
     end
     paragraph(notes)

@@ -41,6 +41,7 @@ function TestArguments.test_a_data_set_stands_for_two_arguments()
       "its own targets"
     )
   end
+  expect.error(function() net:fit(data, data) end, "validation = test")
   expect.error(function() nn.plot.boundary(net, data, Y, {}) end, "its own targets")
   expect.error(function() nn.plot.scatter(data, {}, {}) end, "argument 3")
 end
@@ -90,6 +91,16 @@ function TestArguments.test_an_optimizer_can_be_edited_until_a_network_takes_it(
     expect.error(function() optimizer.betas[1] = 0 end, "set_optimizer")
     lu.assertEquals({ optimizer.lr, tostring(optimizer) }, { 0.5, tostring(nn.adam { lr = 0.5 }) })
   end
+end
+
+function TestArguments.test_a_table_of_trials_shows_what_sets_optimizers_apart()
+  local optimizers = { nn.adam { lr = 0.25 }, nn.sgd { lr = 0.5, momentum = 0.75 } }
+  local shown = tostring(nn.sweep({ optimizer = optimizers }, function() return 1 end))
+  lu.assertStrMatches(shown, ".*nn.adam{lr = 0.25}.*nn.sgd{lr = 0.5, momentum = 0.75}.*")
+end
+
+function TestArguments.test_help_finds_a_topic_by_its_description()
+  lu.assertStrContains(require("nnlua.help").text("backprop"), "net:backward")
 end
 
 function TestArguments.test_set_optimizer_changes_the_next_step()

@@ -64,9 +64,8 @@ local function field_list(title, fields)
     width = math.max(width, #field.name)
   end
   for i, field in ipairs(fields) do
-    local name = field.name:gsub("%?$", "")
     lines[i + 1] = wrapped(
-      "  " .. name .. (" "):rep(width + 2 - #name),
+      "  " .. field.name .. (" "):rep(width + 2 - #field.name),
       field.text ~= "" and field.text or field.type:gsub("nn%.", ""):gsub("|", " or ")
     )
   end
@@ -169,6 +168,24 @@ local function matches(entries, name)
   return by_word
 end
 
+---@param entries nn.HelpEntry[]
+---@param words string
+---@return string? the calls whose description has a word that starts so
+local function mentions(entries, words)
+  local found, pattern = {}, "%f[%w]" .. words:lower():gsub("%p", "%%%0")
+  for _, entry in ipairs(#words > 3 and entries or {}) do
+    local all = { table.concat(entry.text, " ") }
+    for _, part in ipairs(entry.tables) do
+      for _, field in ipairs(part.fields) do
+        all[#all + 1] = field.name .. " " .. field.text
+      end
+    end
+    found[#found + 1] = table.concat(all, " "):lower():find(pattern) and entry or nil
+  end
+  return found[1]
+    and ("These calls mention %s:\n\n%s"):format(core.describe(words), overview(found))
+end
+
 ---@param topic? any
 ---@return string
 function help.text(topic)
@@ -196,6 +213,7 @@ function help.text(topic)
       or nil
   end
   found[#found + 1] = members[1] and overview(members)
+  found[1] = found[1] or mentions(entries, name)
   local nearest = not found[1] and check.nearest(name:match("[%w_]*$"), words)
   return found[1] and table.concat(found, "\n\n")
     or check.fail(

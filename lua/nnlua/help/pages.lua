@@ -48,6 +48,7 @@ local function field_of(line)
     masked = masked:gsub(pattern, function(part) return ("x"):rep(#part) end)
   end
   local length = #masked:match("^%S*")
+  name = name:find("^%[") and "others" or name:gsub("%?$", "")
   return { name = name, type = rest:sub(1, length), text = rest:sub(length + 2) }
 end
 
@@ -72,7 +73,7 @@ local function read_block(block, classes)
       table.insert(fields, field_of(rest))
     elseif tag == "param" then
       table.insert(entry.parameters, field_of(rest))
-      link("option", entry.parameters[#entry.parameters].type)
+      link("option", entry.parameters[#entry.parameters].type:match("^[%w.]*Options") or "")
     elseif tag == "return" or tag == "type" then
       link(tag == "type" and "name" or "result", rest)
     elseif line:find("^%-%-%-```") then

@@ -36,7 +36,7 @@ function net:crossover(other) end
 
 ---@class nn.Search
 ---@field generation integer how many have been scored
----@field history nn.SearchHistory
+---@field history nn.SearchHistory all its generations, as `run` gives them
 local search = {}
 
 ---@class nn.EvolveOptions

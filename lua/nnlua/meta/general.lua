@@ -41,9 +41,9 @@ function nn.seed(seed) end
 function nn.threads(count) end
 
 ---@class nn.Info
----@field version string
+---@field version string such as `"0.2.0"`
 ---@field isa string `avx512`, `avx2`, `neon` or `baseline`; `NNLUA_ISA` overrides the choice
----@field threads integer
+---@field threads integer as `nn.threads()` gives
 ---@field terminal boolean whether standard output is one
 
 ---Says what is running.

@@ -13,7 +13,7 @@
 ---@field groups? integer that the channels are divided into; with as many as channels, it is depthwise
 ---@field bias? boolean as for a network
 ---@field init? nn.Init as for a network
----@field name? string
+---@field name? string by which `trace`, `weights`, `part` and `freeze` know the layer
 
 ---A convolution, of an image or a signal by its input. Its weights have a row for each tap and input
 ---channel, and a column for each output channel.

@@ -9,10 +9,10 @@
 local net = {}
 
 ---@class nn.Node
----@field index integer
+---@field index integer by which connections know it
 ---@field level integer 0 for the inputs
 ---@field label string such as `+1`, `V2`, `N[1][3]` or `Output`
----@field is_bias boolean
+---@field is_bias boolean whether it is a bias unit
 ---@field activation? string absent for inputs and bias units
 ---@field input? number with a row: the weighted sum that came in
 ---@field value? number with a row: what goes out
@@ -27,8 +27,8 @@ function net:nodes(x) end
 
 ---@class nn.Connection
 ---@field from integer a node's index
----@field to integer
----@field weight number
+---@field to integer likewise
+---@field weight number as it is now
 
 ---The connections, in the order of `parameters`, as a list that prints.
 ---```lua
@@ -80,8 +80,8 @@ function net:trace(x, y) end
 ---@field names? table your own names for nodes: a list for each level, as in `{{"x1", "x2"}, {"h1", "h2"}, {"y"}}`, or by a node's index or label
 ---@field layer? integer|string only this layer, by its number or name
 
----One row's pass as text, step by step, in 80 columns. With a target it goes on to the loss, the deltas,
----the gradients and the update. A graph or a chain of dense layers goes node by node. Any other network
+---One row's pass as text, step by step, in 80 columns. With a target it goes on to the loss, the deltas
+---and gradients of backpropagation, and the update. A graph or a chain of dense layers goes node by node. Any other network
 ---goes layer by layer, with the working of one number of each operation: a window of a convolution, a
 ---step's gates, a row of attention, or your own function.
 ---```lua

@@ -35,7 +35,7 @@ function nn.positions(options) end
 ---@field layers? integer stacked; 1 by default
 ---@field bias? boolean as for a network
 ---@field init? nn.Init by default uniform within 1 / √units
----@field name? string
+---@field name? string by which `trace`, `weights`, `part` and `freeze` know the layer
 
 ---A gated recurrent unit, with PyTorch's formulas. It gives the state after every step. Its weights have
 ---a row for each input and then for each unit, and its biases a row for each of those two parts.
@@ -77,8 +77,8 @@ function nn.last(options) end
 ---@field causal? boolean whether a step sees only itself and those before; true by default
 ---@field dropout? number on the result, and in a transformer on that of its dense part too
 ---@field bias? boolean as for a network
----@field init? nn.Init
----@field name? string
+---@field init? nn.Init how its weights start; by default small, so that a deep stack starts near the identity
+---@field name? string by which `trace`, `weights`, `part` and `freeze` know the layer
 
 ---Self-attention, with its projections in and out. The heads share the channels.
 ---```lua

@@ -12,6 +12,7 @@ local net = {}
 
 ---@class nn.Optimizer: table
 ---@field lr number
+---@field [string] any
 
 ---@alias nn.Schedule fun(epoch: integer): number
 
@@ -56,8 +57,8 @@ local net = {}
 function net:fit(x, y, options) end
 
 ---@class nn.Report
----@field loss number
----@field rows integer
+---@field loss number the mean over the rows
+---@field rows integer that were scored
 ---@field without_target? integer rows of a data set that were left out, if any
 ---@field baseline table what guessing the commonest class, or the mean, would score on these rows: `accuracy` and `loss`, or `rmse`; for windows, the `rmse` and `mae` of repeating the last value
 ---@field accuracy? number for classes, as are the next eight; in a multi-label task, the share of right answers
@@ -71,9 +72,9 @@ function net:fit(x, y, options) end
 ---@field support? table<nn.Label, integer> rows by label
 ---@field targets? string[] in a multi-label task, in place of `classes` and `confusion`. The four scores above are then of "yes", by target
 ---@field aucs? table<string, number> in a multi-label task, by target
----@field rmse? number for regression, as are the next two
----@field mae? number
----@field r2? number with several outputs, the mean of theirs
+---@field rmse? number for regression, as are the next two: the root of the mean squared error
+---@field mae? number the mean absolute error
+---@field r2? number the share of the variance that is explained; with several outputs, the mean of theirs
 
 ---Scores the network, as a classifier or else as a regression, and prints as a report. A target that
 ---is a probability counts as its likeliest class.
@@ -118,7 +119,7 @@ function net:set_optimizer(optimizer) end
 
 ---@class nn.LayerGradient
 ---@field weights? nn.Tensor shaped like the layer's weights
----@field bias? nn.Tensor
+---@field bias? nn.Tensor one row, if the layer has a bias
 
 ---The gradient of the mean loss, for each layer, with no update. For a function, it is a list in the
 ---order of `net:weights`.
@@ -174,11 +175,11 @@ function net:input_gradient(x, output_gradient) end
 function net:gradcheck(x, y, loss) end
 
 ---@class nn.SgdOptions
----@field lr? number 0.001
----@field momentum? number 0
----@field dampening? number 0
----@field nesterov? boolean false
----@field weight_decay? number 0
+---@field lr? number the learning rate; 0.001 by default
+---@field momentum? number the share of the last step that is kept; 0 by default
+---@field dampening? number the share of a new gradient that the momentum leaves out; 0 by default
+---@field nesterov? boolean Nesterov's form of momentum; false by default
+---@field weight_decay? number pulls each weight towards 0; 0 by default
 
 ---Stochastic gradient descent. Every optimizer has PyTorch's formulas, option names and defaults.
 ---```lua
@@ -189,12 +190,12 @@ function net:gradcheck(x, y, loss) end
 function nn.sgd(options) end
 
 ---@class nn.RmspropOptions
----@field lr? number 0.01
----@field alpha? number 0.99
----@field eps? number 1e-8
----@field momentum? number 0
----@field centered? boolean false
----@field weight_decay? number 0
+---@field lr? number the learning rate; 0.01 by default
+---@field alpha? number the share of the mean squared gradient that is kept; 0.99 by default
+---@field eps? number added to the divisor; 1e-8 by default
+---@field momentum? number the share of the last step that is kept; 0 by default
+---@field centered? boolean divides by the spread of the gradient, not by its size; false by default
+---@field weight_decay? number pulls each weight towards 0; 0 by default
 
 ---RMSprop.
 ---```lua
@@ -205,11 +206,11 @@ function nn.sgd(options) end
 function nn.rmsprop(options) end
 
 ---@class nn.AdamOptions
----@field lr? number 0.001
----@field betas? number[] {0.9, 0.999}
----@field eps? number 1e-8
----@field amsgrad? boolean false
----@field weight_decay? number 0 for Adam, 0.01 for AdamW
+---@field lr? number the learning rate; 0.001 by default
+---@field betas? number[] the shares of the mean gradient and of its square that are kept; {0.9, 0.999} by default
+---@field eps? number added to the divisor; 1e-8 by default
+---@field amsgrad? boolean divides by the highest mean square so far; false by default
+---@field weight_decay? number pulls each weight towards 0; 0 for Adam, 0.01 for AdamW
 
 ---Adam.
 ---```lua

@@ -244,7 +244,7 @@ function methods.save(results, path) core.write_file(path, { methods.csv(results
 ---@param value any
 ---@return string
 local function cell(value)
-  return value == nil and "" or text.shorten(text.plain(as_text(value, text.number)), 28)
+  return value == nil and "" or text.shorten(text.plain(as_text(value, text.number)), 56)
 end
 
 ---@param trial nn.Trial

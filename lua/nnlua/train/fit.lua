@@ -170,6 +170,11 @@ end
 ---@return nn.History
 function fit.fit(net, x, y, given)
   local state = core.state(net)
+  if examples.is_dataset(y) or examples.is_dataset(given) then
+    check.fail(
+      "fit trains on one data set. To watch the loss on another, write fit(train, {validation = test})"
+    )
+  end
   y, given = examples.arguments(x, y, given)
   local options = check.options(given, "fit", RULES, DEFAULTS)
   if core.counters(net).gradient_waits then

@@ -39,18 +39,24 @@ local RULES = {
   end,
 }
 
+---@param value any
+---@return string
+local function written(value)
+  return type(value) == "table" and ("{%s, %s}"):format(text.of(value[1]), text.of(value[2]))
+    or text.of(value)
+end
+
+---The rate, and whatever differs from the defaults.
 ---@param settings table
 ---@return string
 local function describe(settings)
-  local parts = {}
+  local kind, parts = getmetatable(settings).kind, { "lr = " .. written(settings.lr) }
   for _, name in ipairs(tables.names(settings)) do
-    local value = settings[name]
-    if type(value) == "table" then
-      value = ("{%s, %s}"):format(text.of(value[1]), text.of(value[2]))
+    if name ~= "lr" and written(settings[name]) ~= written(DEFAULTS[kind][name]) then
+      parts[#parts + 1] = name .. " = " .. written(settings[name])
     end
-    parts[#parts + 1] = name .. " = " .. text.of(value)
   end
-  return ("nn.%s{%s}"):format(getmetatable(settings).kind, table.concat(parts, ", "))
+  return ("nn.%s{%s}"):format(kind, table.concat(parts, ", "))
 end
 
 for _, kind in ipairs(catalog.names.optimizer) do
