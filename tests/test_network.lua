@@ -237,4 +237,42 @@ function TestNetwork.test_mistakes_change_nothing()
   expect.same({ net:parameters(), out }, { before, 7 })
 end
 
+-- A trace goes node by node, and a batch of 5 to 20 rows does too.
+function TestNetwork.test_narrow_chains_give_the_same_by_their_own_kernels()
+  local activations = require("nnlua.model.catalog").names.activation
+  math.randomseed(1)
+  for round = 1, 150 do
+    local spec =
+      { dtype = round % 3 == 0 and "float64" or "float32", bias = round % 7 > 0, optimizer = "sgd" }
+    for place = 1, math.random(2, 5) do
+      local width = math.random(round % 2 == 0 and 9 or 40)
+      spec[place] = place == 1 and width
+        or nn.dense(width + (place % 2), activations[math.random(width > 1 and #activations or 3)])
+    end
+    local net, x = nn.network(spec):mutate(), nn.randn(math.random(100, 400), spec[1], spec.dtype)
+    local expected = net:trace(x)[#spec - 1].outputs
+    expect.same(net:forward(x), expected, round)
+    expect.same(net:forward(x:totable()), expected, round)
+    expect.same(net:forward(x:row(9):totable()[1], { 1, 2, 3 }), expected:row(9), round)
+    local rows = math.random(4)
+    local few, targets = x:rows(1, rows), expected:rows(11, 10 + rows)
+    local by_chain = net:gradients(few, targets)
+    for layer, gradient in
+      ipairs(
+        net:gradients(
+          nn.concat { few, few, few, few, few, axis = 1 },
+          nn.concat { targets, targets, targets, targets, targets, axis = 1 }
+        )
+      )
+    do
+      expect.near(
+        { by_chain[layer].weights, by_chain[layer].bias },
+        { gradient.weights, gradient.bias },
+        1e-4,
+        round
+      )
+    end
+  end
+end
+
 return { TestNetwork = TestNetwork }

@@ -16,6 +16,7 @@ enum {
     PANEL_VECTORS = 8,  // the widest product that `multiply` takes
     DEPTH_BLOCK = 64,   // rows of a panel that stay in the first-level cache together
     MOST_MOMENTS = 3,
+    MOST_UNITS_ACROSS = 32, // in a chain whose rows go across the lanes
 };
 
 // A pixel is a byte that stands for its value / 255. Data sets store images that way.
@@ -53,6 +54,23 @@ typedef struct {
     // fetch into the cache meanwhile.
     const Ahead *ahead;
 } Product;
+
+// A dense layer that is one panel wide. Its weights may be stored as outputs × inputs.
+typedef struct {
+    View weights;
+    char *bias; // or nullptr
+    size_t inputs, outputs;
+    ActivationId activation;
+    bool is_by_output;
+    View sums, value, deltas; // room for those
+} Dense;
+
+// Rows from x through some layers to y. Only the last may have a softmax.
+typedef struct {
+    const Dense *layers;
+    size_t count, first, rows; // `first` is their place in the layers' room
+    View x, y;
+} Chain;
 
 // What becomes of sums before they are stored: sum × factor + level, if there are factors, and
 // then perhaps ReLU.
@@ -208,6 +226,14 @@ typedef struct {
     // Adds up rows in order, so that the bits do not depend on how they are cut into blocks. They
     // are at most PANEL_VECTORS wide.
     void (*sum_columns)(char *to, View from, Dims, bool adds);
+
+    // For a few rows. x need be padded only if its weights are by output.
+    void (*chain_forward)(const Chain *);
+    // After that, from the deltas in y, which may be those of the last sums already. Each gradient
+    // lies at an offset from its parameter. No slope may need its sum.
+    void (*chain_back)(const Chain *, bool is_by_sums, ptrdiff_t offset);
+    // For many rows. x need not be padded, and y only for a softmax.
+    void (*chain_across_lanes)(const Chain *);
 
     // The first is at most PANEL_VECTORS wide. The second adds c's rows to their patches.
     void (*multiply_patches)(const Patches *), (*add_patches)(const Patches *);

@@ -3,6 +3,7 @@
 #include "kernels/arrays.h"
 #include "kernels/attention.h"
 #include "kernels/cells.h"
+#include "kernels/chain.h"
 #include "kernels/convolution.h"
 #include "kernels/depthwise.h"
 #include "kernels/losses.h"
@@ -36,6 +37,9 @@ const Kernels
             .multiply_transposed = multiply_transposed,
             .transpose = transpose,
             .sum_columns = sum_columns,
+            .chain_forward = chain_forward,
+            .chain_back = chain_back,
+            .chain_across_lanes = chain_across_lanes,
             .multiply_patches = multiply_patches,
             .add_patches = add_patches,
             .multiply_channels = multiply_channels,

@@ -12,7 +12,7 @@ typedef struct {
     bool goes_back;
 } Block;
 
-enum { BYTES_IN_THE_CACHE = 512 * 1024 };
+enum { BYTES_IN_THE_CACHE = 512 * 1024, WORK_OF_A_CALL = 2000 };
 static constexpr size_t NO_MEETING = SIZE_MAX;
 
 static Stretch stretch_between(Stretch whole, size_t first, size_t end) {
@@ -119,6 +119,8 @@ static void run_share(const void *job, size_t part, size_t parts) {
         return;
     }
     if (!block->reads_in_place && block->from == NO_MEETING) gather_inputs(&share);
+    bool wants_outputs = pass->goal == GOAL_OUTPUTS && !pass->is_traced && !pass->training;
+    if (program->chain_length && wants_outputs && chain_find_outputs(&share)) return;
     go_forward(&share, block);
     if (block->to != NO_MEETING) return;
     const Node *output = program->output;
@@ -198,7 +200,6 @@ static void run_block(Block *block, size_t work) {
 }
 
 size_t pass_block(const Pass *pass, size_t done, double *loss) {
-    enum { WORK_OF_A_CALL = 2000 };
     Program *program = pass->program;
     bool has_loss = pass->goal == GOAL_LOSS || pass->goal == GOAL_DELTAS;
     if (done == 0) prepare(pass);
@@ -227,6 +228,18 @@ size_t pass_block(const Pass *pass, size_t done, double *loss) {
         *loss += program->workspace.losses[row];
     caller_note_work(program->caller, work + WORK_OF_A_CALL);
     return block.examples;
+}
+
+double pass_by_chain(const Pass *pass, char *gradient) {
+    Program *program = pass->program;
+    Share share = {pass, program, pass->first, slice_of(pass, 0, pass->rows)};
+    program->workspace.terms = objective_terms(pass);
+    gather_inputs(&share);
+    chain_find_gradient(&share, gradient);
+    double total = 0;
+    for (size_t row = 0; row < pass->rows; row++) total += program->workspace.losses[row];
+    caller_note_work(program->caller, WORK_OF_A_CALL);
+    return pass_mean(pass, total);
 }
 
 double pass_all(const Pass *pass) {

@@ -66,6 +66,10 @@ size_t pass_block(const Pass *, size_t done, double *loss);
 // Runs the whole batch, and gives its mean loss.
 double pass_all(const Pass *);
 
+// A few rows of a plain chain have a shorter way to their mean loss and its whole gradient.
+bool chain_can_learn(const Pass *);
+double pass_by_chain(const Pass *, char *gradient);
+
 static inline double pass_terms(const Pass *pass) {
     double terms = pass->program->workspace.terms;
     return terms > 0 ? terms : 1;

@@ -289,6 +289,7 @@ void program_plan(Program *program) {
     cut_into_stretches(program, order);
     place_shared_values(program);
     add_up(program, order);
+    program->chain_length = program_list_chain(program, nullptr);
     choose_grain(program, order);
     if (program->has_tiles) plan_tiles(program, order);
     program_find_dependence(program);

@@ -16,7 +16,10 @@ typedef struct {
     bool keeps_all;  // otherwise a node overwrites what nothing needs any more
     bool has_constants;
     Preparation prepared;
-    bool *present; // for each step of each example
+    bool *present;    // for each step of each example
+    Dense *chain;     // the layers, if the model is a chain: see chain.c
+    bool goes_across; // whether many rows of that are quicker across the lanes
+    bool learns_by_chain;
     View targets;
     View scratch;   // a row for each thread: its local values, and then what operations need
     double *losses; // for each row of the outputs
@@ -51,6 +54,7 @@ typedef struct {
     size_t grain;                    // threads divide the examples at multiples of this
     size_t forward_tile;             // examples, where a tile need not be a grain
     size_t local_bytes;              // of a thread's scratch
+    size_t chain_length;             // or 0
     size_t steps;                    // of the inputs, if they are a sequence; otherwise 0
     size_t tokens;                   // how many kinds the inputs are; 0 for numbers
     bool calls_back, is_random, has_unlearned, has_detach, needs_clearing;
@@ -93,6 +97,11 @@ void program_choose_memory(const Program *, Node *, bool keeps_all);
 void program_fuse(Node *, const Node *previous);
 // After those, finds the local values and deltas.
 void program_find_locals(Program *);
+
+// Counts the layers of a model that is a chain, or else gives 0. With room, it lists them too.
+size_t program_list_chain(const Program *, Dense *layers);
+// Lists them in the workspace.
+void program_attach_chain(Program *);
 
 // It must follow any change to the numbers in the parameters.
 static inline void program_note_change(Program *program) {

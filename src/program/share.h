@@ -40,4 +40,8 @@ double objective_terms(const Pass *);
 // whose step back it has taken already, or nullptr.
 const Node *objective_compare(const Share *);
 
+// With the inputs in place, these go by a chain's own kernels. The first gives whether it could.
+bool chain_find_outputs(const Share *);
+void chain_find_gradient(const Share *, char *gradient);
+
 #endif

@@ -45,6 +45,7 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
     workspace.given_targets =
         arena_take(arena, capacity * larger(program->outputs, program->targets) * sizeof(double));
     workspace.present = arena_take(arena, capacity * program->steps);
+    workspace.chain = arena_take(arena, program->chain_length * sizeof(Dense));
     workspace.given_weights = arena_take(arena, capacity * sizeof(double));
     Node **end = program->objective.nodes + program->objective.count;
     size_t scratch = 0;
@@ -86,6 +87,7 @@ void program_attach(Program *program, char *block) {
         node->value = node->same_value->value;
         if (node->operation == &repeat_operation) node->value.stride = 0;
     }
+    program_attach_chain(program);
 }
 
 void program_attach_gradient(Program *program, char *gradient) {

@@ -77,6 +77,7 @@ static bool run_update(Network *network, Task *task, size_t examples, double gra
 }
 
 double step_gradient(const Pass *pass, char *gradient, bool add) {
+    if (!add && chain_can_learn(pass)) return pass_by_chain(pass, gradient);
     double total = 0;
     pass_begin_gradient(pass, gradient, add);
     for (size_t done = 0; done < pass->rows;) {

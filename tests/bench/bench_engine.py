@@ -28,10 +28,12 @@ def worker(module, threads):
 def time_peer(peer, case, threads, folder):
     """Seconds and outputs, or None for work that the peer cannot do."""
     if peer == "FANN":
+        if case.batch == 1 and not case.sgd:
+            return None
         if case.activation not in ("sigmoid", "tanh") or case.output != "linear" or case.dtype != "float32":
             return None
         return numbers_from([BUILD / "time_fann", folder, case.work, case.activation, case.rows, *case.widths], threads)
-    if peer == "ONNX Runtime" and case.work == "train":
+    if case.sgd or (peer == "ONNX Runtime" and case.work == "train"):
         return None
     process = worker(PEERS[peer], threads)
     print(json.dumps(dataclasses.asdict(case)), file=process.stdin, flush=True)

@@ -20,6 +20,7 @@ class Case:
     dtype: str = "float32"
     form: str = "tensor"  # how nnlua gets the rows: "tensor" or "table"
     images: bool = False
+    sgd: bool = False  # in place of Adam. Only FANN, which has no Adam, is timed on these
     threads: tuple = (1, 2)
     floor: float = 1
     goal: float = 0
@@ -32,13 +33,13 @@ class Case:
             shape = f"{self.widths[0]}-({self.widths[1]} x {len(self.widths) - 2})-{self.widths[-1]}"
         size = f"batch {self.batch}" if self.batch else f"{self.rows:,} row" + "s" * (self.rows > 1)
         notes = ["Fashion-MNIST"] * self.images + ["float64"] * (self.dtype == "float64")
-        notes += ["tables"] * (self.form == "table") + ["4 rows in all"] * (self.rows == self.batch)
+        notes += ["SGD"] * self.sgd + ["tables"] * (self.form == "table") + ["4 rows in all"] * (self.rows == self.batch)
         return ", ".join([f"{self.work} {shape} {self.activation}", size] + notes)
 
     @property
     def output(self):
         """Several outputs mean softmax, but for the game-sized rows that FANN is timed on."""
-        return "softmax" if self.widths[-1] > 1 and (self.batch or self.widths[-1] > 4) else "linear"
+        return "softmax" if self.widths[-1] > 1 and (self.batch or (self.widths[-1] > 4 and self.widths[1] > 8)) else "linear"
 
     @property
     def units(self):
@@ -67,7 +68,9 @@ TARGETS = [
     train(MNIST, "relu", 128, 200, floor=1.25, goal=2),
     train((1024, 1024, 1024, 10), "relu", 256, 30, floor=1.1, goal=1.4),
     Case("train", MNIST, "relu", 60000, 128, images=True, threads=(2,), floor=1.6, goal=2.5),
-    forward((16, 32, 32, 4), "tanh", 1, form="table", floor=2.5, goal=4),
+    forward((16, 32, 32, 4), "tanh", 1, form="table", floor=3.3, goal=4),
+    forward((6, 8, 8, 8, 6), "tanh", 1, form="table", floor=1.3, goal=2),
+    forward((2, 8, 1), "tanh", 100000, floor=1.5, goal=2.5),
     forward(MNIST, "relu", 1, floor=1.1, goal=2),
     forward((32, 64, 64, 1), "tanh", 100000, floor=1.2, goal=1.6),
     forward(MNIST, "relu", 10000, floor=1.05),
@@ -78,7 +81,9 @@ ACTIVATIONS = "sigmoid tanh relu linear softmax leaky_relu elu gelu silu softplu
 OTHERS = [
     train((2, 8, 4, 2, 1), "sigmoid", 4, 1),
     train((2, 8, 4, 2, 1), "sigmoid", 1, 5000),
-    train((13, 50, 1), "tanh", 1, 5000),
+    train((2, 8, 4, 2, 1), "sigmoid", 1, 5000, sgd=True),
+    train((13, 50, 1), "tanh", 1, 5000, sgd=True),
+    train((100, 300, 1), "tanh", 1, 500, sgd=True),
     train((13, 50, 13, 3), "relu", 7, 2000),
     train((100, 300, 100, 10), "relu", 1, 500),
     train((100, 300, 100, 10), "relu", 7, 300),
@@ -93,7 +98,9 @@ OTHERS = [
     train((32, 64, 64, 1), "relu", 32, 1000, form="table"),
     *[train((50, 100, 50, 1), activation, 50, 300) for activation in ACTIVATIONS],
     forward((13, 50, 13, 3), "relu", 7),
-    forward((2, 8, 1), "tanh", 100000),
+    forward((3, 5, 5, 2), "relu", 100000, floor=1.5),
+    forward((4, 16, 16, 1), "sigmoid", 50000, floor=1.5),
+    forward((10, 20, 5), "relu", 30000, floor=1.5),
     forward((100, 300, 100, 10), "tanh", 200),
     forward((300, 1000, 1000, 13), "tanh", 1),
     forward((300, 1000, 1000, 13), "tanh", 7),

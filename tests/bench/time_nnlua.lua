@@ -30,7 +30,7 @@ end
 
 local function time_training()
   local epochs = case.rows == case.batch and 1000 or 1
-  local options = { epochs = epochs, batch = case.batch }
+  local options = { epochs = epochs, batch = case.batch, optimizer = case.sgd and "sgd" or nil }
   local arguments = case.form == "table" and { x:totable(), y:totable(), options }
     or { x, y, options }
   if case.images then

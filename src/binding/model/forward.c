@@ -71,9 +71,43 @@ static void check_rows(lua_State *L, const Program *program, const Rows *x, bool
     if (x->tensor) check_discrete(L, program, x->tensor, 0);
 }
 
-static int net_forward(lua_State *L) {
+// What a game does each frame: a list of numbers goes through a chain, into a list. Gives false,
+// having done nothing, for anything else.
+static bool forward_list(lua_State *L, const Handle *handle) {
+    enum { ROOM = PANEL_VECTORS * WIDEST_VECTOR, PUSHED_AT_ONCE = 16 };
+    const Program *program = &handle->network.program;
+    int top = lua_gettop(L);
+    bool reuses = top == OUT;
+    if (!program->chain_length || program->scaling || program->work >= BRIEF_WORK || top > OUT ||
+        !lua_istable(L, INPUTS) ||
+        (reuses && (!lua_istable(L, OUT) || lua_rawequal(L, INPUTS, OUT))) ||
+        lua_rawlen(L, INPUTS) != program->inputs || !program->workspace.chain)
+        return false;
+    const Kernels *k = program->kernels;
+    size_t inputs = program->inputs, outputs = program->outputs;
+    Dtype dtype = k->dtype;
+    alignas(WIDEST_VECTOR) char x[ROOM + WIDEST_VECTOR], y[ROOM];
+    memset(x + inputs * k->size, 0, WIDEST_VECTOR);
+    for (size_t i = 0; i < inputs; i++) {
+        if (i % PUSHED_AT_ONCE == 0 && i > 0) lua_settop(L, top);
+        if (lua_rawgeti(L, INPUTS, (lua_Integer)i + 1) != LUA_TNUMBER)
+            return lua_settop(L, top), false;
+        number_set(x, dtype, i, lua_tonumber(L, -1));
+    }
+    k->chain_forward(
+        &(Chain){program->workspace.chain, program->chain_length, 0, 1, {x, 0}, {y, 0}});
+    lua_settop(L, top);
+    if (!reuses) lua_createtable(L, (int)outputs, 0);
+    if (reuses && lua_rawlen(L, OUT) > outputs) table_trim(L, OUT, outputs);
+    for (size_t i = 0; i < outputs; i++) {
+        lua_pushnumber(L, number_get(y, dtype, i));
+        lua_rawseti(L, OUT, (lua_Integer)i + 1);
+    }
+    return true;
+}
+
+[[gnu::noinline]] static int forward_any(lua_State *L, Handle *handle) {
     check_arguments(L, "net:forward", 2);
-    Handle *handle = check_handle(L);
     Program *program = &handle->network.program;
     lua_settop(L, OUT);
     if (handle->has_ports && is_by_name(L, INPUTS)) return forward_by_name(L, handle);
@@ -114,6 +148,11 @@ static int net_forward(lua_State *L) {
     if (reuses && !out && form == FORM_FLAT) table_trim(L, OUT, program->outputs);
     lua_settop(L, OUT);
     return 1;
+}
+
+static int net_forward(lua_State *L) {
+    Handle *handle = check_handle(L);
+    return forward_list(L, handle) ? 1 : forward_any(L, handle);
 }
 
 const luaL_Reg forward_methods[] = {{"forward", net_forward}, {nullptr, nullptr}};

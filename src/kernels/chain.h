@@ -1,0 +1,187 @@
+// A chain of narrow dense layers in one call. The sums are added in the same order as by the
+// products, so the outputs have the same bits.
+#ifndef NNLUA_KERNELS_CHAIN_H
+#define NNLUA_KERNELS_CHAIN_H
+
+#include "kernels/activations.h"
+#include "kernels/transposed.h"
+
+static void activate_any(ActivationId id, View outputs, View sums, Dims dims) {
+#define ACTIVATE_CASE(name, ...)                                                                   \
+    case ACTIVATION_##name: activate_##name(outputs, sums, dims); break;
+    switch (id) {
+        ACTIVATIONS(ACTIVATE_CASE)
+    default: break;
+    }
+}
+
+// One row is spared the call, and the loops over rows.
+INLINE void activate_few(ActivationId id, View outputs, View sums, Dims dims) {
+    Dims row = {1, dims.columns};
+    if (id == ACTIVATION_linear) return;
+    if (dims.rows == 1 && id == ACTIVATION_relu)
+        map_values(outputs, sums, row, relu_value);
+    else if (dims.rows == 1 && id == ACTIVATION_tanh)
+        map_values(outputs, sums, row, tanh_value);
+    else if (dims.rows == 1 && id == ACTIVATION_sigmoid)
+        map_values(outputs, sums, row, sigmoid_value);
+    else
+        activate_any(id, outputs, sums, dims);
+}
+
+// Row by row: the processor overlaps them.
+INLINE void multiply_few(const Product *p) {
+    for (size_t row = 0; row < p->rows; row++)
+        WITH_CONSTANT_VECTORS(vectors_for(p->columns), PANEL_VECTORS, tile(p, row, 0, 1, vectors))
+}
+
+INLINE void multiply_by(const Product *p, bool is_transposed) {
+    const Product copy = *p; // so that the original can stay in registers
+    if (is_transposed)
+        multiply_transposed(&copy);
+    else
+        multiply_few(p);
+}
+
+static void chain_forward(const Chain *chain) {
+    View x = chain->x;
+    const Dense *last = chain->layers + chain->count - 1;
+    for (const Dense *layer = chain->layers; layer <= last; layer++) {
+        View y = layer < last ? view_from_row(layer->value, chain->first) : chain->y;
+        View sums =
+            layer->activation == ACTIVATION_linear ? y : view_from_row(layer->sums, chain->first);
+        multiply_by(&(Product){chain->rows,
+                               layer->outputs,
+                               layer->inputs,
+                               x,
+                               sizeof(Real),
+                               layer->weights,
+                               sums,
+                               {layer->bias, 0},
+                               nullptr},
+                    layer->is_by_output);
+        activate_few(layer->activation, y, sums, (Dims){chain->rows, layer->outputs});
+        x = y;
+    }
+}
+
+INLINE void differentiate_any(const Dense *layer, View deltas, size_t rows) {
+    Dims dims = {rows, layer->outputs};
+#define DIFFERENTIATE_CASE(name, ...)                                                              \
+    case ACTIVATION_##name: differentiate_##name(deltas, layer->sums, layer->value, &dims); break;
+    switch (layer->activation) {
+        ACTIVATIONS(DIFFERENTIATE_CASE)
+    default: break;
+    }
+}
+
+INLINE void sum_gradient(const Dense *layer, View x, View deltas, size_t rows, ptrdiff_t offset) {
+    View left = layer->is_by_output ? deltas : x, right = layer->is_by_output ? x : deltas;
+    Dims dims = layer->is_by_output ? (Dims){layer->outputs, layer->inputs}
+                                    : (Dims){layer->inputs, layer->outputs};
+    View to = {layer->weights.data + offset, layer->weights.stride};
+    Product p = {dims.rows, dims.columns, rows,   {left.data, sizeof(Real)}, left.stride, right,
+                 to,        {},           nullptr};
+    multiply_few(&p);
+    if (layer->bias) sum_columns(layer->bias + offset, deltas, (Dims){rows, layer->outputs}, false);
+}
+
+static void chain_back(const Chain *chain, bool is_by_sums, ptrdiff_t offset) {
+    View deltas = chain->y;
+    for (const Dense *layer = chain->layers + chain->count - 1;; layer--) {
+        if (!is_by_sums) differentiate_any(layer, deltas, chain->rows);
+        bool is_first = layer == chain->layers;
+        sum_gradient(layer, is_first ? chain->x : layer[-1].value, deltas, chain->rows, offset);
+        if (is_first) return;
+        multiply_by(&(Product){chain->rows,
+                               layer->inputs,
+                               layer->outputs,
+                               deltas,
+                               sizeof(Real),
+                               layer->weights,
+                               layer[-1].deltas,
+                               {},
+                               nullptr},
+                    !layer->is_by_output);
+        deltas = layer[-1].deltas, is_by_sums = false;
+    }
+}
+
+// With the rows across the lanes, no lane is padding. A unit then has this many vectors of rows.
+enum { ACROSS = 8, ROWS_ACROSS = ACROSS * LANES };
+typedef Vector Unit[ACROSS];
+
+// Adds x[first] × its weight, then x[first + every] × its weight, and so on.
+INLINE void add_terms(Unit sums, const Unit *x, View weights, Range terms, size_t every) {
+    for (size_t i = terms.first; i < terms.end; i += every) {
+        Vector weight = broadcast(vector_at(weights, i, 0));
+        UNROLLED(v, ACROSS) sums[v] = multiply_add(x[i][v], weight, sums[v]);
+    }
+}
+
+INLINE void sum_across(Unit y, const Unit *x, const Dense *layer, size_t output) {
+    Vector bias = layer->bias ? broadcast(layer->bias + output * sizeof(Real)) : splat(0);
+    Unit sums, lanes[LANES];
+    if (!layer->is_by_output) {
+        View column = {layer->weights.data + output * sizeof(Real), layer->weights.stride};
+        UNROLLED(v, ACROSS) sums[v] = bias;
+        add_terms(sums, x, column, (Range){0, layer->inputs}, 1);
+        UNROLLED(v, ACROSS) y[v] = sums[v];
+        return;
+    }
+    for (size_t lane = 0; lane < LANES; lane++) { // as a dot product sums each lane, and then pairs
+        View row = {vector_at(layer->weights, output, 0), sizeof(Real)};
+        UNROLLED(v, ACROSS) sums[v] = splat(0);
+        add_terms(sums, x, row, (Range){lane, layer->inputs}, LANES);
+        UNROLLED(v, ACROSS) lanes[lane][v] = sums[v];
+    }
+    for (size_t count = LANES / 2; count > 0; count /= 2)
+        for (size_t i = 0; i < count; i++)
+            UNROLLED(v, ACROSS) lanes[i][v] = lanes[2 * i][v] + lanes[2 * i + 1][v];
+    UNROLLED(v, ACROSS) y[v] = bias + lanes[0][v];
+}
+
+// A transpose of any rows. With few columns, moving single numbers beats shuffling.
+INLINE void turn(View to, View from, Dims dims) {
+    for (size_t column = 0; column < dims.columns; column++)
+        _Pragma("GCC unroll 8") for (size_t row = 0; row < dims.rows;
+                                     row++)((Real *)vector_at(to, column, 0))[row] =
+            ((const Real *)vector_at(from, row, 0))[column];
+}
+
+INLINE void turn_back(View to, const Unit *units, Dims dims) {
+    for (size_t column = 0; column < dims.columns; column++)
+        _Pragma("GCC unroll 8") for (size_t row = 0; row < dims.rows; row++)(
+            (Real *)vector_at(to, row, 0))[column] = ((const Real *)units[column])[row];
+}
+
+static void chain_across_lanes(const Chain *chain) {
+    Unit units[2][MOST_UNITS_ACROSS];
+    const Dense *first = chain->layers, *last = first + chain->count - 1;
+    for (size_t done = 0; done < chain->rows; done += ROWS_ACROSS) {
+        Dims inputs = {smaller(chain->rows - done, ROWS_ACROSS), first->inputs};
+        Unit *x = units[0], *y = units[1];
+        if (inputs.rows < ROWS_ACROSS) memset(x, 0, inputs.columns * sizeof *x);
+        (inputs.columns > LANES / 2 ? transpose : turn)((View){(char *)x, sizeof *x},
+                                                        view_from_row(chain->x, done), inputs);
+        for (const Dense *layer = first; layer <= last; layer++) {
+            for (size_t output = 0; output < layer->outputs; output++)
+                sum_across(y[output], x, layer, output);
+            View all = {(char *)y, VECTOR_BYTES};
+            if (layer->activation != ACTIVATION_softmax)
+                activate_any(layer->activation, all, all, (Dims){layer->outputs * ACROSS, LANES});
+            Unit *used = x;
+            x = y, y = used;
+        }
+        View outputs = view_from_row(chain->y, done);
+        Dims dims = {inputs.rows, last->outputs};
+        if (last->activation != ACTIVATION_softmax) {
+            turn_back(outputs, x, dims);
+            continue;
+        }
+        transpose(outputs, (View){(char *)x, sizeof *x}, (Dims){dims.columns, dims.rows});
+        activate_softmax(outputs, outputs, dims);
+    }
+}
+
+#endif
