@@ -83,4 +83,10 @@ function TestFormulas.test_mistakes()
   expect.error(function() nn.loss.categorical_cross_entropy({ 0.5, 0.5 }, 0) end, "count from 1")
 end
 
+function TestFormulas.test_tanh_in_float32_is_close_and_within_its_range()
+  local z = nn.concat { nn.randn(1, 20000) * 5, nn.randn(1, 2000) / 1000 }
+  local own, exact = nn.activation.tanh(z), nn.activation.tanh(nn.tensor(z, "float64"))
+  lu.assertTrue(((exact - own) / exact):abs():max() < 3e-7 and own:abs():max() == 1)
+end
+
 return { TestFormulas = TestFormulas }

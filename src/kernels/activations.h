@@ -7,17 +7,20 @@
 #define LEAK ((Real)0.01)
 #define SLOPE(name) INLINE Vector name##_slope([[maybe_unused]] Vector z, [[maybe_unused]] Vector y)
 
+// At the ends, the power of 2 becomes exactly zero or infinite.
 INLINE Vector sigmoid_value(Vector z) {
-    Vector e = exp_of_negative(-absolute(z));
-    return choose(z < 0, e, splat(1)) / (1 + e);
+    Vector x = at_most(above_underflow(-z), splat((Real)((EXPONENT_BIAS + 1) * M_LN2)));
+    Exponential e = split_exponential(x, true);
+    return 1 / multiply_add(1 + e.excess, with_exponent(e.exponent), splat(1));
 }
 SLOPE(sigmoid) {
     return y * (1 - y);
 }
 
 INLINE Vector tanh_value(Vector z) {
-    Vector e = expm1_of_negative(-2 * absolute(z));
-    return choose((Mask)splat((Real)-0.0), z, e / (e + 2)); // with the sign bit of z
+    Vector limit = splat(BY_TYPE(20, 40)); // past which the result rounds to 1
+    Vector e = expm1_in_range(at_most(at_least(z + z, -limit), limit));
+    return e / (e + 2);
 }
 SLOPE(tanh) {
     return multiply_add(-y, y, splat(1));
@@ -75,7 +78,7 @@ SLOPE(softplus) {
 // A value is a long chain of steps, so several are loaded before any is stored: that lets the
 // compiler interleave their chains.
 INLINE void map_values(View outputs, View sums, Dims dims, Vector (*value)(Vector)) {
-    enum { TOGETHER = REGISTERS / 8 };
+    enum { TOGETHER = 4 };
     size_t vectors = vectors_for(dims.columns), row = 0;
     for (; dims.columns <= LANES / 2 && row + 2 <= dims.rows; row += 2) { // two rows to a vector
         Mask used = first_lanes(dims.columns);

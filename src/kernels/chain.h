@@ -119,6 +119,28 @@ INLINE void add_terms(Unit sums, const Unit *x, View weights, Range terms, size_
     }
 }
 
+// Sums them into the first, in the order of `sum_lanes`.
+INLINE void add_in_pairs(Unit lanes[LANES]) {
+    for (size_t count = LANES / 2; count > 0; count /= 2)
+        for (size_t i = 0; i < count; i++)
+            UNROLLED(v, ACROSS) lanes[i][v] = lanes[2 * i][v] + lanes[2 * i + 1][v];
+}
+
+static void softmax_across(Unit *units, size_t count) {
+    Unit highest, lanes[LANES] = {};
+    UNROLLED(v, ACROSS) highest[v] = splat(-INFINITY);
+    for (size_t i = 0; i < count; i++)
+        UNROLLED(v, ACROSS) highest[v] = at_least(highest[v], units[i][v]);
+    for (size_t i = 0; i < count; i++)
+        UNROLLED(v, ACROSS) {
+            units[i][v] = exp_of_negative(below_highest(units[i][v], highest[v]));
+            lanes[i % LANES][v] += units[i][v];
+        }
+    add_in_pairs(lanes);
+    for (size_t i = 0; i < count; i++)
+        UNROLLED(v, ACROSS) units[i][v] /= lanes[0][v];
+}
+
 INLINE void sum_across(Unit y, const Unit *x, const Dense *layer, size_t output) {
     Vector bias = layer->bias ? broadcast(layer->bias + output * sizeof(Real)) : splat(0);
     Unit sums, lanes[LANES];
@@ -135,9 +157,7 @@ INLINE void sum_across(Unit y, const Unit *x, const Dense *layer, size_t output)
         add_terms(sums, x, row, (Range){lane, layer->inputs}, LANES);
         UNROLLED(v, ACROSS) lanes[lane][v] = sums[v];
     }
-    for (size_t count = LANES / 2; count > 0; count /= 2)
-        for (size_t i = 0; i < count; i++)
-            UNROLLED(v, ACROSS) lanes[i][v] = lanes[2 * i][v] + lanes[2 * i + 1][v];
+    add_in_pairs(lanes);
     UNROLLED(v, ACROSS) y[v] = bias + lanes[0][v];
 }
 
@@ -173,14 +193,8 @@ static void chain_across_lanes(const Chain *chain) {
             Unit *used = x;
             x = y, y = used;
         }
-        View outputs = view_from_row(chain->y, done);
-        Dims dims = {inputs.rows, last->outputs};
-        if (last->activation != ACTIVATION_softmax) {
-            turn_back(outputs, x, dims);
-            continue;
-        }
-        transpose(outputs, (View){(char *)x, sizeof *x}, (Dims){dims.columns, dims.rows});
-        activate_softmax(outputs, outputs, dims);
+        if (last->activation == ACTIVATION_softmax) softmax_across(x, last->outputs);
+        turn_back(view_from_row(chain->y, done), x, (Dims){inputs.rows, last->outputs});
     }
 }
 

@@ -34,7 +34,7 @@ typedef struct {
 } Exponential;
 
 // Without `exactly`, the error grows with the power. That is harmless where the power is negative
-// and the result is added to 1.
+// and the result is added to 1, and in tanh, which is flat by then.
 INLINE Exponential split_exponential(Vector x, bool exactly) {
     static const double inverse_factorials[] = {
         1. / 2,     1. / 6,      1. / 24,      1. / 120,      1. / 720,       1. / 5040,
@@ -63,11 +63,15 @@ INLINE Vector exp_of_negative(Vector x) {
     return multiply_add(scale, e.excess, scale);
 }
 
-// e^x - 1 for x <= 0.
-INLINE Vector expm1_of_negative(Vector x) {
-    Exponential e = split_exponential(above_underflow(x), false);
+// e^x - 1, where the power fits an exponent.
+INLINE Vector expm1_in_range(Vector x) {
+    Exponential e = split_exponential(x, false);
     Vector scale = with_exponent(e.exponent);
     return multiply_add(scale, e.excess, scale - 1);
+}
+
+INLINE Vector expm1_of_negative(Vector x) {
+    return expm1_in_range(above_underflow(x));
 }
 
 // e^x for any x. The power is applied in halves, since it may not fit an exponent whole.

@@ -232,7 +232,7 @@ typedef struct {
     // After that, from the deltas in y, which may be those of the last sums already. Each gradient
     // lies at an offset from its parameter. No slope may need its sum.
     void (*chain_back)(const Chain *, bool is_by_sums, ptrdiff_t offset);
-    // For many rows. x need not be padded, and y only for a softmax.
+    // For many rows. Neither x nor y need be padded.
     void (*chain_across_lanes)(const Chain *);
 
     // The first is at most PANEL_VECTORS wide. The second adds c's rows to their patches.

@@ -66,7 +66,6 @@ static bool gains_across(const Program *program, const Dense *layers, size_t cou
             (layer->inputs + (layer->activation != ACTIVATION_linear ? WORK_OF_AN_ACTIVATION : 0));
     }
     size_t turns = program->inputs + program->outputs;
-    if (layers[count - 1].activation == ACTIVATION_softmax) turns *= 2; // it needs whole rows again
     return work / program->kernels->lanes + turns < program->work + WORK_OF_A_LAYER * count;
 }
 
@@ -109,8 +108,7 @@ bool chain_find_outputs(const Share *share) {
     if (!goes_across && chain.rows > 1) return false;
     View results = share->pass->results;
     if (results.data) results = view_from_row(results, share->slice.place);
-    bool is_direct =
-        results.data && goes_across && program_output_activation(program) != ACTIVATION_softmax;
+    bool is_direct = results.data && goes_across;
     if (is_direct) chain.y = results;
     (goes_across ? k->chain_across_lanes : k->chain_forward)(&chain);
     if (results.data && !is_direct) node_unpad(program->output, results.data, chain.y, chain.rows);

@@ -107,7 +107,6 @@ static bool forward_list(lua_State *L, const Handle *handle) {
 }
 
 [[gnu::noinline]] static int forward_any(lua_State *L, Handle *handle) {
-    check_arguments(L, "net:forward", 2);
     Program *program = &handle->network.program;
     lua_settop(L, OUT);
     if (handle->has_ports && is_by_name(L, INPUTS)) return forward_by_name(L, handle);
@@ -151,6 +150,7 @@ static bool forward_list(lua_State *L, const Handle *handle) {
 }
 
 static int net_forward(lua_State *L) {
+    check_arguments(L, "net:forward", 2);
     Handle *handle = check_handle(L);
     return forward_list(L, handle) ? 1 : forward_any(L, handle);
 }
