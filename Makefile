@@ -6,20 +6,22 @@
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
-LUADIR ?= $(PREFIX)/share/lua/5.4
-LIBDIR ?= $(PREFIX)/lib/lua/5.4
+LUADIR ?= $(PREFIX)/share/lua/$(LUA_VERSION)
+LIBDIR ?= $(PREFIX)/lib/lua/$(LUA_VERSION)
 
 BUILD ?= build
+KERNEL_BUILD ?= $(BUILD)
 PROGRAM ?= nnlua
 MODULE = $(BUILD)/nnlua/core.so
 
 ONNX_PROTO ?= /usr/include/onnx/onnx.proto
 
 LUA ?= lua5.4
-LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4 2>/dev/null)
+LUA_VERSION := $(or $(shell $(LUA) -e 'print(_VERSION:sub(5))' 2>/dev/null),5.4)
+LUA_CFLAGS ?= $(shell pkg-config --cflags lua$(LUA_VERSION) 2>/dev/null)
 # With a static library the program starts sooner, and calls into Lua are quicker.
 static_if_there = $(or $(wildcard $(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
-LUA_LIBS ?= $(call static_if_there,lua5.4)
+LUA_LIBS ?= $(call static_if_there,lua$(LUA_VERSION))
 
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla
@@ -41,7 +43,7 @@ FLAGS_avx512 = $(FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
 KERNEL_CFLAGS := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-fschedule-insns -fsched-pressure)
 FLAGS_wide = -O1 -g0 -Wno-psabi
 kernel_flags = -DISA=$(1) -DISA_$(1) -DFLOAT_BITS=$(2) $(FLAGS_$(1))
-kernel_objects = $(foreach isa,$(1),$(BUILD)/kernels/$(isa)-32.o $(BUILD)/kernels/$(isa)-64.o)
+kernel_objects = $(foreach isa,$(1),$(KERNEL_BUILD)/kernels/$(isa)-32.o $(KERNEL_BUILD)/kernels/$(isa)-64.o)
 objects = $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard $(1)))
 
 FOLDERS = threads tensor ops program train io binding binding/model binding/data binding/system
@@ -74,7 +76,7 @@ $(BUILD)/%.o: src/%.c | $(BUILD)/checked
 	@mkdir -p $(@D)
 	$(COMPILE) $(LUA_CFLAGS) -c $< -o $@
 
-$(call kernel_objects,$(ISAS) wide): $(BUILD)/kernels/%.o: src/kernels/variant.c | $(BUILD)/checked
+$(call kernel_objects,$(ISAS) wide): $(KERNEL_BUILD)/kernels/%.o: src/kernels/variant.c | $(BUILD)/checked
 	@mkdir -p $(@D)
 	$(COMPILE) $(KERNEL_CFLAGS) $(call kernel_flags,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) -c $< -o $@
 
@@ -124,4 +126,4 @@ clean:
 	rm -rf $(BUILD) $(PROGRAM)
 
 -include tests/checks.mk
--include $(wildcard $(BUILD)/*.d $(BUILD)/*/*.d $(BUILD)/binding/*/*.d)
+-include $(wildcard $(KERNEL_BUILD)/kernels/*.d $(BUILD)/*.d $(BUILD)/*/*.d $(BUILD)/binding/*/*.d)

@@ -12,7 +12,7 @@ description = {
 
 -- The C libraries and dkjson come from the system: `make deps` installs them, and the build names
 -- any that is missing.
-dependencies = { "lua >= 5.4, < 5.5" }
+dependencies = { "lua >= 5.4, < 5.6" }
 
 build = {
   type = "make",

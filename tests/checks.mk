@@ -9,11 +9,11 @@ CLANG_TIDY ?= clang-tidy-22
 C_FILES = $(shell find src tests -name '*.[ch]' | sort)
 LUA_FOLDERS = lua src examples tests docs
 
-IN_TREE = NNLUA_PROGRAM="$(abspath $(PROGRAM))" NNLUA_BUILD="$(abspath $(BUILD))" \
+IN_TREE = NNLUA_LUA="$(LUA)" NNLUA_PROGRAM="$(abspath $(PROGRAM))" NNLUA_BUILD="$(abspath $(BUILD))" \
 	LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/tests/?.lua;;" \
 	LUA_CPATH="$(abspath $(BUILD))/?.so;;"
 
-.PHONY: test test-packages test-peers test-in-program test-neon test-clang sanitize lint lint-deps format docs bench bench-deps fixtures
+.PHONY: test test-packages test-peers test-in-program test-neon test-clang test-lua55 sanitize lint lint-deps format docs bench bench-deps fixtures
 
 $(BUILD)/check_kernels: $(wildcard tests/native/kernels_*.c) tests/native/check.h \
 		$(call kernel_objects,$(ISAS) wide) $(BUILD)/tensor/isa.o $(BUILD)/tensor/random.o
@@ -47,6 +47,14 @@ test-neon:
 
 test-clang:
 	$(MAKE) CC=$(CLANG) BUILD=$(BUILD)/clang PROGRAM=$(BUILD)/clang/bin CFLAGS="-O2 -Werror" test
+
+# Debian has no Lua 5.5, but its dkjson and LuaUnit are plain Lua.
+LUA55 = $(TOOLS)/lua55
+test-lua55:
+	test -x $(LUA55)/bin/lua || micromamba create -q -y -p $(LUA55) -c conda-forge lua=5.5
+	install -D -m 644 -t $(LUA55)/share/lua/5.5 /usr/share/lua/5.4/dkjson.lua /usr/share/lua/5.4/luaunit.lua
+	$(MAKE) LUA=$(LUA55)/bin/lua LUA_CFLAGS=-I$(LUA55)/include LUA_LIBS="-L$(LUA55)/lib -Wl,-rpath,$(LUA55)/lib -llua" \
+		BUILD=$(BUILD)/lua55 KERNEL_BUILD=$(BUILD) PROGRAM=$(BUILD)/lua55/bin test
 
 # The suite runs inside the sanitized program, since stock Lua cannot load a sanitized module.
 SANITIZED = $(BUILD)/sanitize

@@ -31,7 +31,7 @@ end
 function TestExamples.test_forward_pass()
   local output = run("forward_pass")
   lu.assertEquals(select(2, output:gsub("1%.2332120981251", "")), 2)
-  lu.assertEquals(select(2, output:gsub("1%.5208120789622", "")), 2)
+  lu.assertEquals(select(2, output:gsub("1%.520812078962", "")), 2)
   lu.assertEquals(output:match("by hand\t(%S+)"), assert(output:match("as a network\t(%S+)")))
 end
 

@@ -39,7 +39,7 @@ function TestExport.test_lua_on_each_interpreter()
         for _, value in ipairs(model.forward(row, out)) do print(("%%.17g"):format(value)) end
       end]]):format(path, constant(animal.rows))
     )
-    for _, lua in ipairs { "lua5.1", "luajit", "lua5.4" } do
+    for _, lua in ipairs { "lua5.1", "luajit", shell.lua } do
       check_exported(
         shell.output(lua .. " " .. script),
         animal.net,

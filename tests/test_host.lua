@@ -27,7 +27,7 @@ function TestHost.test_behaves_as_lua_does()
     "LUA -l mod -lm=mod -e 'print(mod.value, m == mod)'",
     "LUA -e 'warn(\"a\")' -W -e 'warn(\"b\")'",
     "LUA_INIT='x = 5' LUA -e 'print(x)'",
-    "LUA_INIT='x = 5' LUA_INIT_5_4=@args.lua LUA -e 'print(x)' | tail -n 1",
+    "LUA_INIT='x = 5' LUA_INIT_5_4=@args.lua LUA_INIT_5_5=@args.lua LUA -e 'print(x)' | tail -n 1",
     "LUA_INIT='x = 5' LUA_PATH=odd LUA -E -e 'print(x, package.path == \"odd\")'",
     "LUA_INIT='error(1)' LUA -e 'print(1)'",
     "LUA fails.lua",
@@ -38,7 +38,7 @@ function TestHost.test_behaves_as_lua_does()
     "LUA -e 'kept = setmetatable({}, {__gc = function() print(\"closed\") end})'",
   } do
     local results = {}
-    for i, program in ipairs { "lua5.4", shell.program } do
+    for i, program in ipairs { shell.lua, shell.program } do
       local output, errors, code =
         shell.run(("cd %s; %s"):format(folder, command:gsub("LUA%f[ %z]", program)))
       results[i] = { output, without_name(errors, program), code }
@@ -49,7 +49,7 @@ end
 
 function TestHost.test_help_version_and_bad_options()
   lu.assertStrContains(shell.output(shell.program .. " --help"), "usage: nnlua [options]")
-  lu.assertStrMatches(shell.output(shell.program .. " -v"), "nnlua %d+%.%d+%.%d+ %(Lua 5%.4.*")
+  lu.assertStrMatches(shell.output(shell.program .. " -v"), "nnlua %d+%.%d+%.%d+ %(Lua 5%.[45].*")
   for _, option in ipairs { "-x", "-e", "--nonsense" } do
     local _, errors, code = shell.run(shell.program .. " " .. option)
     lu.assertEquals(code, 1)

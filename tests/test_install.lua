@@ -14,8 +14,9 @@ function TestInstall.test_install_and_uninstall()
   )
   shell.output(make .. "install")
   local xor = shell.file("xor.lua", shell.read("examples/xor.lua"))
-  local stock =
-    "LUA_PATH='opt/share/lua/5.4/?.lua;opt/share/lua/5.4/?/init.lua' LUA_CPATH='opt/lib/lua/5.4/?.so' lua5.4"
+  local paths =
+    "LUA_PATH='opt/share/lua/V/?.lua;opt/share/lua/V/?/init.lua' LUA_CPATH='opt/lib/lua/V/?.so' "
+  local stock = paths:gsub("V", _VERSION:sub(5)) .. shell.lua
   local by_program = shell.output(("cd %s && env -i opt/bin/nnlua %s"):format(root, xor))
   lu.assertStrContains(by_program, "After training")
   lu.assertEquals(shell.output(("cd %s && %s %s"):format(root, stock, xor)), by_program)

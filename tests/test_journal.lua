@@ -73,6 +73,11 @@ local RELEASED = "tests/fixtures/format1/journal.jsonl"
 function TestJournal.test_a_released_journal_still_opens()
   local function copy() return shell.file("runs.jsonl", shell.read(RELEASED)) end
   local path = copy()
+  lu.assertEquals(#nn.journal(path), 4)
+  lu.skipIf(
+    _VERSION ~= "Lua 5.4",
+    "another Lua compiles the trial otherwise, so its results are stale"
+  )
   lu.assertEquals(journalled(path), "1 = exact")
   lu.assertEquals(journalled(path), "2 = exact")
   lu.assertEquals(nn.journal(path), nn.journal(RELEASED))

@@ -19,7 +19,8 @@ static int load_embedded(lua_State *L) {
 
 // The optional MPI module may lie beside the program: where `make` or `make install` put it.
 static int search_near_program(lua_State *L) {
-    static const char *const places[] = {"build", "../lib/lua/5.4"};
+    static const char *const places[] = {"build",
+                                         "../lib/lua/" LUA_VERSION_MAJOR "." LUA_VERSION_MINOR};
     char path[PATH_MAX];
     if (strcmp(luaL_checkstring(L, 1), "nnlua.mpi") != 0 || !realpath("/proc/self/exe", path))
         return 0;

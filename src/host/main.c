@@ -32,7 +32,7 @@ static bool require_global(lua_State *L, const char *request) {
 }
 
 static bool run_lua_init(lua_State *L) {
-    static const char *const names[] = {"=LUA_INIT_5_4", "=LUA_INIT"};
+    static const char *const names[] = {"=LUA_INIT" LUA_VERSUFFIX, "=LUA_INIT"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *init = getenv(names[i] + 1);
         if (init)
@@ -87,6 +87,7 @@ static bool run(lua_State *L, const Options *options) {
         lua_pushboolean(L, true);
         lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
     }
+    lua_warning(L, "@off", 0); // 5.5 starts with them on
     luaL_openlibs(L);
     library_preload(L);
     set_arg(L, options);

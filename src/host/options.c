@@ -1,12 +1,13 @@
 #include "host/options.h"
 
 #include <getopt.h>
+#include <lua.h>
 #include <stdio.h>
 #include <string.h>
 
 const char options_usage[] =
     "usage: nnlua [options] [script [args]]\n"
-    "Runs a Lua 5.4 script with the neural-network library in the global nn.\n"
+    "Runs a " LUA_VERSION " script with the neural-network library in the global nn.\n"
     "Without a script, it starts an interactive session.\n"
     "\n"
     "  -e code        run this code\n"

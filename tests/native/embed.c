@@ -44,7 +44,11 @@ static int with_allocations(lua_State *L) {
 
 static void *run_script(void *context) {
     Run *run = context;
+#if LUA_VERSION_NUM >= 505
+    lua_State *L = lua_newstate(allocate, run, luaL_makeseed(nullptr));
+#else
     lua_State *L = lua_newstate(allocate, run);
+#endif
     luaL_openlibs(L);
     luaL_requiref(L, "nnlua.core", luaopen_nnlua_core, 0);
     lua_register(L, "with_allocations", with_allocations);

@@ -1,6 +1,7 @@
 -- Scratch files, and other processes.
 local shell = {
   program = assert(os.getenv("NNLUA_PROGRAM"), "run the tests with make test"),
+  lua = os.getenv("NNLUA_LUA"), -- the stock interpreter
   build = os.getenv("NNLUA_BUILD"),
   sanitized = os.getenv("NNLUA_SANITIZED") ~= nil,
 }
@@ -77,6 +78,6 @@ function shell.comma_locale()
 end
 
 -- The programs that can load the module under test.
-function shell.interpreters() return { shell.program, not shell.sanitized and "lua5.4" or nil } end
+function shell.interpreters() return { shell.program, not shell.sanitized and shell.lua or nil } end
 
 return shell

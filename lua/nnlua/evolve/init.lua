@@ -84,8 +84,8 @@ end
 ---@param search nn.Breeder
 ---@return any
 local function own_generator(search)
-  local global = core.generator(search.generator)
-  return setmetatable({}, { __close = function() search.generator = core.generator(global) end })
+  local outer = core.generator(search.generator)
+  return setmetatable({}, { __close = function() search.generator = core.generator(outer) end })
 end
 
 ---@return nn.Network[]

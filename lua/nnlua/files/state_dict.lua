@@ -30,7 +30,8 @@ local SUFFIXES = {
 ---@param archive nn.Archive
 local function rename_parts(archive)
   local renamed = {}
-  for name, entry in pairs(archive.entries) do
+  for key, entry in pairs(archive.entries) do
+    local name = key
     local prefix, kind, side, layer, way = name:match("^(.-)(%a+)_([ih])h_l(%d+)([_%a]*)$")
     if prefix then
       name = ("%s%s.%s.%s"):format(

@@ -1,8 +1,9 @@
--- What a Lua 5.4 function does, apart from where it stands in its file.
+-- What a Lua function does, apart from where it stands in its file. It reads the dumps of 5.4 and 5.5.
 
+local IS_5_4 = _VERSION == "Lua 5.4"
 local OP_GETUPVAL, OP_GETTABUP = 9, 11
-local HEADER_BYTES = 32
-local CONSTANT_BYTES = { [3] = 8, [19] = 8 } -- integers and floats; strings carry their length
+local HEADER_BYTES = IS_5_4 and 32 or 41
+local INTEGER, FLOAT, STRING = 3, 19, 4 -- tags of constants
 
 ---Gives its instructions and constants, and the names of the globals that it reads.
 ---@param f function
@@ -19,24 +20,41 @@ return function(f, environment)
     return dump:sub(at - count, at - 1)
   end
 
-  local function size()
-    local value, byte = 0, 0
-    while byte < 128 do
-      byte = bytes(1):byte()
+  local function size() -- 7 bits to a byte; the high bit marks the last, or in 5.5 all the others
+    local value = 0
+    repeat
+      local byte = bytes(1):byte()
       value = value << 7 | byte & 127
-    end
+    until (byte >= 128) == IS_5_4
     return value
+  end
+
+  local earlier_strings = {}
+  local function read_string()
+    local length = size()
+    if IS_5_4 then return bytes(math.max(length - 1, 0)) end
+    if length == 0 then return earlier_strings[size()] end
+    table.insert(earlier_strings, bytes(length):sub(1, -2))
+    return earlier_strings[#earlier_strings]
   end
 
   ---@param outer_environment? integer the place of _ENV among the enclosing function's upvalues
   local function read_function(outer_environment, is_nested)
-    local _, _, _, start = size(), size(), size(), at -- no name; the first line and the last
+    local _, _, _, start = IS_5_4 and read_string(), size(), size(), at -- its source, and its lines
     bytes(3)
-    local code, strings = bytes(4 * size()), {}
+    local count = size()
+    pieces[#pieces + 1] = dump:sub(start, at - 1)
+    start = IS_5_4 and at or at + (1 - at) % 4 -- 5.5 aligns the code
+    at = start
+    local code, strings = bytes(4 * count), {}
     for i = 0, size() - 1 do
       local tag = bytes(1):byte()
-      strings[i] = tag & 15 == 4 and bytes(size() - 1) or nil
-      bytes(CONSTANT_BYTES[tag] or 0)
+      strings[i] = tag & 15 == STRING and read_string() or nil
+      if tag == FLOAT or (tag == INTEGER and IS_5_4) then
+        bytes(8)
+      elseif tag == INTEGER then
+        size()
+      end
     end
     pieces[#pieces + 1] = dump:sub(start, at - 1)
 
@@ -63,6 +81,7 @@ return function(f, environment)
     for _ = 1, size() do
       read_function(own_environment, true)
     end
+    if not IS_5_4 then read_string() end -- its source
     bytes(4) -- the four lists of debug information are empty
   end
 

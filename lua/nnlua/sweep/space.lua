@@ -72,7 +72,7 @@ function space.trials(given, count, seed)
     check.fail("the sweep would have %.0f trials: the limit is %d", total, MOST_TRIALS)
   end
 
-  local names, trials, global = tables.sorted_keys(lists), {}, core.generator(seed)
+  local names, trials, outer = tables.sorted_keys(lists), {}, core.generator(seed)
   for number = 1, math.floor(total) do
     local params, rest = {}, number - 1
     for i = #names, 1, -1 do
@@ -85,7 +85,7 @@ function space.trials(given, count, seed)
     end
     trials[number] = params
   end
-  core.generator(global)
+  core.generator(outer)
   return trials, names
 end
 
