@@ -53,6 +53,38 @@ function TestRobustness.test_each_allocation_may_fail()
   )
 end
 
+-- Each call's first allocations fail in turn, and then ever fewer of the later ones.
+function TestRobustness.test_every_call_may_run_out_of_memory()
+  lu.assertEquals(
+    embedded [[
+    local calls, tried = require "support.calls", 0
+    print = function() end
+    for name, f, good in calls.each() do
+      local seed, count, allowed = 0, 0, 0
+      local function attempt(allowed)
+        math.randomseed(seed)
+        require("nnlua").seed(seed)
+        local arguments = table.move({good()}, 1, count, 1, {})
+        return with_allocations(allowed, function() calls.make(f, arguments) end)
+      end
+      repeat -- until it has arguments that the call takes
+        seed, count = seed + (count < 1 and 1 or 0), (count - 1) % 5
+        assert(seed < 20, name)
+      until attempt(-1)
+      while name ~= "nn.sweep" do
+        local ran, problem = attempt(allowed)
+        if ran then break end
+        assert(tostring(problem):find("not enough memory"), name .. ": " .. tostring(problem))
+        allowed, tried = allowed + 1 + allowed // 8, tried + 1
+      end
+      assert(attempt(-1), name)
+    end
+    io.write(tried > 3000 and "ok" or tried)
+  ]],
+    "okok"
+  )
+end
+
 function TestRobustness.test_two_states_on_two_threads_and_closing_after_threaded_work()
   local first, second = embedded([[
     local nn = require "nnlua"
@@ -185,6 +217,18 @@ function TestRobustness.test_input_past_a_limit_is_refused_in_little_memory()
     "nn.network{1 << 20, 1 << 20}",
     "nn.network{1, (1 << 24) + 1}",
     "local spec = {} for i = 1, 20000 do spec[i] = 1 end nn.network(spec)",
+    "nn.network{{1 << 15, 1 << 15, 3}, nn.conv(8, 3)}",
+    "nn.network{{64, 64, 1}, nn.upsample(4096)}",
+    "nn.network{{1, 1, 1, 1, 1, 1, 1}, 1}",
+    "nn.network{nn.tokens(1 << 24, 1 << 24), nn.embedding(1 << 10)}",
+    "nn.network{{1 << 24, 1}, nn.lstm(1 << 10)}",
+    "nn.network{1, function(x) for i = 1, 1e6 do x = x:sin() end return x end}",
+    "nn.data.text('README.md', {length = 1 << 20})",
+    "nn.evolve(nn.network{100, 100}, {method = 'cma', diagonal = false})",
+    "nn.evolve(nn.network{1, 1}, {method = 'neat', population = 1e6})",
+    "nn.evolve(nn.network{2000, 2000}, {method = 'neat'})",
+    "nn.plot.attention(nn.network{{20000, 2}, nn.attention(1)}, nn.rand(1, 40000))",
+    "nn.replay_buffer(1 << 30):add(nn.zeros(1, 1000))",
     "nn.sweep({a = {1}}, print, {trials = 1e7})",
     "nn.undump(string.pack('<i8', 1 << 40) .. '{}')",
     ("nn.data.idx(%q, '')"):format(
@@ -198,7 +242,12 @@ function TestRobustness.test_input_past_a_limit_is_refused_in_little_memory()
     local _, errors =
       shell.run(("ulimit -v 1000000; %s %s"):format(shell.program, shell.file("s.lua", code)))
     lu.assertTrue(
-      (errors:find("limit") or errors:find("from 1 to") or errors:find("more than")) ~= nil,
+      (
+        errors:find("limit")
+        or errors:find("from %d to")
+        or errors:find("at most")
+        or errors:find("more than")
+      ) ~= nil,
       code .. "\n" .. errors
     )
   end

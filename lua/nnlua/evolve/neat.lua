@@ -20,6 +20,7 @@ local PATIENCE = 15 -- generations that a species may go without a record
 local BREEDERS = 0.2 -- the share of a species that has children
 local LEAST_WITH_ELITE = 5 -- children of a species whose best lives on
 local MUTATED = 0.6 -- the share of a child's weights that change
+local MOST_AT_FIRST = 100000 -- connections
 local FREE_GROWTH = 12 -- added genes, past which growth slows
 
 local SETTINGS = {
@@ -109,7 +110,14 @@ end
 ---@param name? string
 ---@return nn.Network
 local function founder_of(net, name)
-  local has_hidden = false
+  local has_hidden, count = false, core.state(net).count
+  if count > MOST_AT_FIRST then
+    check.fail(
+      "NEAT starts from a small network: this has %d weights, and the limit is %d",
+      count,
+      MOST_AT_FIRST
+    )
+  end
   for _, node in ipairs(structure.of(net, "NEAT"):list()) do
     has_hidden = has_hidden or node.role == "hidden"
   end

@@ -6,17 +6,18 @@ local softmax = assert(require("nnlua.model.catalog").rows.activation.softmax.ca
 
 ---@class nn.AttentionHead
 ---@field width integer
----@field queries nn.Tensor this and the next two have a row for each step
----@field keys nn.Tensor
+---@field queries nn.Tensor a row for each of those asked for
+---@field keys nn.Tensor this and the next have a row for each step
 ---@field values nn.Tensor
 ---@field scores nn.Tensor a row for each query, and a column for each key; -1e300 where it is masked
----@field weights nn.Tensor likewise; padding has none
+---@field weights nn.Tensor likewise
 
 ---@param probe nn.Probe
 ---@param index integer of the operation
 ---@param number integer of the head
+---@param asked integer[] the steps whose queries are wanted
 ---@return nn.AttentionHead
-return function(probe, index, number)
+return function(probe, index, number, asked)
   local operation = probe.program.operations[index]
   local steps, channels = table.unpack(operation.shape)
   local all, width =
@@ -27,15 +28,16 @@ return function(probe, index, number)
     local first = (part - 1) * channels + (number - 1) * width + 1
     head[name] = all:columns(first, first + width - 1)
   end
+  head.queries = head.queries:rows(asked)
   head.scores = head.queries:matmul(head.keys:transpose()) / math.sqrt(width)
   local present = probe:value(operation[2])
-  for query = 1, steps do
+  for row, query in ipairs(asked) do
     for key = 1, steps do
       if present:get(1, key) == 0 or (operation.causal == 1 and key > query) then
-        head.scores:set(query, key, -1e300)
+        head.scores:set(row, key, -1e300)
       end
     end
   end
-  head.weights = softmax(head.scores) * present:transpose()
+  head.weights = softmax(head.scores)
   return head
 end

@@ -11,7 +11,7 @@ local vocabularies = require "nnlua.model.vocabulary"
 local generate = {}
 
 local RULES = {
-  length = check.whole(0),
+  length = check.whole(0, 1 << 24),
   temperature = check.not_negative,
   top_k = check.whole(1),
   seed = check.integer,

@@ -39,6 +39,9 @@ end
 ---@param given? table
 ---@return nn.Figure
 function confusion.confusion(report, given)
+  if type(report) == "table" and rawget(report, "rmse") then
+    check.fail("this report is of amounts, which have no confusion matrix: see nn.plot.predictions")
+  end
   if type(report) ~= "table" or not (report.confusion and report.classes and report.accuracy) then
     check.fail(
       "nn.plot.confusion takes what evaluate returns for classes, not %s",

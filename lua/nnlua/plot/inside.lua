@@ -13,7 +13,7 @@ local text = require "nnlua.support.text"
 
 local inside = {}
 
-local MOST_PANELS, MOST_SIDE = 64, 256
+local MOST_PANELS, MOST_SIDE, MOST_CELLS = 64, 4096, 1 << 20
 
 ---@class nn.Panel
 ---@field label string
@@ -29,18 +29,18 @@ local MOST_PANELS, MOST_SIDE = 64, 256
 ---@field high number
 ---@field remark? string
 
----@param figure table
----@param title? string
----@return nn.Figure
-local function heat_figure(figure, title)
-  if
-    math.max(figure.rows, figure.columns) > 16 * MOST_SIDE
-    or figure.rows * figure.columns > 16 * MOST_SIDE ^ 2
-  then
-    check.fail("a picture of %d x %d numbers is too large to draw", figure.rows, figure.columns)
+---@param rows integer
+---@param columns integer
+local function check_size(rows, columns)
+  if math.max(rows, columns) > MOST_SIDE or rows * columns > MOST_CELLS then
+    check.fail(
+      "a picture of %d x %d numbers is too large: the limit is %d on a side, and %d in all",
+      rows,
+      columns,
+      MOST_SIDE,
+      MOST_CELLS
+    )
   end
-  figure.kind, figure.title = "heat", title or figure.title
-  return new_figure(figure)
 end
 
 ---@param state nn.State
@@ -90,7 +90,9 @@ function inside.features(net, x, given)
     function(each) return #shape_of(each) == 2 or #shape_of(each) == 3 end,
     "outputs of height x width x channels, or of steps x channels"
   )
-  local shape, probe = shape_of(layer), new_probe(net, x)
+  local shape = shape_of(layer)
+  check_size(shape[1], shape[2])
+  local probe = new_probe(net, x)
   local channels = shape[#shape]
   local values = core.slice(probe:value(layer.output), 1, shapes.count(shape) // channels, channels)
   if not shape[3] then values = values:rows(steps_of(probe, shape[1])) end
@@ -104,9 +106,9 @@ function inside.features(net, x, given)
     title = ("Layer %d: %s"):format(layer.number, show.layer(state, layer)),
   }
   if shape[3] then
-    for channel = 1, math.min(channels, MOST_PANELS, math.max(16 * MOST_SIDE ^ 2 // (shape[1] * shape[2]), 1)) do
+    for channel = 1, math.min(channels, MOST_PANELS, MOST_CELLS // (shape[1] * shape[2])) do
       figure.panels[channel] =
-        { label = "channel " .. math.tointeger(channel), values = maps:row(channel):totable()[1] }
+        { label = "channel " .. channel, values = maps:row(channel):totable()[1] }
     end
     figure.rows, figure.columns, figure.total = shape[1], shape[2], channels
   else
@@ -116,7 +118,7 @@ function inside.features(net, x, given)
     }
     figure.rows, figure.columns, figure.total = channels, positions, 1
   end
-  return heat_figure(figure, options.title)
+  return new_figure(tables.merged(figure, { kind = "heat", title = options.title }))
 end
 
 ---Attention is one operation, or as in imported models a softmax of square matrices.
@@ -136,16 +138,17 @@ end
 
 ---@param probe nn.Probe
 ---@param index integer
----@return nn.Tensor[] the weights of each head
----@return integer[] the steps that are no padding
-local function heads_at(probe, index)
-  local operation, heads = probe.program.operations[index], {}
-  local length = operation.shape[#operation.shape - 1]
-  for number = 1, operation.heads or shapes.count(operation.shape) // (length * length) do
-    heads[number] = operation.heads and attention_head(probe, index, number).weights
-      or core.slice(probe:value(index), (number - 1) * length * length + 1, length, length)
-  end
-  return heads, steps_of(probe, length)
+---@param number integer of the head
+---@param steps integer[]
+---@return number[] the weights among those steps, row by row
+local function weights_of(probe, index, number, steps)
+  local length = select(-2, table.unpack(probe:shape(index)))
+  local rows = probe.program.operations[index].heads
+      and attention_head(probe, index, number, steps).weights
+    or core
+      .slice(probe:value(index), (number - 1) * length * length + 1, length, length)
+      :rows(steps)
+  return core.slice(rows:columns(steps), 1, 1, #steps * #steps):totable()[1]
 end
 
 local VISIBLE = { [" "] = "␣", ["\n"] = "↵", ["\t"] = "→" }
@@ -164,10 +167,15 @@ function inside.attention(net, x, given)
     function(each) return find_attention(state.program, each) end,
     "attention"
   )
-  local heads, steps = heads_at(probe, assert(find_attention(state.program, layer)))
+  local index = assert(find_attention(state.program, layer))
+  local operation, length =
+    state.program.operations[index], select(-2, table.unpack(probe:shape(index)))
+  local heads, steps =
+    operation.heads or shapes.count(operation.shape) // (length * length), steps_of(probe, length)
+  check_size(#steps, #steps)
   local figure = {
     panels = {},
-    total = #heads,
+    total = heads,
     rows = #steps,
     columns = #steps,
     low = 0,
@@ -175,9 +183,9 @@ function inside.attention(net, x, given)
     title = "Attention in layer " .. layer.number,
     remark = "a row shows where its step looks",
   }
-  for number = 1, math.min(#heads, MOST_PANELS) do
-    local weights = core.slice(heads[number]:rows(steps):columns(steps), 1, 1, #steps * #steps)
-    figure.panels[number] = { label = "head " .. number, values = weights:totable()[1] }
+  for number = 1, math.min(heads, MOST_PANELS, MOST_CELLS // (#steps * #steps)) do
+    figure.panels[number] =
+      { label = "head " .. number, values = weights_of(probe, index, number, steps) }
   end
   local characters = state.vocabulary and state.vocabulary.characters or {}
   figure.names = options.labels
@@ -186,7 +194,7 @@ function inside.attention(net, x, given)
       local character = step <= state.inputs and characters[probe:at(1, step - 1)]
       return VISIBLE[character] or text.plain(character or step)
     end)
-  return heat_figure(figure, options.title)
+  return new_figure(tables.merged(figure, { kind = "heat", title = options.title }))
 end
 
 return inside

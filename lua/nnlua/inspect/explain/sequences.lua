@@ -136,16 +136,16 @@ function rules.attention(working)
   local page, step, channel, channels = working.page, working:position()
   local width, query = channels // working.operation.heads, step + 1
   local head, seen, powers, shares =
-    attention_head(working.probe, working.index, channel // width + 1), {}, {}, {}
-  local highest = head.scores:row(query):max()
+    attention_head(working.probe, working.index, channel // width + 1, { query }), {}, {}, {}
+  local highest = head.scores:row(1):max()
   local shift = math.abs(highest) > 100 and highest or 0
-  for key, score in ipairs(head.scores:row(query):totable()[1]) do
+  for key, score in ipairs(head.scores:row(1):totable()[1]) do
     if score > -1e300 then
       seen[#seen + 1] = key
       powers[#seen] =
         { text = working:formula("exp(%s)", score - shift)[1], value = math.exp(score - shift) }
       shares[#seen] =
-        working:product(head.weights:get(query, key), head.values:get(key, channel % width + 1))
+        working:product(head.weights:get(1, key), head.values:get(key, channel % width + 1))
     end
   end
   page:say(
@@ -157,11 +157,11 @@ function rules.attention(working)
     ),
     4
   )
-  local shown = page:largest(seen, 2, function(key) return head.weights:get(query, key) end)
+  local shown = page:largest(seen, 2, function(key) return head.weights:get(1, key) end)
   for _, key in ipairs(shown) do
     local terms = {}
     for i = 1, width do
-      terms[i] = working:product(head.queries:get(query, i), head.keys:get(key, i))
+      terms[i] = working:product(head.queries:get(1, i), head.keys:get(key, i))
     end
     working:write(
       "score of step " .. key,
@@ -169,15 +169,15 @@ function rules.attention(working)
         page.bracketed((working:sum(terms, "product"))),
         ("/ sqrt(%d)"):format(width)
       ),
-      head.scores:get(query, key)
+      head.scores:get(1, key)
     )
   end
   local total = working:write("total", working:sum(powers, "term"))
   for _, key in ipairs(shown) do
     working:write(
       "weight of step " .. key,
-      working:formula("exp(%s) / %s", head.scores:get(query, key) - shift, total),
-      head.weights:get(query, key)
+      working:formula("exp(%s) / %s", head.scores:get(1, key) - shift, total),
+      head.weights:get(1, key)
     )
   end
   working:conclude((working:sum(shares, "product")))
