@@ -13,7 +13,7 @@ local tables = require "nnlua.support.tables"
 local neat = {}
 
 local DEFAULTS = { sigma = 2.5, add_node = 0.5, add_connection = 0.8, crossover = 0.5 }
-local PER_SPECIES = 15 -- genomes, by default
+local PER_SPECIES, USUAL_MOST_SPECIES = 15, 20 -- each genome may be compared with every species
 local FIRST_THRESHOLD, LEAST_THRESHOLD, THRESHOLD_STEP = 2, 0.05, 1.15
 local PRESSURE = 8 -- the power of a rank that is its fitness
 local PATIENCE = 15 -- generations that a species may go without a record
@@ -144,7 +144,10 @@ end
 function neat.start(net, options)
   local founder, population = founder_of(net, options.activation), options.population or 150
   local settings = tables.merged(
-    tables.merged(DEFAULTS, { species = math.ceil(population / PER_SPECIES) }),
+    tables.merged(
+      DEFAULTS,
+      { species = math.min(math.ceil(population / PER_SPECIES), USUAL_MOST_SPECIES) }
+    ),
     options
   )
   settings.population, settings.activation = nil, nil

@@ -48,7 +48,7 @@ local search = {}
 ---@field elite? integer genetic: the best few, which live on unchanged; a tenth by default
 ---@field rate? number genetic: the share of a child's weights that mutate; 1 by default
 ---@field diagonal? boolean CMA-ES: learns no correlations, and costs far less; by default, past 500 parameters
----@field species? integer NEAT: how many to aim at; one for 15 networks by default
+---@field species? integer NEAT: how many to aim at; by default one for 15 networks, and at most 20
 ---@field add_node? number NEAT: the chance that a child gets a new node; 0.5 by default
 ---@field add_connection? number NEAT: likewise; 0.8 by default
 ---@field activation? string NEAT: of new nodes; by default that of the hidden nodes, or without any `"tanh"`
