@@ -6,7 +6,7 @@
 
 // Lane i of the result is the sum of sums[i], and zero from `count` on.
 INLINE Vector sum_each(Vector *sums, int count) {
-    UNROLLED(level, __builtin_ctz(LANES)) {
+    UNROLLED(level, __builtin_ctz(GROUP)) {
         UNROLLED(i, LANES / 2) {
             if (2 * i >= count) break;
             Vector a = sums[2 * i], b = 2 * i + 1 < count ? sums[2 * i + 1] : splat(0);
@@ -14,7 +14,9 @@ INLINE Vector sum_each(Vector *sums, int count) {
         }
         count = (count + 1) / 2;
     }
-    return sums[0];
+    if (GROUP == LANES) return sums[0];
+    Vector second = count > 1 ? sums[1] : splat(0);
+    return SHUFFLE(sums[0], second, LOW_HALF) + SHUFFLE(sums[0], second, HIGH_HALVES);
 }
 
 // One vector of c in every row, from `count` rows of b.
@@ -38,16 +40,21 @@ static void multiply_transposed(const Product *p) {
                               dot_products(p, vector, vectors))
 }
 
-// Dealing evens before odds, once for each bit of a lane number, transposes a square.
+// Dealing evens before odds, once for each bit of a lane number, transposes a square of groups.
 INLINE void transpose_square(View to, View from, size_t rows, size_t columns) {
     Vector square[LANES], dealt[LANES];
     UNROLLED(i, LANES) square[i] = (size_t)i < rows ? load(vector_at(from, i, 0)) : splat(0);
-    UNROLLED(level, __builtin_ctz(LANES)) {
+    UNROLLED(level, __builtin_ctz(GROUP)) {
         UNROLLED(i, LANES / 2) {
-            dealt[i] = evens(square[2 * i], square[2 * i + 1]);
-            dealt[i + LANES / 2] = odds(square[2 * i], square[2 * i + 1]);
+            int place = 2 * i / GROUP * GROUP + i % (GROUP / 2);
+            dealt[place] = evens(square[2 * i], square[2 * i + 1]);
+            dealt[place + GROUP / 2] = odds(square[2 * i], square[2 * i + 1]);
         }
         UNROLLED(i, LANES) square[i] = dealt[i];
+    }
+    UNROLLED(i, LANES - GROUP) { // two of the four small squares change places
+        square[i] = SHUFFLE(dealt[i], dealt[i + LANES / 2], LOW_HALF);
+        square[i + LANES / 2] = SHUFFLE(dealt[i], dealt[i + LANES / 2], HIGH_HALVES);
     }
     UNROLLED(i, LANES)
         if ((size_t)i < columns) store(vector_at(to, i, 0), square[i]);

@@ -79,16 +79,17 @@ typedef UnsignedBits Bits [[gnu::vector_size(VECTOR_BYTES)]];
 #define EACH_OF_16(f) EACH_OF_8(f), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
 #define EACH_LANE(f) PASTE(EACH_OF_, LANES)(f)
 #define ITSELF(lane) (lane)
-#define EVEN(lane) (2 * (lane))
-#define ODD(lane) (2 * (lane) + 1)
+// Shuffles are quick within a group of lanes, which in AVX2 is half a vector.
+#define GROUP (VECTOR_BYTES == 32 ? LANES / 2 : LANES)
+#define EVEN(lane)                                                                                 \
+    ((lane) / GROUP * GROUP + 2 * (lane) % GROUP + ((lane) % GROUP < GROUP / 2 ? 0 : LANES))
+#define ODD(lane) (EVEN(lane) + 1)
+#define OTHER_HALF(lane) ((lane) ^ LANES / 2)
+#define HIGH_HALVES(lane) (LOW_HALF(lane) + LANES / 2)
 #define LOW_HALF(lane) ((lane) + ((lane) < LANES / 2 ? 0 : LANES / 2))
 #define HIGH_HALF(lane) ((lane) + LANES / 2)
 
-#if defined(__clang__)
 #define SHUFFLE(a, b, pick) __builtin_shufflevector(a, b, EACH_LANE(pick))
-#else
-#define SHUFFLE(a, b, pick) __builtin_shuffle(a, b, (Mask){EACH_LANE(pick)})
-#endif
 
 INLINE Vector load(const char *from) {
     Vector v;
@@ -145,7 +146,8 @@ INLINE Mask tail_lanes(size_t columns) {
     return first_lanes((columns - 1) % LANES + 1);
 }
 
-// Every other lane of a followed by b. Sums and transposes are built from these two shuffles.
+// In each group, every other lane of a followed by b. Sums and transposes are built from these two
+// shuffles.
 INLINE Vector evens(Vector a, Vector b) {
     return SHUFFLE(a, b, EVEN);
 }
@@ -231,13 +233,13 @@ INLINE Vector absolute(Vector x) {
 
 // The sum of the lanes, in every lane.
 INLINE Vector sum_lanes(Vector v) {
-    UNROLLED(level, __builtin_ctz(LANES)) v = evens(v, v) + odds(v, v);
-    return v;
+    UNROLLED(level, __builtin_ctz(GROUP)) v = evens(v, v) + odds(v, v);
+    return GROUP < LANES ? v + SHUFFLE(v, v, OTHER_HALF) : v;
 }
 
 INLINE Vector highest_lane(Vector v) {
-    UNROLLED(level, __builtin_ctz(LANES)) v = at_least(evens(v, v), odds(v, v));
-    return v;
+    UNROLLED(level, __builtin_ctz(GROUP)) v = at_least(evens(v, v), odds(v, v));
+    return GROUP < LANES ? at_least(SHUFFLE(v, v, LOW_HALF), SHUFFLE(v, v, HIGH_HALVES)) : v;
 }
 
 // The address of one vector of a row.
