@@ -126,7 +126,7 @@ fixtures:
 
 FUZZED = $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json journal picture onnx search)
+FUZZ_TARGETS = $(addprefix fuzz-,idx npy safetensors csv json text journal picture onnx search)
 .PHONY: fuzz fuzzer $(FUZZ_TARGETS)
 
 $(BUILD)/fuzzer: tests/fuzz/harness.c $(ENGINE_OBJECTS)

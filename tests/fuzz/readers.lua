@@ -60,6 +60,19 @@ local READERS = {
       }
     end,
   },
+  text = {
+    read = function()
+      for _, options in ipairs { { length = 3 }, { lines = true } } do
+        local data = nn.data.text(path, options)
+        assert(
+          tostring(data) and nn.network_for(data, { nn.embedding(2) }):generate("", { length = 2 })
+        )
+      end
+    end,
+    seeds = function()
+      return { "\xef\xbb\xbfone\r\ntwo e\u{301}\n\n日本", "\xff\xfea\0b\0\n\0c\0d\0e\0" }
+    end,
+  },
   safetensors = {
     read = function()
       local loaded, problem = pcall(nn.network({ 3, 4 }).load_weights, nn.network { 3, 4 }, path)
