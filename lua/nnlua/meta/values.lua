@@ -17,7 +17,7 @@
 -- - Several inputs are slices of the row, and several outputs a concat.
 -- - A value holds no number, so it cannot be compared. Lua cannot stop `x == 0`, which is always false.
 -- - Axes count from 1, or from the end if negative. There are at most 6, and a single number has one.
--- - What has no meaning for such a network (`nodes`, `connections`, `explain`, `tograph`) is refused.
+-- - What has no meaning for such a network (`nodes`, `connections`, `tograph`) is refused.
 
 ---@class nn.Value
 ---@operator add(nn.Value|nn.Tensor|number): nn.Value
