@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import os
 import pathlib
 import re
 import tempfile
@@ -150,6 +151,13 @@ def whole_process():
         row(name, duration(seconds), f"{megabytes:.0f} MB", re.search(r"accuracy (\S+%)", text)[1])
 
 
+def language_model(path):
+    heading("nanoGPT's run as a whole process, 2 threads", "program", "time", "peak memory", "loss")
+    for name, command in ("nnlua", [PROGRAM, HERE / "language_model.lua"]), ("PyTorch", [*PYTHON, HERE / "language_model.py"]):
+        seconds, megabytes, text = process_cost([*command, path], 2)
+        row(name, duration(seconds), f"{megabytes:.0f} MB", f"{float(text):.3f}")
+
+
 def run(wanted):
     for title, listed in ("Models", CASES), ("Images", IMAGES), ("Sequences", SEQUENCES):
         chosen = [case for case in listed if wanted(f"{title} {case.title}")]
@@ -160,3 +168,6 @@ def run(wanted):
                 compare(case, pathlib.Path(folder))
     if wanted("The convolution example"):
         whole_process()
+    text = pathlib.Path(os.environ["DATA"] or "/none") / "shakespeare.txt.gz"
+    if wanted("nanoGPT") and text.exists():
+        language_model(text)

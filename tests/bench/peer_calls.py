@@ -18,6 +18,7 @@ path, random = sys.argv[4] + "/peer", np.random.default_rng(1)
 shapes = (rows, columns), (rows, columns), (1, columns), (columns, columns)
 a, b, row, square = (random.random(shape, np.float32) for shape in shapes)
 lists, x, y = a.tolist(), np.load(sys.argv[4] + "/x.npy"), np.load(sys.argv[4] + "/y.npy")
+column, places = a[:, :1].copy(), list(range(rows - 2, -1, -2))
 mlp = neural_network.MLPClassifier((hidden,), solver="lbfgs", max_iter=1)  # which leaves no optimizer state
 model = pipeline.make_pipeline(preprocessing.StandardScaler(), mlp).fit(x, y)
 arrays = *mlp.coefs_, *mlp.intercepts_, model[0].mean_, model[0].scale_, mlp.classes_
@@ -46,6 +47,15 @@ CALLS = {
     "log": lambda: np.log(a),
     "sum": a.sum,
     "argmax": a.argmax,
+    "sum of each column": lambda: a.sum(0),
+    "max of each column": lambda: a.max(0),
+    "argmax of each row": lambda: a.argmax(1),
+    "a * column": lambda: a * column,
+    "clamp": lambda: a.clip(0.25, 0.5),
+    "sin": lambda: np.sin(a),
+    "rows by a list": lambda: a[places],
+    "columns": lambda: a[:, 1:5].copy(),
+    "concat": lambda: np.concatenate((a, b), 1),
     "transpose": lambda: a.T.copy(),
     "matmul": lambda: a @ square,
     "tanh": lambda: np.tanh(a),

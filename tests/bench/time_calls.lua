@@ -9,6 +9,10 @@ local square, lists = nn.rand(columns, columns), a:totable()
 local data = nn.data.npy(arg[4] .. "/x.npy", arg[4] .. "/y.npy", { task = "classify" })
 local net = nn.network_for(data, { hidden })
 local series = nn.rand(1, rows):totable()[1]
+local column, places, twin = nn.rand(rows, 1), {}, net:clone()
+for i = 1, rows // 2 do
+  places[i] = rows + 1 - 2 * i
+end
 net:save(path)
 
 for _, call in ipairs {
@@ -22,6 +26,15 @@ for _, call in ipairs {
   { "log", function() a:log() end },
   { "sum", function() a:sum() end },
   { "argmax", function() a:argmax() end },
+  { "sum of each column", function() a:sum(1) end },
+  { "max of each column", function() a:max(1) end },
+  { "argmax of each row", function() a:argmax(2) end },
+  { "a * column", function() return a * column end },
+  { "clamp", function() a:clamp(0.25, 0.5) end },
+  { "sin", function() a:sin() end },
+  { "rows by a list", function() a:rows(places) end },
+  { "columns", function() a:columns(2, 5) end },
+  { "concat", function() nn.concat { a, b } end },
   { "transpose", function() a:transpose() end },
   { "matmul", function() a:matmul(square) end },
   { "tanh", function() nn.activation.tanh(a) end },
@@ -36,6 +49,7 @@ for _, call in ipairs {
   { "save, against pickle", function() net:save(path) end },
   { "load, against pickle", function() nn.load(path) end },
   { "clone", function() net:clone() end },
+  { "blend", function() twin:blend(net, 0.01) end },
   { "mutate", function() net:mutate { sigma = 1e-4 } end },
   { "connections", function() net:connections() end },
   { "export to Lua", function() net:export(path .. ".lua") end },

@@ -13,17 +13,22 @@ static double reduce(const Kernels *k, Reduction reduction, const Tensor *run) {
     return extent.has_nan ? NAN : extent.highest;
 }
 
-// Row by row, so that memory is read in order.
-static void reduce_columns(Reduction reduction, const Tensor *tensor, double *found,
-                           double *places) {
-    for (size_t row = 0; row < tensor->rows; row++)
-        for (size_t column = 0; column < tensor->columns; column++) {
-            double value = tensor_get(tensor, row, column);
-            if (reduction <= MEAN)
-                found[column] += value;
-            else if (row == 0 || (!(value <= found[column]) && !isnan(found[column])))
-                found[column] = value, places[column] = (double)row + 1;
-        }
+// Row by row, so that memory is read in order. The three rows of `room` are what it has found,
+// where, and the row at hand.
+static void reduce_columns(const Kernels *wide, Reduction reduction, const Tensor *tensor,
+                           const Tensor *room) {
+    size_t count = tensor->columns;
+    double *found = (double *)room->data, *places = found + count, *numbers = places + count;
+    for (size_t row = 0; row < tensor->rows; row++) {
+        wide->convert((char *)(row ? numbers : found), view_row(tensor_view(tensor), row),
+                      tensor->dtype, count);
+        if (row > 0 && reduction < ARGMAX)
+            wide->combine(reduction == MAX ? OPERATOR_maximum : OPERATOR_add, room->data,
+                          room->data, 1, (char *)numbers, 1, count);
+        for (size_t column = 0; row > 0 && reduction == ARGMAX && column < count; column++)
+            if (!(numbers[column] <= found[column]) && !isnan(found[column]))
+                found[column] = numbers[column], places[column] = (double)row;
+    }
 }
 
 static int reduce_tensor(lua_State *L, Reduction reduction) {
@@ -48,14 +53,14 @@ static int reduce_tensor(lua_State *L, Reduction reduction) {
         }
         return 1;
     }
-    double *found = (double *)push_zeros(L, 2, tensor->columns, DTYPE_FLOAT64)->data;
-    double *places = found + tensor->columns,
-           divisor = reduction == MEAN ? (double)tensor->rows : 1;
-    reduce_columns(reduction, tensor, found, places);
+    const Tensor *room = push_zeros(L, 3, tensor->columns, DTYPE_FLOAT64);
+    double divisor = reduction == MEAN ? (double)tensor->rows : 1;
+    reduce_columns(engine_of(L)->isa.kernels[DTYPE_FLOAT64], reduction, tensor, room);
     const Tensor *result = push_tensor(L, 1, tensor->columns, dtype);
     for (size_t column = 0; column < tensor->columns; column++)
         tensor_set(result, 0, column,
-                   reduction == ARGMAX ? places[column] : found[column] / divisor);
+                   reduction == ARGMAX ? tensor_get(room, 1, column) + 1
+                                       : tensor_get(room, 0, column) / divisor);
     return 1;
 }
 
