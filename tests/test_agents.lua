@@ -168,6 +168,16 @@ function TestSearches.test_a_run_stops_where_it_is_told()
   lu.assertEquals(nn.plot.loss(history):svg(), nn.plot.evolution(history):svg())
 end
 
+function TestSearches.test_luck_does_not_reach_a_target()
+  for _, method in ipairs(METHODS) do
+    local history = new_search(method):run(
+      function() return math.random() end,
+      { target = 0.62, generations = 40, workers = 1 }
+    )
+    lu.assertEquals(#history.best, 40)
+  end
+end
+
 function TestSearches.test_any_scores_will_do()
   for _, method in ipairs(METHODS) do
     for _, values in ipairs {
@@ -214,6 +224,11 @@ function TestSearches.test_mistakes()
     { workers = 2 }
   )
   lu.assertEquals(search.generation, 0)
+  local list = search:ask()
+  list[1], list[2] = list[2], list[1]
+  expect.error(function() search:tell(nn.rand(1, 24)) end, "sorted")
+  expect.error(function() search.sigma = 1 end, '"sigma"')
+  expect.error(function() nn.evolve(net:clone():freeze()) end, "no weights")
   local bytes = saved(search)
   expect.error(function() nn.undump(bytes) end, "nn.load")
   expect.error(
@@ -249,9 +264,12 @@ function TestReplayBuffer.test_mistakes()
   expect.error(function() buffer:add(1, nil) end, "part 2")
   buffer:add({ 1, 2 }, 3)
   expect.error(function() buffer:add { 1, 2 } end, "1 part", "had 2")
-  expect.error(function() buffer:add({ 1 }, 3) end, "part 1", "row of 2")
+  expect.error(function() buffer:add({ 1 }, 3) end, "part 1", "2, not 1")
   expect.error(function() buffer:add({ 1, 2 }, 0 / 0) end, "part 2", "NaN")
   lu.assertEquals(#buffer, 1)
+  buffer = nn.replay_buffer(1)
+  buffer:add { { 1, 2 }, { 3, 4 } }
+  expect.same(buffer:sample(1), { 1, 2, 3, 4 })
 end
 
 return { TestSearches = TestSearches, TestReplayBuffer = TestReplayBuffer }

@@ -231,6 +231,22 @@ function TestExplain.test_the_update_is_a_step_of_sgd()
   expect.error(function() net:explain({ 1, 1 }, { lr = 1 }) end, "without a target")
 end
 
+function TestExplain.test_labels_as_targets_and_frozen_weights()
+  local data = nn.data.csv("examples/data/iris.csv", { target = "species" })
+  for _, hidden in ipairs { { 3 }, { 3, function(h) return h * h end } } do
+    local net = nn.network_for(data, hidden, { dtype = "float64", optimizer = nn.sgd { lr = 0.1 } })
+    local x, y = data:row(150)
+    local after = net:explain(x, y, { digits = 9 }):gsub("\n", " "):match(".* to ([%d.]+)%.$")
+    net:step(x, y)
+    expect.near(tonumber(after), net:loss(x, y), 1e-7)
+  end
+  local text = example_b():freeze(1, 1):explain({ 1, 1 }, { 0 })
+  lu.assertEquals(
+    { select(2, text:gsub("gradient from", "")), (select(2, text:gsub("frozen", ""))) },
+    { 3, 3 }
+  )
+end
+
 -- Gives how many equations it has checked.
 local function check_working(text)
   local checked = 0
@@ -302,6 +318,8 @@ function TestNodes.test_the_trace_names_layers_inside_others()
     nn.network { 2, nn.residual { nn.dense(2, "tanh", { name = "inner" }), name = "block" }, 1 }
   for _, each in ipairs { net, nn.undump(net:dump()) } do
     local trace = each:trace({ 1, 2 }, 0)
+    expect.near(nn.activation.tanh(trace.inner.sums), trace.inner.outputs, 1e-6)
+    expect.near(trace.inner.deltas, each:gradients({ 1, 2 }, 0)[1][2], 1e-6)
     expect.near(nn.tensor(trace.inner.outputs) + nn.tensor { 1, 2 }, trace.block.outputs, 1e-6)
     lu.assertStrMatches(tostring(trace), "block:\nlevel 1.*\ninner:\n.*")
   end

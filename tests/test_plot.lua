@@ -203,6 +203,9 @@ end
 
 function TestPlot.test_mistakes()
   expect.error(function() nn.plot.line({ 1, 2 }, { 1 }) end, "2 values of x", "1 of y")
+  expect.error(function() nn.plot.line { 1, 2, title = "a" } end, '"title"')
+  expect.error(function() nn.plot.line({ -1, -2 }, { log = true }) end, "above 0")
+  expect.error(function() nn.plot.line({ 1.7e9 }, { 1 }, { dates = true }) end, "86400")
   expect.error(function() nn.plot.line({ 1 }, { titel = "" }) end, '"title"')
   expect.error(function() nn.plot.line({ 1 }):save("a.png") end, ".svg")
   expect.error(

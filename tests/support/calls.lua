@@ -158,7 +158,7 @@ local GOOD = {
   evolve = function() return fresh_network(), ({ { population = 3, elite = 1, sigma = 1, seed = 1 }, { method = "cma", sigma = 1, diagonal = true }, { method = "neat", population = 3, species = 2, add_node = 1, activation = "relu" } })[math.random(3)] end,
   run = function() return nn.evolve(fresh_graph(), { population = 4, method = ({ "cma", "neat" })[math.random(2)] }), function() return 1 end, { generations = 2, target = 0, workers = 1, checkpoint = "c", on_generation = type } end,
   ["search:save"] = function() return ask(nn.evolve(fresh_network(), { population = 3 })), "saved" end,
-  evolution = function() return { best = Y, mean = Y }, CHART end,
+  evolution = function() return { best = Y, mean = Y }, { title = "t", log = true } end,
   replay_buffer = function() return 2, "float64" end,
   load = function() return "model", { activation = {}, loss = "mse" } end,
   import = function() return "model.onnx", { shapes = { input = { 2, 2 } } } end,

@@ -36,8 +36,8 @@ local function parts_for(buffer, ...)
   for number = 1, check.whole(1, MOST_PARTS)(select("#", ...), "the number of an experience's parts") do
     local part = select(number, ...)
     local _ <close> = check.within(("part %d of the experience: "):format(number))
-    local _, width = core.tensor(type(part) == "boolean" and 0 or part):shape()
-    parts[number] = core.zeros(buffer.capacity + 1, width, buffer.dtype)
+    local rows, columns = core.tensor(type(part) == "boolean" and 0 or part):shape()
+    parts[number] = core.zeros(buffer.capacity + 1, rows * columns, buffer.dtype)
   end
   return parts
 end

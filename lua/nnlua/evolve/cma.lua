@@ -102,7 +102,9 @@ end
 ---@return nn.Network[]
 function cma.start(founder, options)
   local _, n = learned_of(founder)
-  if n == 0 then check.fail("the network has no weights that a search may change") end
+  if n == 0 then
+    check.fail("the network has only running statistics, which a search may not change")
+  end
   local diagonal = options.diagonal or options.diagonal == nil and n > MOST_BY_DEFAULT
   if not diagonal and n > MOST_IN_FULL then
     check.fail(

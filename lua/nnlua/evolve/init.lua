@@ -32,6 +32,13 @@ local methods = {}
 local Search = { __name = "search", __index = methods }
 evolution.methods = methods
 
+function Search.__newindex(_, key)
+  check.fail(
+    "a search has no setting %s to change: give its options to nn.evolve",
+    core.describe(key)
+  )
+end
+
 local History = { __name = "history of a search" }
 
 ---@param history nn.SearchHistory
@@ -76,6 +83,7 @@ function evolution.method(name) return (require("nnlua.evolve." .. name)) end
 ---@param fields table
 ---@return nn.Breeder
 function evolution.new(fields)
+  fields.asked = fields.asked or false
   setmetatable(fields.history, History)
   return setmetatable(fields, Search)
 end
@@ -88,13 +96,31 @@ local function own_generator(search)
   return setmetatable({}, { __close = function() search.generator = core.generator(outer) end })
 end
 
+local handed_out = setmetatable({}, { __mode = "k" }) -- each search's last list from `ask`
+
+---Scores go by place, so after a sort they could mean either order.
+---@param search nn.Breeder
+local function check_list_is_unchanged(search)
+  local list, count = handed_out[search] or {}, #search.members
+  for place = 1, #list == count + #search.judge.trials and #list or 0 do
+    if
+      list[place]
+      and list[place] ~= (search.members[place] or search.judge.trials[place - count].net)
+    then
+      check.fail(
+        "the list from ask has been sorted or its networks replaced, but scores go by its first order: work on a copy of the list"
+      )
+    end
+  end
+end
+
 ---@return nn.Network[]
 function methods:ask()
   local networks = tables.merged(evolution.check(self).members)
   for _, trial in ipairs(self.judge.trials) do
     networks[#networks + 1] = trial.net
   end
-  self.asked = true
+  self.asked, handed_out[self] = true, networks
   return networks
 end
 
@@ -126,10 +152,12 @@ local function ranking(scores, count)
   return order
 end
 
----@param scores number[]
+---@param scores any
 function methods:tell(scores)
   local method, parents = evolution.method(evolution.check(self).method), self.members
   if not self.asked then check.fail("there is nothing to score: call ask before each tell") end
+  if core.is_tensor(scores) then scores = scores:reshape(-1):totable()[1] end
+  check_list_is_unchanged(self)
   check_scores(scores, #parents + #self.judge.trials)
   local _ <close> = own_generator(self)
   local order, judge, history = ranking(scores, #parents), self.judge, self.history
@@ -183,8 +211,13 @@ function evolution.evolve(net, given)
     name == "genetic" and "nn.evolve" or ('nn.evolve with "%s"'):format(name),
     rules
   )
-  core.state(net)
+  local state = core.state(net)
+  if #tables.sorted_keys(state.frozen) == #state.program.parameters then
+    check.fail("the network has no weights that a search may change")
+  end
   local search = evolution.new {
+    brood = {},
+    members = {},
     method = name,
     judge = judges.new(),
     history = { best = {}, highest = {}, mean = {}, evaluations = 0 },

@@ -45,6 +45,15 @@ end
 ---@return number
 local function bounded(score) return math.min(math.max(score + 0.0, -LARGEST), LARGEST) end
 
+---@param scores number[] two or more
+---@return number their mean, less two standard errors
+function judges.lower_bound(scores)
+  local first = bounded(scores[1]) -- so that equal scores give just that
+  local excess = core.tensor(tables.map(scores, bounded)) - first
+  local variance = ((excess - excess:mean()) ^ 2):sum() / (#scores - 1)
+  return first + excess:mean() - 2 * math.sqrt(variance / #scores)
+end
+
 ---A contender's first score was chosen for being high, so it counts only until there are others.
 ---@param contender nn.Contender
 ---@return number

@@ -96,23 +96,24 @@ function Run:score_all(nets)
   return scores
 end
 
+---The champion's scores so far were chosen for being high, so new games decide, with room for luck.
 ---@param target number
 ---@return boolean
 function Run:has_reached(target)
   local judge, history = self.search.judge, self.search.history
-  while judge.contenders[1] and judge:claim() >= target do
-    local champion, copies = judge.contenders[1], {}
-    for i = 1, (judge.noise > 0 and judges.ENOUGH or REPEATS_WITHOUT_NOISE) - champion.repeats do
-      copies[i] = champion.net
-    end
-    if not copies[1] then return true end
-    for _, score in ipairs(self:score_all(copies)) do
-      judge:note_repeat(champion, score)
-    end
-    judge:crown()
-    history.evaluations, history.best[#history.best] = history.evaluations + #copies, judge:record()
+  if not judge.contenders[1] or judge:claim() < target then return false end
+  local champion, copies, had_noise = judge.contenders[1], {}, judge.noise > 0
+  for i = 1, had_noise and judges.ENOUGH or REPEATS_WITHOUT_NOISE do
+    copies[i] = champion.net
   end
-  return false
+  local scores = self:score_all(copies)
+  for _, score in ipairs(scores) do
+    judge:note_repeat(champion, score)
+  end
+  local is_sure = (had_noise or judge.noise == 0) and judges.lower_bound(scores) >= target
+  if not is_sure then judge:crown() end
+  history.evaluations, history.best[#history.best] = history.evaluations + #copies, judge:record()
+  return is_sure
 end
 
 ---@param search nn.Breeder

@@ -7,12 +7,6 @@ local tables = require "nnlua.support.tables"
 ---@type table<string, nn.Loop>
 local loops = {}
 
----@param shape nn.Shape
----@param axes integer that it has before its channels
----@return integer down
----@return integer across
-local function extent_of(shape, axes) return extents.pair(table.move(shape, 1, axes, 1, {}), 1) end
-
 -- Each tap of the kernel joins a patch with a pixel, unless that lies in the padding.
 local EACH_TAP = [[
   for p < $positions do
@@ -61,9 +55,9 @@ for op, step in pairs {
       image, patches = patches, image
     end
     local sizes = { inputs = image[#a], outputs = patches[#a], start = bias and "c[j]" or 0 }
-    sizes.height, sizes.width = extent_of(image, axes)
-    sizes.lines, sizes.columns = extent_of(patches, axes)
-    sizes.size_down, sizes.size = extent_of(weights, axes)
+    sizes.height, sizes.width = extents.leading(image, axes)
+    sizes.lines, sizes.columns = extents.leading(patches, axes)
+    sizes.size_down, sizes.size = extents.leading(weights, axes)
     return source.fill(EACH_TAP, { step = step }), tables.merged(operation, sizes)
   end
 end
@@ -77,7 +71,7 @@ for op, step in pairs { max_pool = "x > total or x ~= x ? x : total", mean_pool 
       share = is_mean and " / " .. operation.size_down * operation.size or "",
       width = a[#a - 1],
     }
-    sizes.lines, sizes.columns = extent_of(operation.shape, #a - 1)
+    sizes.lines, sizes.columns = extents.leading(operation.shape, #a - 1)
     return [[
       for line < $lines do
         for column < $columns do

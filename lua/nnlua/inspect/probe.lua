@@ -69,8 +69,15 @@ end
 local function rows_of(net, x)
   local state = core.state(net)
   if type(x) ~= "string" then return x end
-  if state.vocabulary then return require("nnlua.model.vocabulary").encode(state.vocabulary, x) end
-  return require("nnlua.data.images").for_network({ x }, state)
+  if #state.input_shape == 3 then return require("nnlua.data.images").for_network({ x }, state) end
+  if not state.vocabulary then
+    check.fail("this network takes neither text nor pictures: give it a row of numbers")
+  end
+  local tokens = require("nnlua.model.vocabulary").encode(state.vocabulary, x)
+  if #tokens > state.inputs then
+    check.fail("the text has %d characters, but the network takes up to %d", #tokens, state.inputs)
+  end
+  return tokens
 end
 
 ---@param net nn.Network
@@ -78,7 +85,7 @@ end
 ---@param y? nn.Targets
 ---@return nn.Probe
 return function(net, x, y)
-  x = rows_of(net, x)
+  x, y = rows_of(net, x), core.state(net).vocabulary and rows_of(net, y) or y
   local set = y ~= nil and examples.read(net, x, y, { strictness = "shapes" }) or nil
   local inputs, state = set and set.x or core.inputs(net, x), core.state(net)
   if inputs:shape() > 1 then check.fail("this takes one row, not %d", (inputs:shape())) end

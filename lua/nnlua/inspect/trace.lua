@@ -22,11 +22,15 @@ function Trace:__tostring()
   end
   for number, level in ipairs(all) do
     lines[#lines + 1] = names[level] and text.plain(names[level]) .. ":" or nil
-    for _, part in ipairs(self[number] and PARTS or { "outputs", "deltas" }) do
+    for _, part in ipairs(PARTS) do
       local numbers = level[part]
         and tostring(core.tensor(level[part])):gsub("^.-\n", ""):gsub("\n", "\n" .. (" "):rep(16))
       lines[#lines + 1] = numbers
-        and ("%-8s %-7s%s"):format(part == "sums" and "level " .. number or "", part, numbers)
+        and ("%-8s %-7s%s"):format(
+          part == "sums" and self[number] and "level " .. number or "",
+          part,
+          numbers
+        )
     end
   end
   lines[#lines + 1] = self.loss and "loss " .. text.number(self.loss)
@@ -67,21 +71,22 @@ function trace.run(net, x, y)
   local state, wanted = core.state(net), { 1 }
   local levels = {} ---@type table
   local set = y ~= nil and examples.read(net, x, y, { strictness = "shapes" }) or nil
-  for number, layer in ipairs(state.program.numbered) do
-    wanted[2 * number], wanted[2 * number + 1] = layer.sums, layer.output
+  local all = table.move(
+    state.program.named,
+    1,
+    #state.program.named,
+    #state.program.numbered + 1,
+    { table.unpack(state.program.numbered) }
+  )
+  for place, layer in ipairs(all) do
+    wanted[2 * place], wanted[2 * place + 1] = layer.sums, layer.output
   end
-  table.move(state.program.named, 1, #state.program.named, #wanted + 1, wanted)
   local found, loss = core.trace(net, set and set.x or core.inputs(net, x), set and set.y, wanted)
-  for number, layer in ipairs(state.program.numbered) do
-    local sums = found[2 * number]
-    levels[number] =
-      { sums = sums.value, outputs = found[2 * number + 1].value, deltas = sums.delta }
-    if layer.name and layer.name ~= "loss" then levels[layer.name] = levels[number] end
-  end
-  for place = 2 * #levels + 2, #wanted do
-    local name, inner = assert(state.program.operations[wanted[place]].name), found[place]
-    levels[name] = levels[name]
-      or { sums = inner.value, outputs = inner.value, deltas = inner.delta }
+  for place, layer in ipairs(all) do
+    local sums = found[2 * place]
+    local level = { sums = sums.value, outputs = found[2 * place + 1].value, deltas = sums.delta }
+    levels[#levels + 1] = state.program.numbered[place] and level
+    if layer.name and layer.name ~= "loss" then levels[layer.name] = levels[layer.name] or level end
   end
   if state.graph then levels = by_level(structure.of(net), found[2], found[3].value) end
   levels.loss = loss

@@ -66,4 +66,10 @@ end
 ---@return integer across
 function extents.pair(list, one_line) return list[2] and list[1] or one_line, list[#list] end
 
+---@param shape nn.Shape
+---@param axes integer that it has before its channels
+---@return integer down
+---@return integer across
+function extents.leading(shape, axes) return extents.pair({ table.unpack(shape, 1, axes) }, 1) end
+
 return extents

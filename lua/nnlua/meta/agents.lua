@@ -51,7 +51,7 @@ local search = {}
 ---@field species? integer NEAT: how many to aim at; by default one for 15 networks, and at most 20
 ---@field add_node? number NEAT: the chance that a child gets a new node; 0.5 by default
 ---@field add_connection? number NEAT: likewise; 0.8 by default
----@field activation? string NEAT: of new nodes; by default that of the hidden nodes, or without any `"tanh"`
+---@field activation? string NEAT: the name of a built-in one for new nodes; by default that of the hidden nodes, or without any `"tanh"`
 
 ---Starts a search from a network. Call `run`, or keep your own loop: ask, score, tell.
 ---```lua
@@ -69,7 +69,8 @@ local search = {}
 function nn.evolve(network, options) end
 
 ---This generation's networks, some of which are earlier ones that come back to be scored again. With
----the genetic method your edits to them are inherited, and with NEAT your changes of weights.
+---the genetic method your edits to them are inherited, and with NEAT your changes of weights. Leave the
+---list itself as it is until `tell`.
 ---```lua
 ---print(#nn.evolve(nn.network{2, 1}):ask())
 ---```
@@ -82,7 +83,7 @@ function search:ask() end
 ---search:ask()
 ---search:tell{0.3, 0.9}
 ---```
----@param scores number[] one for each network; higher wins
+---@param scores number[]|nn.Tensor one for each network; higher wins
 function search:tell(scores) end
 
 ---A copy of the best network so far, and its score. In a noisy game, both come from repeated scores.
@@ -100,13 +101,13 @@ function search:best() end
 ---@field generations? integer how many more; 100 by default, or with a `target` no limit
 ---@field target? number stops once the best network keeps to this score when it is tried again
 ---@field workers? integer processes; as many as `nn.threads()` by default
----@field on_generation? fun(generation: integer, search: nn.Search): boolean? called after each; `true` stops the run
+---@field on_generation? fun(generation: integer, search: nn.Search): boolean? called after each, with its number and the search; `true` stops the run
 ---@field checkpoint? string a path where the search is saved every few seconds, and at the end
 ---@field progress? boolean shows a bar; by default, on a terminal
 
 ---Asks, scores and tells, on all cores, with the same result on any number of them. `score` gets a copy
 ---of each network, with `math.random` and the global generator seeded for it. It may run in another
----process, so it cannot change your variables.
+---process, so it must not count on changing your variables. Gives the history of all generations so far.
 ---```lua
 ---local search = nn.evolve(nn.network{2, 1, output = "sigmoid"}, {method = "neat"})
 ---print(search:run(function(net) return -net:loss(nn.data.xor()) end, {target = -0.1}))
@@ -142,7 +143,7 @@ function nn.replay_buffer(capacity, dtype) end
 ---```lua
 ---nn.replay_buffer(100):add({0.1, 0.2}, 1, -0.5, false)
 ---```
----@param ... number|boolean|number[]|nn.Tensor up to 32 parts: numbers, lists, or booleans for 1 and 0
+---@param ... number|boolean|number[]|nn.Tensor up to 32 parts: numbers, lists, grids (which are laid flat), or booleans for 1 and 0
 function buffer:add(...) end
 
 ---Draws experiences, with repeats, from the global generator. Gives a tensor for each part.

@@ -75,14 +75,14 @@ function net:trace(x, y) end
 
 ---@class nn.ExplainOptions
 ---@field digits? integer significant ones; 4 by default
----@field full? boolean show everything; by default, a network of over 150 connections is abridged, as is any other kind
+---@field full? boolean shows every node, or every layer and operation, with whole sums; by default only up to 150 connections are shown whole
 ---@field lr? number the rate of the update; by default the optimizer's
 ---@field names? table your own names for nodes: a list for each level, as in `{{"x1", "x2"}, {"h1", "h2"}, {"y"}}`, or by a node's index or label
----@field layer? integer|string only this layer, by its number or name
+---@field layer? integer|string only this layer, by its number or name, and not by nodes
 
 ---One row's pass as text, step by step, in 80 columns. With a target it goes on to the loss, the deltas
----and gradients of backpropagation, and the update. A graph or a chain of dense layers goes node by node. Any other network
----goes layer by layer, with the working of one number of each operation: a window of a convolution, a
+---and gradients of backpropagation, and the update. A graph or a chain of dense layers goes node by node. Any other network,
+---or one with an activation or a loss on values, goes layer by layer, with the working of one number of each operation: a window of a convolution, a
 ---step's gates, a row of attention, or your own function.
 ---```lua
 ---print(nn.network{2, 2, 1, activation = "tanh"}:explain({1, 0}, {1}, {digits = 3, lr = 0.5}))

@@ -33,13 +33,13 @@ nn.plot = {}
 ---@return nn.Figure
 function nn.plot.loss(history, ...) end
 
----A search's best and mean score in each generation. `nn.plot.loss` draws the same for such a history.
+---A search's best and mean score in each generation; or for several histories in a table by name, the best of each.
 ---```lua
 ---local search = nn.evolve(nn.network{1, 1})
 ---print(nn.plot.evolution(search:run(function(net) return -net:loss({1}, 3) end, {generations = 20})))
 ---```
----@param history nn.SearchHistory
----@param options? nn.ChartOptions
+---@param history nn.SearchHistory|table<string, nn.SearchHistory>
+---@param options? table `title`, `xlabel`, `ylabel`, `xlim`, `ylim` and `log`
 ---@return nn.Figure
 function nn.plot.evolution(history, options) end
 
@@ -124,7 +124,7 @@ function nn.plot.attention(network, x, options) end
 function nn.plot.confusion(report, options) end
 
 ---Lines: of `y`, of `x, y`, or of several series, each `{x =, y =, label =}`. Values are lists or tensors.
----A series may also have a `style`, which is `"line"`, `"dashed"` or `"points"`, and a `size`, as times the usual.
+---A series may also have a `style`, which is `"line"`, `"dashed"` or `"points"`, and a `size`, from 0.1 to 10 times the usual.
 ---```lua
 ---print(nn.plot.line({1, 2, 3}, {2, 4, 3}, {title = "Three points"}))
 ---print(nn.plot.line({x = {1, 2, 3}, y = {2, 4, 5}, style = "points"}, {x = {0, 4}, y = {1, 7}}, {ylim = {0, 6}}))
@@ -133,7 +133,7 @@ function nn.plot.confusion(report, options) end
 ---@return nn.Figure
 function nn.plot.line(...) end
 
----Points, given as for `line`; or a data set with two inputs, by class.
+---Points, given as for `line`; or a data set with two inputs, by class, with the options of `roc`.
 ---```lua
 ---print(nn.plot.scatter(nn.data.spirals(200)))
 ---```

@@ -7,6 +7,18 @@ local tables = require "nnlua.support.tables"
 
 local parts = {}
 
+---@param program nn.Program
+---@param key any
+---@return integer? the result of a layer of that name inside another, unless an entry has the name
+local function find_inner(program, key)
+  for _, layer in ipairs(program.layers) do
+    if key == layer.name then return nil end
+  end
+  for _, inner in ipairs(program.named) do
+    if key == inner.name then return inner.output end
+  end
+end
+
 ---By its name or its number, which counts from the end if negative.
 ---@param program nn.Program
 ---@param key any
@@ -23,6 +35,12 @@ local function find_layer(program, key)
     if key == layer.name or key == layer.number then return place end
     names[#names + 1] = layer.name
   end
+  if find_inner(program, key) then
+    check.fail(
+      'layer "%s" is inside another, and this call takes whole entries of the network',
+      key
+    )
+  end
   if not names[1] then
     check.fail(
       'no entry of the network has a name, so there is no layer "%s": give a number, or build it with {name = ...}',
@@ -34,11 +52,27 @@ end
 
 ---@param program nn.Program
 ---@param key any
----@return nn.PlacedLayer
+---@return nn.PlacedLayer that one, or the one that holds it
+---@return integer? the operation that is its result, if it is inside another
 function parts.numbered_layer(program, key)
+  local inner = find_inner(program, key)
+  for _, layer in ipairs(inner and program.numbered or {}) do
+    if inner <= layer.last then return layer, inner end
+  end
   local layer = program.layers[find_layer(program, key)]
   return layer.number and layer
     or check.fail("layer %s is dropout, which does nothing outside training", core.describe(key))
+end
+
+---@param state nn.State
+---@param number integer in `net:parameters()`
+---@return boolean
+function parts.is_frozen(state, number)
+  for place in pairs(state.frozen) do
+    local parameter = state.program.parameters[place]
+    if number >= parameter.first and number < parameter.first + parameter.count then return true end
+  end
+  return false
 end
 
 ---@param program nn.Program

@@ -34,7 +34,7 @@ local programs = {}
 ---@field parameters nn.Parameter[]
 ---@field parameter_at table<integer, nn.Parameter> by operation
 ---@field count integer of their numbers
----@field named integer[] the results of named layers inside others
+---@field named {name: string, sums: integer, output: integer}[] named layers inside others
 ---@field watched integer[] the operations that `trace` shows
 ---@field has_penalty? boolean
 ---@field keeps_steps boolean whether the outputs' rows are the steps of the inputs
@@ -149,8 +149,12 @@ function programs.of(recording)
   end
   for index, operation in ipairs(program.operations) do
     if operation.name and not operation.is_shared then
-      table.insert(program.named, index)
-      table.insert(program.watched, index)
+      local is_activated = programs.activation_of(program, operation)
+        and not program.operations[operation[1]].is_shared
+      local inner =
+        { name = operation.name, sums = is_activated and operation[1] or index, output = index }
+      table.insert(program.named, inner)
+      table.move({ inner.sums, index }, 1, 2, #program.watched + 1, program.watched)
     end
   end
   local trail = steps.trail(recording, program.output)

@@ -14,7 +14,7 @@ local text = require "nnlua.support.text"
 local Axis = {}
 Axis.__index = Axis
 
-local axis = {}
+local axis = { MOST_DAYS = 7e5 }
 
 ---An axis with room for all that it can show of these numbers.
 ---@param tensors nn.Tensor[]
@@ -112,7 +112,7 @@ end
 ---@param most integer
 ---@return {share: number, text: string}[] each with its place along the axis, from 0 to 1
 function Axis:ticks(most)
-  if self.has_dates and math.max(-self.low, self.high) < 7e5 then
+  if self.has_dates and math.max(-self.low, self.high) < axis.MOST_DAYS then
     local dates, format = self:dates(math.max(most * 2 // 3, 3))
     return tables.map(
       dates,

@@ -3,9 +3,10 @@
 local core = require "nnlua.core"
 local new_figure = require("nnlua.plot.figure").new
 local show = require "nnlua.inspect.show"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
-local MOST_BLOCKS = 25
+local MOST_BLOCKS, LONGEST_NAME = 25, 20
 
 ---@class nn.Block
 ---@field name string
@@ -29,7 +30,11 @@ end
 ---@param probe? nn.Probe
 ---@return nn.Block
 local function block_of(state, layer, probe)
-  local name, notes = show.layer(state, layer), {}
+  local own = layer.name and text.plain(layer.name)
+  if own and utf8.len(own) > LONGEST_NAME then
+    own = "…" .. own:sub(utf8.offset(own, 1 - LONGEST_NAME) or 1)
+  end -- paths differ at their ends
+  local name, notes = show.layer(state, tables.merged(layer, { name = own })), {}
   if layer.sums ~= layer.output then name = name .. ", " .. text.plain(layer.activation.name) end
   notes[1] = layer.count > 0 and text.count(layer.count, "parameter") or nil
   notes[#notes + 1] = probe and range_of("values", probe:value(layer.output))

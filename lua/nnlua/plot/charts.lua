@@ -81,6 +81,26 @@ local function check_labels(options, count)
   end
 end
 
+---@param xs nn.Tensor[]
+---@param ys nn.Tensor[]
+---@param options table
+local function check_axes(xs, ys, options)
+  local highest = -math.huge
+  for i, y in ipairs((options.log or options.dates) and ys or {}) do
+    local first, last = core.bounds(xs[i])
+    if options.dates and math.max(-first, last) >= axis.MOST_DAYS then
+      check.fail(
+        "dates are days since 1970, and %g is too many: divide seconds by 86400",
+        math.max(-first, last)
+      )
+    end
+    highest = math.max(highest, (select(2, core.bounds(y))))
+  end
+  if options.log and highest < 0 and highest > -math.huge then
+    check.fail("a log axis needs numbers above 0, and these are all below")
+  end
+end
+
 ---@param series nn.Series[]
 ---@param options table
 ---@param margin? number
@@ -92,6 +112,7 @@ function charts.describe(series, options, margin)
     xs[i], ys[i] = each.x or core.tensor { 1, count }, each.y
     has_points, is_whole = has_points or not each.is_line, is_whole and not each.x
   end
+  check_axes(xs, ys, options)
   return {
     kind = "chart",
     title = options.title,
@@ -114,6 +135,9 @@ end
 ---@return nn.Tensor one row of its own
 local function as_row(values)
   if type(values) == "table" and next(values) == nil then return core.tensor { 0 / 0 } end
+  if type(values) == "table" and (#values < 1000 or next(values, #values)) then
+    check.list(values, "a series")
+  end
   local tensor = core.tensor(values)
   local rows, columns = tensor:shape()
   if rows > 1 and columns > 1 then
@@ -239,29 +263,29 @@ function charts.loss(...)
   return new_figure(charts.describe(series, options))
 end
 
----@param history nn.SearchHistory
+---@param histories nn.SearchHistory|table<string, nn.SearchHistory>
 ---@param given? table
 ---@return nn.Figure
-function charts.evolution(history, given)
-  local options, series =
-    check.options(
-      given,
-      "nn.plot.evolution",
-      charts.RULES,
-      { title = "Score", xlabel = "generation" }
-    ),
-    {}
-  check_labels(options, 2)
-  for i, name in ipairs { "best", "mean" } do
-    if type(history) ~= "table" or type(history[name]) ~= "table" then
-      check.fail("nn.plot.evolution takes a search's history, not %s", core.describe(history))
+function charts.evolution(histories, given)
+  local rules, series = tables.merged(charts.AXIS_RULES, { log = check.boolean }), {}
+  local options =
+    check.options(given, "nn.plot.evolution", rules, { title = "Score", xlabel = "generation" })
+  local function add(history, field, label)
+    if type(history) ~= "table" or type(history[field]) ~= "table" then
+      check.fail(
+        "nn.plot.evolution takes a search's history, or several by name, not %s",
+        core.describe(history)
+      )
     end
-    series[i] = {
-      y = as_row(history[name]),
-      label = (options.labels or {})[i] or name,
-      color = i,
-      is_line = true,
-    }
+    series[#series + 1] =
+      { y = as_row(history[field]), label = label, color = #series + 1, is_line = true }
+  end
+  local names = type(histories) == "table" and not histories.best and tables.names(histories) or {}
+  for _, name in ipairs(names) do
+    add(histories[name], "best", name)
+  end
+  for _, field in ipairs(names[1] and {} or { "best", "mean" }) do
+    add(histories, field, field)
   end
   return new_figure(charts.describe(series, options))
 end

@@ -49,10 +49,16 @@ end
 ---@param what string
 ---@return nn.PlacedLayer
 local function choose_layer(state, key, fits, what)
-  for _, layer in
-    ipairs(key ~= nil and { parts.numbered_layer(state.program, key) } or state.program.numbered)
-  do
-    if fits(layer) then return layer end
+  local candidates = state.program.numbered
+  if key ~= nil then
+    local layer, inner = parts.numbered_layer(state.program, key)
+    candidates =
+      { inner and tables.merged(layer, { output = inner, last = inner, name = key }) or layer }
+  end
+  for _, needs_weights in ipairs { true, false } do -- an imported model may start with a reshape
+    for _, layer in ipairs(candidates) do
+      if (layer.parameters[1] or not needs_weights) and fits(layer) then return layer end
+    end
   end
   return check.fail(
     "%s has no %s",
@@ -126,7 +132,7 @@ end
 ---@param layer nn.PlacedLayer
 ---@return integer?
 local function find_attention(program, layer)
-  for index = layer.first, layer.last do
+  for index = layer.last, layer.first, -1 do
     local operation = program.operations[index]
     local shape = operation.shape
     local is_written_out = operation.op == "softmax"

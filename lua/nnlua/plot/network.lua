@@ -46,6 +46,7 @@ local MOST_WEIGHTS, MOST_GRADIENTS = 14, 26 -- that are written on their links
 ---@field has_deltas boolean
 ---@field has_heat boolean
 ---@field is_scaled boolean
+---@field has_frozen boolean
 
 ---A column's nodes from top to bottom. A number stands for so many that are left out.
 ---@param column nn.DrawnColumn
@@ -121,6 +122,7 @@ local function heat_maps(net, region)
   local x = region ~= true
       and require("nnlua.data.tensors").inputs(require("nnlua.data.dataset").check(region), state)
     or core.tensor { { -1, -1 }, { 1, 1 } }
+  if select(2, x:shape()) ~= 2 then check.fail("heat maps need a data set with 2 inputs") end
   if region == true and state.scaling then
     for _, rule in ipairs(require("nnlua.model.scaling").rules(state.scaling)) do
       for row = 1, rule.kind == "number" and rule.factor ~= 0 and 2 or 0 do
@@ -265,6 +267,7 @@ local function draw_nodes(net, x, options)
     has_values = x ~= nil,
     has_deltas = set ~= nil,
     has_heat = heat ~= nil,
+    has_frozen = set ~= nil and next(state.frozen) ~= nil,
     is_scaled = state.scaling ~= nil,
   }
 end
@@ -278,6 +281,12 @@ function diagram.network(net, x, given)
     x, given = nil, x
   end
   local options, state = check.options(given, "nn.plot.network", RULES), core.state(net)
+  if type(x) == "number" then
+    check.fail(
+      "a row must be a list, not %s. To leave out a second result, write nn.plot.network((search:best()))",
+      core.describe(x)
+    )
+  end
   if options.target ~= nil and x == nil then check.fail("a target needs a row of inputs") end
   local needs_nodes = options.heat or options.names or options.blocks == false
   if options.blocks and needs_nodes then

@@ -28,7 +28,9 @@ end
 
 ---@param value number
 ---@return integer
-function palette.by_sign(value) return value < 0 and palette.BLUE or palette.RED end
+function palette.by_sign(value)
+  return value < 0 and palette.BLUE or value == 0 and palette.series(7) or palette.RED
+end
 
 ---@param value number from -1 to 1
 ---@param high? integer the colour of 1

@@ -22,10 +22,12 @@ static int core_remember(lua_State *L) {
             lua_replace(L, index);
         }
         Rows rows = rows_measure(L, index, "a part of an experience");
-        if (rows.rows != 1 || rows.columns != part->columns)
-            fail(L, "part %d of the experience has %zu x %zu numbers, but must be one row of %zu",
-                 index - 2, rows.rows, rows.columns, part->columns);
-        rows_read(L, &rows, 0, 1, to, part->dtype);
+        if (rows.rows * rows.columns != part->columns)
+            fail(L,
+                 "part %d of the experience must have as many numbers as the first time: %zu, not "
+                 "%zu",
+                 index - 2, part->columns, rows.rows * rows.columns);
+        rows_read(L, &rows, 0, rows.rows, to, part->dtype);
         for (size_t column = 0; column < part->columns; column++)
             if (!isfinite(number_get(to, part->dtype, column)))
                 fail(L, "part %d of the experience holds NaN or infinity", index - 2);

@@ -136,6 +136,12 @@ function losses.write_update(page, net, pass, rate, write_weights)
         or (" The network's own %s would take another step."):format(optimizers.kind(optimizer))
     )
   )
+  for _, operation in ipairs(core.state(net).program.operations) do
+    if operation.op == "dropout" or operation.op == "noise" then
+      page:say("Dropout and noise are left out here, so a step of training would differ.")
+      break
+    end
+  end
   local updated = weights - pass.gradient * rate
   write_weights(function(number)
     local change = page:product(rate, pass.gradient:get(1, number))
@@ -146,9 +152,9 @@ function losses.write_update(page, net, pass, rate, write_weights)
     }
   end)
   if (updated * 0):sum() ~= 0 then return end
-  local loss = net:clone():set_parameters(updated):loss(pass.set.x, pass.set.y)
+  local loss = core.mean_loss(net:clone():set_parameters(updated), pass.set.x, pass.set.y)
   page:say(
-    ("The loss on this row would go from %s to %s."):format(
+    ("With every weight updated, this row's loss goes from %s to %s."):format(
       page:number(pass.loss),
       page:number(loss)
     )

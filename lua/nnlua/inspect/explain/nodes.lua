@@ -4,6 +4,7 @@ local catalog = require "nnlua.model.catalog"
 local core = require "nnlua.core"
 local losses = require "nnlua.inspect.explain.losses"
 local new_explanation = require "nnlua.inspect.explain.explanation"
+local parts = require "nnlua.model.parts"
 local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
@@ -157,8 +158,15 @@ local function write_backward(explanation, node, shown)
     "delta",
     page.followed_by(delta_steps(explanation, node), "= " .. page:number(delta))
   )
+  local learned, state = {}, explanation.state
+  for _, link in ipairs(explanation:links(node)) do
+    learned[#learned + 1] = not parts.is_frozen(state, link.number) and link or nil
+  end
+  if #learned < #explanation:links(node) then
+    page:say("Its frozen weights get no gradient.", page.margin + 4)
+  end
   local kept, rest = page:largest(
-    explanation:links(node),
+    learned,
     1,
     function(link) return explanation.gradient:get(1, link.number) end
   )

@@ -9,12 +9,6 @@ local rules = {}
 
 local MOST_SIDE = 5 -- of a window that is drawn
 
----@param shape nn.Shape
----@param axes integer that it has before its channels
----@return integer down
----@return integer across
-local function extent_of(shape, axes) return extents.pair({ table.unpack(shape, 1, axes) }, 1) end
-
 ---@class nn.Tap
 ---@field line integer in the kernel, from 1
 ---@field column integer
@@ -27,7 +21,7 @@ local function extent_of(shape, axes) return extents.pair({ table.unpack(shape, 
 ---@return nn.Tap[]
 local function taps_of(working, size_down, size)
   local operation, axes, taps = working.operation, #working.operation.shape - 1, {}
-  local height, width = extent_of(working:shape(1), axes)
+  local height, width = extents.leading(working:shape(1), axes)
   local position, columns = working:position(), operation.shape[axes]
   local function meets(place, tap, stride, dilation, before, length)
     local at = place * stride + tap * (dilation or 1) - (before or 0)
@@ -91,7 +85,7 @@ end
 local function convolve(working)
   local op, from = working.operation.op, working:shape(1)
   local _, channel, channels = working:position()
-  local inputs, taps = from[#from], taps_of(working, extent_of(working:shape(2), #from - 1))
+  local inputs, taps = from[#from], taps_of(working, extents.leading(working:shape(2), #from - 1))
   local function pixel(tap, i) return tap.pixel and working:input(1, tap.pixel * inputs + i) end
   local function weight(tap, i)
     if op == "depthwise_convolution" then return working:input(2, tap.number * channels + i) end

@@ -3,6 +3,7 @@
 local palette = require "nnlua.plot.palette"
 local series_points = require "nnlua.plot.points"
 local sheets = require "nnlua.plot.svg.sheet"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local USUAL = { width = 560, height = 400 } -- inside the axes
@@ -178,7 +179,7 @@ local function draw_legend(sheet, chart, box)
       if chart.field then swatch(series.color) end
       draw_points(
         sheet,
-        series,
+        tables.merged(series, { size = 1 }),
         series.is_line and { { box.width + 16, y }, { box.width + 44, y } }
           or { { box.width + 30, y } },
         series.is_line

@@ -138,6 +138,7 @@ local function draw_key(sheet, figure)
       and "δ: the slope of the loss by that sum" .. (figure.labels_links and "; on a link: its weight, above its gradient" or "")
     or nil
   remarks[#remarks + 1] = figure.is_scaled and "* scaled, as the network sees them" or nil
+  remarks[#remarks + 1] = figure.has_frozen and "frozen weights get no gradient" or nil
   for _, remark in ipairs(remarks) do
     y = y + 20
     sheet:write(24, y, remark, style)

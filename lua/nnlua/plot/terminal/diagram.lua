@@ -177,6 +177,7 @@ return function(figure, width, height)
   remarks[1] = figure.has_deltas and "δ delta  links: gradients" or nil
   remarks[#remarks + 1] = figure.has_heat and "tiles: blue or ░ low, amber or █ high" or nil
   remarks[#remarks + 1] = figure.is_scaled and "* scaled" or nil
+  remarks[#remarks + 1] = figure.has_frozen and "frozen: gradient 0" or nil
   if remarks[1] then screen:write(1, screen.height + 1, table.concat(remarks, "  ")) end
   return screen
 end
