@@ -150,6 +150,22 @@ function TestNetwork.test_a_row_gets_the_same_bits_alone_and_in_a_crowd()
   end
 end
 
+function TestNetwork.test_out_may_share_its_rows_with_the_inputs()
+  local net, x = nn.network { 3, 2 }, { { 1, 2, 3 }, { 4, 5, 6 } }
+  local expected = net:forward(x)
+  lu.assertEquals(net:forward(x, { x[1], x[2] }), expected)
+end
+
+function TestNetwork.test_a_bad_token_in_a_late_row_leaves_out_alone()
+  local net, x, out =
+    nn.network { nn.tokens(2, 4), nn.embedding(3), nn.flatten(), 1 }, {}, { { 7 } }
+  for row = 1, 5000 do
+    x[row] = { 1, row < 5000 and 2 or 9 }
+  end
+  expect.error(function() net:forward(x, out) end, "row 5000")
+  lu.assertEquals(out, { { 7 } })
+end
+
 function TestNetwork.test_forward_fills_out_without_allocating()
   local net, x = nn.network { 3, 8, 2 }, nn.rand(700, 3)
   local cases = { { { 1, 2, 3 }, { 9, 9, 9, 9 } }, { x:totable(), {} }, { x, nn.zeros(700, 2) } }

@@ -1,5 +1,5 @@
 // A chain of narrow dense layers in one call. The sums are added in the same order as by the
-// products, so the outputs have the same bits.
+// products, so the outputs have the same bits, unless a number on the way is subnormal or infinite.
 #ifndef NNLUA_KERNELS_CHAIN_H
 #define NNLUA_KERNELS_CHAIN_H
 
@@ -161,7 +161,8 @@ INLINE void sum_across(Unit y, const Unit *x, const Dense *layer, size_t output)
     UNROLLED(v, ACROSS) y[v] = bias + lanes[0][v];
 }
 
-// A transpose of any rows. With few columns, moving single numbers beats shuffling.
+// Two transposes, into the lanes and out of them. With few columns, moving single numbers beats
+// shuffling.
 INLINE void turn(View to, View from, Dims dims) {
     for (size_t column = 0; column < dims.columns; column++)
         _Pragma("GCC unroll 8") for (size_t row = 0; row < dims.rows;

@@ -113,23 +113,23 @@ static void compare_binary_after_softmax(const Comparison *c) {
         Vector log_rivals = below_highest(best_rival, highest) + log_highest -
                             log_of_normal(highest_logit(shares, 0, columns));
 
-        Vector total = splat(0), pull = splat(0), leader_pull = splat(0);
+        Vector total = splat(0), shared_term = splat(0), leader_term = splat(0);
         for (size_t v = 0; v < vectors; v++) {
             Vector p = load(vector_at(c->outputs, row, v)), y = load(vector_at(c->targets, row, v));
             Mask leader = p > (Real)0.5;
             Vector log_yes = below_highest(load(vector_at(c->sums, row, v)), highest) + log_highest;
             Vector log_no = choose(leader, log_rivals, log_of_one_plus(-p));
             total -= keep(y != 0, y * log_yes) + keep(y != 1, (1 - y) * log_no);
-            pull += keep(~leader, (1 - y) * p / (1 - p)) - y;
-            leader_pull += keep(leader, (1 - y) * p);
+            shared_term += keep(~leader, (1 - y) * p / (1 - p)) - y;
+            leader_term += keep(leader, (1 - y) * p);
         }
-        pull = sum_lanes(pull), leader_pull = sum_lanes(leader_pull);
+        shared_term = sum_lanes(shared_term), leader_term = sum_lanes(leader_term);
         for (size_t v = 0; v < vectors; v++) {
             Vector p = load(vector_at(c->outputs, row, v)), y = load(vector_at(c->targets, row, v));
             char *delta = vector_at(c->deltas, row, v);
-            Vector own = choose(p > (Real)0.5, leader_pull,
-                                (1 - y) * p / (1 - p) - leader_pull * load(delta));
-            store(delta, (own - y - p * pull) * (Real)c->scale);
+            Vector own = choose(p > (Real)0.5, leader_term,
+                                (1 - y) * p / (1 - p) - leader_term * load(delta));
+            store(delta, (own - y - p * shared_term) * (Real)c->scale);
         }
         c->losses[row] = sum_lanes(total)[0];
     }

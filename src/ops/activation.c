@@ -20,7 +20,7 @@ static void forward(const Node *node, const Slice *slice) {
 }
 
 static View slopes_of(const Node *node, const Slice *slice) {
-    return (View){view_row(node->memo, slice->first), padded_bytes(node->kernels, node->channels)};
+    return (View){view_row(node->memo, slice->first), node_row_bytes(node)};
 }
 
 static void forward_keeping_slopes(const Node *node, const Slice *slice) {

@@ -21,23 +21,19 @@ static const char *infer(Node *node) {
     return has_momentum ? infer_with_eps(node) : "the momentum must be from 0 to 1";
 }
 
-static size_t row_bytes(const Node *node) {
-    return padded_bytes(node->kernels, node->channels);
-}
-
 static void plan(Node *node, Node *) {
     node->work *= 8;
-    node->partial_bytes = 2 * row_bytes(node);
+    node->partial_bytes = 2 * node_row_bytes(node);
 }
 
 static size_t carve(Node *node, size_t, Arena *arena) {
-    node->tables = arena_take(arena, TABLE_ROWS * row_bytes(node));
-    if (node->tables) memset(node->tables, 0, TABLE_ROWS * row_bytes(node));
+    node->tables = arena_take(arena, TABLE_ROWS * node_row_bytes(node));
+    if (node->tables) memset(node->tables, 0, TABLE_ROWS * node_row_bytes(node));
     return 0;
 }
 
 static char *table_row(const Node *node, size_t row) {
-    return (char *)node->tables + row * row_bytes(node);
+    return (char *)node->tables + row * node_row_bytes(node);
 }
 
 static Norm statistics_of(const Node *node, bool meets) {
@@ -55,7 +51,7 @@ static Norm norm_of(const Node *node, const Slice *slice) {
     norm.dims = dims_of(node, slice);
     norm.x = value_of(node->inputs[X], slice);
     norm.x_delta = delta_of(node->inputs[X], slice), norm.y_delta = delta_of(node, slice);
-    norm.sums[0] = partial_of(node, slice), norm.sums[1] = norm.sums[0] + row_bytes(node);
+    norm.sums[0] = partial_of(node, slice), norm.sums[1] = norm.sums[0] + node_row_bytes(node);
     return norm;
 }
 
@@ -101,7 +97,7 @@ static void join_moments(const Node *node, size_t examples, size_t channel, doub
         double more = (double)(smaller(examples - first, node->grain) * node->positions);
         double move = number_get(partial, dtype, channel) - mean, share = more / (rows + more);
         squares +=
-            number_get(partial + row_bytes(node), dtype, channel) + move * share * rows * move;
+            number_get(partial + node_row_bytes(node), dtype, channel) + move * share * rows * move;
         mean += move * share, rows += more;
     }
     if (count < rows) { // takes the zeros out again
@@ -150,7 +146,7 @@ static void backward(const Node *node, const Slice *slice) {
 
 static void gradient(const Node *node, size_t examples, Sink *sink) {
     shared_sum_partials(node->inputs[SCALE], node, 0, examples, sink);
-    shared_sum_partials(node->inputs[SHIFT], node, row_bytes(node), examples, sink);
+    shared_sum_partials(node->inputs[SHIFT], node, node_row_bytes(node), examples, sink);
 }
 
 const Operation batch_norm_operation = {

@@ -16,7 +16,7 @@ static const char *infer(Node *node) {
 
 // The table's gradient goes to the sink in pieces of whole rows, or of part of a very long one.
 static size_t rows_in_piece(const Node *node) {
-    return larger(PIECE_BYTES / 8 / padded_bytes(node->kernels, node->channels), 1);
+    return larger(PIECE_BYTES / 8 / node_row_bytes(node), 1);
 }
 
 // Each piece has a list of the rows that fall in it: first the lists' heads, and then their links.
@@ -40,7 +40,7 @@ static size_t token_at(const Node *node, View tokens, size_t row) {
 
 static void forward(const Node *node, const Slice *slice) {
     View to = value_of(node, slice), tokens = value_of(node->inputs[TOKENS], slice);
-    size_t bytes = padded_bytes(node->kernels, node->channels);
+    size_t bytes = node_row_bytes(node);
     for (size_t row = 0; row < dims_of(node, slice).rows; row++) {
         size_t token = token_at(node, tokens, row);
         if (token != NO_ROW) {
@@ -73,7 +73,7 @@ static void send_piece(const Node *node, Piece piece, const size_t *links, size_
 
 static void gradient(const Node *node, size_t examples, Sink *sink) {
     const Node *table = node->inputs[TABLE];
-    size_t together = rows_in_piece(node), stride = padded_bytes(node->kernels, node->channels);
+    size_t together = rows_in_piece(node), stride = node_row_bytes(node);
     size_t pieces = divide_up(table->positions, together), *heads = node->tables,
            *links = heads + pieces;
     // A thread has the rows that start in its part, so that no list has two writers.

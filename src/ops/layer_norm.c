@@ -11,13 +11,9 @@ const char *infer_with_eps(Node *node) {
                                                                 : "eps must be from 1e-30 to 1";
 }
 
-static size_t row_bytes(const Node *node) {
-    return padded_bytes(node->kernels, node->channels);
-}
-
 static void plan(Node *node, Node *weights) {
     node->work *= 8;
-    if (weights) node->partial_bytes = 2 * row_bytes(node);
+    if (weights) node->partial_bytes = 2 * node_row_bytes(node);
 }
 
 static Norm norm_of(const Node *node, const Slice *slice) {
@@ -37,13 +33,13 @@ static void backward(const Node *node, const Slice *slice) {
     Norm norm = norm_of(node, slice);
     norm.x_delta = delta_of(node->inputs[X], slice), norm.y_delta = delta_of(node, slice);
     if (norm.scale)
-        norm.sums[0] = partial_of(node, slice), norm.sums[1] = norm.sums[0] + row_bytes(node);
+        norm.sums[0] = partial_of(node, slice), norm.sums[1] = norm.sums[0] + node_row_bytes(node);
     node->kernels->standardise_back(&norm);
 }
 
 static void gradient(const Node *node, size_t examples, Sink *sink) {
     shared_sum_partials(node->inputs[SCALE], node, 0, examples, sink);
-    shared_sum_partials(node->inputs[SHIFT], node, row_bytes(node), examples, sink);
+    shared_sum_partials(node->inputs[SHIFT], node, node_row_bytes(node), examples, sink);
 }
 
 const Operation standardise_operation = {

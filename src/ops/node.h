@@ -77,8 +77,9 @@ struct Node {
     size_t first;           // the number of a parameter's first number
     Layout layout;
     bool is_constant, is_frozen;
-    bool is_statistic; // a parameter that no gradient moves
-    bool has_one_user; // that sums its delta, which may then be spent piece by piece
+    bool is_statistic;   // a parameter that no gradient moves
+    bool has_one_layout; // that all its users want
+    bool has_one_user;   // that sums its delta, which may then be spent piece by piece
 
     // For the planner.
     bool is_watched; // `trace` shows it, so it is never fused away
@@ -175,6 +176,10 @@ static inline size_t setting_up_to(const Node *node, size_t setting, size_t high
 static inline const char *infer_same_shape(Node *node) {
     node->shape = node->inputs[0]->shape;
     return nullptr;
+}
+
+static inline size_t node_row_bytes(const Node *node) {
+    return padded_bytes(node->kernels, node->channels);
 }
 
 static inline View value_of(const Node *node, const Slice *slice) {

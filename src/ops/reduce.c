@@ -22,16 +22,17 @@ typedef struct {
     size_t groups, length, rows;
     bool is_last;
     double scale;
-} Walk;
+} Reduction;
 
-static Walk walk_of(const Node *node, const Slice *slice) {
+static Reduction reduction_of(const Node *node, const Slice *slice) {
     const Shape *shape = &node->inputs[0]->shape;
     size_t axis = (size_t)node->settings[0] - 1;
-    Walk walk = {slice->examples, shape->sizes[axis], 1, axis + 1 == shape->rank, 1};
+    Reduction reduction = {slice->examples, shape->sizes[axis], 1, axis + 1 == shape->rank, 1};
     for (size_t other = 0; other + 1 < shape->rank; other++)
-        if (other != axis) *(other < axis ? &walk.groups : &walk.rows) *= shape->sizes[other];
-    if (node->operation->variant == MEAN) walk.scale /= (double)walk.length;
-    return walk;
+        if (other != axis)
+            *(other < axis ? &reduction.groups : &reduction.rows) *= shape->sizes[other];
+    if (node->operation->variant == MEAN) reduction.scale /= (double)reduction.length;
+    return reduction;
 }
 
 static void scale_rows(const Kernels *k, View to, View from, Dims dims, double scale) {
@@ -54,31 +55,31 @@ static void forward(const Node *node, const Slice *slice) {
     const Kernels *k = node->kernels;
     const Node *input = node->inputs[0];
     View x = value_of(input, slice), y = value_of(node, slice);
-    Walk walk = walk_of(node, slice);
+    Reduction reduction = reduction_of(node, slice);
     bool is_max = node->operation->variant == MAX;
-    if (walk.is_last && is_max) find_row_maxima(k, y, x, dims_of(input, slice));
-    if (walk.is_last && !is_max) k->sum_rows(y, x, dims_of(input, slice), walk.scale);
-    Dims part = {walk.rows, node->channels};
-    for (size_t group = 0; !walk.is_last && group < walk.groups; group++) {
-        View total = view_from_row(y, group * walk.rows);
-        View first = view_from_row(x, group * walk.length * walk.rows);
+    if (reduction.is_last && is_max) find_row_maxima(k, y, x, dims_of(input, slice));
+    if (reduction.is_last && !is_max) k->sum_rows(y, x, dims_of(input, slice), reduction.scale);
+    Dims part = {reduction.rows, node->channels};
+    for (size_t group = 0; !reduction.is_last && group < reduction.groups; group++) {
+        View total = view_from_row(y, group * reduction.rows);
+        View first = view_from_row(x, group * reduction.length * reduction.rows);
         copy_rows(k, total, first, part);
-        for (size_t i = 1; i < walk.length; i++)
+        for (size_t i = 1; i < reduction.length; i++)
             k->pair[is_max ? OPERATOR_maximum : OPERATOR_add](
-                &(Elements){part, total, view_from_row(first, i * walk.rows), .y = total});
-        if (walk.scale != 1) scale_rows(k, total, total, part, walk.scale);
+                &(Elements){part, total, view_from_row(first, i * reduction.rows), .y = total});
+        if (reduction.scale != 1) scale_rows(k, total, total, part, reduction.scale);
     }
 }
 
 static void backward(const Node *node, const Slice *slice) {
     const Node *input = node->inputs[0];
     View to = delta_of(input, slice), from = delta_of(node, slice);
-    Walk walk = walk_of(node, slice);
-    if (walk.is_last) node->kernels->spread(to, from, dims_of(input, slice), walk.scale);
-    for (size_t part = 0; !walk.is_last && part < walk.groups * walk.length; part++)
-        scale_rows(node->kernels, view_from_row(to, part * walk.rows),
-                   view_from_row(from, part / walk.length * walk.rows),
-                   (Dims){walk.rows, node->channels}, walk.scale);
+    Reduction reduction = reduction_of(node, slice);
+    if (reduction.is_last) node->kernels->spread(to, from, dims_of(input, slice), reduction.scale);
+    for (size_t part = 0; !reduction.is_last && part < reduction.groups * reduction.length; part++)
+        scale_rows(node->kernels, view_from_row(to, part * reduction.rows),
+                   view_from_row(from, part / reduction.length * reduction.rows),
+                   (Dims){reduction.rows, node->channels}, reduction.scale);
 }
 
 // Equal maxima share the delta. `x` and `to` are the first of `count` numbers at their strides.
@@ -95,18 +96,20 @@ static void backward_max(const Node *node, const Slice *slice) {
     size_t size = node->kernels->size;
     Dtype dtype = node->kernels->dtype;
     View to = delta_of(input, slice), x = value_of(input, slice);
-    Walk walk = walk_of(node, slice);
+    Reduction reduction = reduction_of(node, slice);
     clear_rows(to, dims_of(input, slice).rows);
     for (size_t row = 0; row < dims_of(node, slice).rows; row++) {
         size_t first =
-            walk.is_last ? row : row / walk.rows * walk.length * walk.rows + row % walk.rows;
+            reduction.is_last
+                ? row
+                : row / reduction.rows * reduction.length * reduction.rows + row % reduction.rows;
         for (size_t column = 0; column < node->channels; column++)
             share_delta(dtype,
                         (View){view_row(to, first) + column * size,
-                               walk.is_last ? size : walk.rows * to.stride},
+                               reduction.is_last ? size : reduction.rows * to.stride},
                         (View){view_row(x, first) + column * size,
-                               walk.is_last ? size : walk.rows * x.stride},
-                        walk.length,
+                               reduction.is_last ? size : reduction.rows * x.stride},
+                        reduction.length,
                         number_get(view_row(value_of(node, slice), row), dtype, column),
                         number_get(view_row(delta_of(node, slice), row), dtype, column));
     }

@@ -11,7 +11,7 @@ Run shared_locate(const Node *node, size_t number) {
     size_t row = number / node->channels, column = number % node->channels;
     size_t rest = node->channels - column;
     if (node->layout == LAYOUT_ROWS)
-        return (Run){row * padded_bytes(node->kernels, node->channels) + column * size, size, rest};
+        return (Run){row * node_row_bytes(node) + column * size, size, rest};
     Panels m = panels_of(node);
     if (node->layout == LAYOUT_PANELS)
         return (Run){panels_offset(&m, row, column, &stride), size,

@@ -151,14 +151,14 @@ static const char *infer_history(Node *node) {
 }
 
 static size_t carve_history(Node *node, size_t, Arena *arena) {
-    size_t bytes = WIDEST_VECTOR + span_of(node) * padded_bytes(node->kernels, node->channels);
+    size_t bytes = WIDEST_VECTOR + span_of(node) * node_row_bytes(node);
     node->state = (View){arena_take(arena, bytes), bytes};
     return 0;
 }
 
 static void forward_history(const Node *node, const Slice *slice) {
     size_t *place = (size_t *)node->state.data, span = span_of(node);
-    View ring = {node->state.data + WIDEST_VECTOR, padded_bytes(node->kernels, node->channels)};
+    View ring = {node->state.data + WIDEST_VECTOR, node_row_bytes(node)};
     memcpy(view_row(ring, *place), value_of(node->inputs[X], slice).data, ring.stride);
     *place = (*place + 1) % span;
     for (size_t tap = 0; tap < node->positions; tap++)

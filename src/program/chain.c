@@ -33,7 +33,9 @@ size_t program_list_chain(const Program *program, Dense *layers) {
     const Node *last = program->input;
     size_t count = 0;
     bool may_activate = false;
-    if (!program->is_fused || program->tokens || last->numbers || last->positions > 1) return 0;
+    if (!program->is_fused || program->tokens || program->steps || last->numbers ||
+        last->positions > 1)
+        return 0;
     for (size_t i = 0; i < program->model.count; i++) {
         const Node *node = program->model.nodes[i];
         if (node == program->input) continue;

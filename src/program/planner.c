@@ -70,22 +70,21 @@ static void plan_node(Program *program, Node *node, Stretch *order) {
         node->work = node->positions * divide_up(node->channels, node->kernels->lanes);
     if (!node->operation->plan) return;
     Node *weights = is_weight(node, 1) ? node->inputs[1] : nullptr;
-    if (weights && !(is_parameter(weights) && weights->has_one_user)) {
+    if (weights && !(is_parameter(weights) && weights->has_one_layout)) {
         weights = node->inputs[1] = add_link(program, &pack_operation, weights);
         order->nodes[order->count++] = weights;
     }
     node->operation->plan(node, weights);
 }
 
-// For now, `has_one_user` says that its users agree on its layout.
 static void find_agreement(const Program *program) {
     for (size_t i = 0; i < program->parameters.count; i++)
-        program->parameters.nodes[i]->has_one_user = true;
+        program->parameters.nodes[i]->has_one_layout = true;
     for (Node *node = program->nodes; node < program->nodes + program->recorded; node++)
         for (size_t i = 0; node->uses && i < node->input_count; i++) {
             Node *source = source_of(program, node, i);
             if (source->uses > 1 && !(i == 1 && node->operation == &product_operation))
-                source->has_one_user = false;
+                source->has_one_layout = false;
         }
 }
 

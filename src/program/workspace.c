@@ -82,7 +82,7 @@ void program_attach(Program *program, char *block) {
     for (Node **place = program->shared.nodes; place < end; place++) {
         Node *node = *place;
         if (node->operation == &parameter_operation)
-            node->value = (View){block + node->offset, padded_bytes(node->kernels, node->channels)};
+            node->value = (View){block + node->offset, node_row_bytes(node)};
         if (!node->same_value) continue;
         node->value = node->same_value->value;
         if (node->operation == &repeat_operation) node->value.stride = 0;
@@ -94,6 +94,6 @@ void program_attach_gradient(Program *program, char *gradient) {
     program->gradient = gradient;
     for (size_t i = 0; i < program->shared.count; i++) {
         Node *node = program->shared.nodes[i];
-        node->delta = (View){gradient + node->offset, padded_bytes(node->kernels, node->channels)};
+        node->delta = (View){gradient + node->offset, node_row_bytes(node)};
     }
 }

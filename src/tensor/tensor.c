@@ -155,7 +155,7 @@ double tensor_loss(const Kernels *k, LossId id, const Tensor *predicted, const T
         k->compare[id](&(Comparison){{1, smaller(count - done, RUN)}, p, p, y, deltas, 0, &loss});
         total += loss;
     }
-    return total / (double)(predicted->rows * loss_terms(id, predicted->columns));
+    return total;
 }
 
 // The vector kernel finds the best run, so that only one is searched number by number.

@@ -3,7 +3,7 @@
 #ifndef NNLUA_TENSOR_TENSOR_H
 #define NNLUA_TENSOR_TENSOR_H
 
-#include "ops/functions.h"
+#include "kernels/kernels.h"
 #include "tensor/arena.h"
 #include "tensor/numbers.h"
 #include "threads/team.h"
@@ -43,6 +43,7 @@ void tensor_cholesky(const Tensor *result, const Tensor *matrix);
 void tensor_transpose(const Kernels *, const Tensor *result, const Tensor *tensor);
 // The place of the highest number, reading row by row: the first of equals, or the first NaN.
 size_t tensor_argmax(const Kernels *, const Tensor *);
+// The sum of the terms.
 double tensor_loss(const Kernels *, LossId, const Tensor *predicted, const Tensor *targets);
 
 // These need scratch memory, so each is called twice: see arena.h.

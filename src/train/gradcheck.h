@@ -9,7 +9,7 @@ typedef struct {
     size_t parameter;
 } GradientError;
 
-// The network should be float64. `gradient` is scratch of the size of its parameters.
+// The network should be float64. `gradient` is scratch of its `gradient_bytes`.
 GradientError gradcheck(const Pass *, char *gradient);
 
 #endif

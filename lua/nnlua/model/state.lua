@@ -136,6 +136,9 @@ end
 ---@param loss nn.CatalogRow
 function states.set_loss(net, loss)
   loss = recorded(core.state(net), loss)
+  if (loss.program or core.state(net).loss.program) and core.counters(net).gradient_waits then
+    check.fail("the loss cannot change while gradients from backward wait: call net:update() first")
+  end
   core.set_loss(net, loss_for_core(loss))
   relink(net, loss)
 end

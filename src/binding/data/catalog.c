@@ -1,5 +1,6 @@
 // Activations and losses called directly, on numbers, tables and tensors.
 #include "binding/data/checks.h"
+#include "ops/functions.h"
 #include "train/optimizer.h"
 
 static Dtype dtype_of(const Rows *rows) {
@@ -58,7 +59,8 @@ static int call_loss(lua_State *L) {
         check_probabilities(L, predicted, p.name, id);
         check_probabilities(L, &targets, y.name, id);
     }
-    lua_pushnumber(L, tensor_loss(engine_of(L)->isa.kernels[dtype], id, predicted, &targets));
+    double total = tensor_loss(engine_of(L)->isa.kernels[dtype], id, predicted, &targets);
+    lua_pushnumber(L, total / (double)(p.rows * loss_terms(id, p.columns)));
     return 1;
 }
 

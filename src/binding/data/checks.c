@@ -1,4 +1,5 @@
 #include "binding/data/checks.h"
+#include "ops/functions.h"
 
 #include <float.h>
 #include <math.h>

@@ -43,10 +43,16 @@ static int core_recall(lua_State *L) {
     size_t count = check_count(L, 4, "the number of experiences", 1, MOST_ROWS);
     int parts = (int)lua_rawlen(L, 1);
     luaL_checkstack(L, parts + LUA_MINSTACK, nullptr);
+    lua_settop(L, 1);
+    // All are made before any is drawn, since a finalizer could move the generator.
+    for (int number = 1; number <= parts; number++) {
+        const Tensor *part = part_of(L, number);
+        push_tensor(L, count, part->columns, part->dtype);
+    }
     Random random = engine_of(L)->random;
     for (int number = 1; number <= parts; number++) {
         const Tensor *part = part_of(L, number);
-        View to = tensor_view(push_tensor(L, count, part->columns, part->dtype));
+        View to = tensor_view(check_tensor(L, 1 + number));
         random = engine_of(L)->random;
         for (size_t row = 0; row < count; row++) {
             size_t drawn = (oldest + random_below(&random, stored)) % part->rows;

@@ -22,7 +22,7 @@ typedef struct {
 // The range of the numbers that an axis can show. If there are none, lowest is above highest.
 Extent thinning_bounds(const Tensor *, bool is_log);
 
-// Both fill `kept` and return the count, or more than `room` if that is too little.
+// The next two fill `kept` and return the count, or more than `room` if that is too little.
 
 // Keeps the ends and the extremes within each column of pixels. A NaN point marks a gap.
 size_t thinning_line(const Series *, Point *kept, size_t room);

@@ -11,6 +11,10 @@ typedef enum { CHECK_SHAPES, CHECK_FINITE, CHECK_REACHABLE } Strictness;
 // It may leave a value on the stack, which the result needs.
 Rows measure_inputs(lua_State *L, const Handle *, int index);
 
+static inline bool takes_discrete(const Program *program) {
+    return program->tokens || program->input->numbers;
+}
+
 // Checks those inputs that are tokens or indexes.
 static inline void check_discrete(lua_State *L, const Program *program, const Tensor *x,
                                   size_t first_row) {

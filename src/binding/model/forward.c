@@ -4,18 +4,20 @@
 
 enum { INPUTS = 2, OUT = 3, BRIEF_WORK = 2000 };
 
-static void shape_out_table(lua_State *L, Form form, Dims dims) {
-    if (lua_rawequal(L, INPUTS, OUT)) return; // its rows have yet to be read
-    table_trim(L, OUT, form == FORM_NESTED ? dims.rows : dims.columns);
-    for (size_t row = 1; form == FORM_NESTED && row <= dims.rows; row++) {
-        if (lua_rawgeti(L, OUT, (lua_Integer)row) == LUA_TTABLE) {
-            table_trim(L, lua_gettop(L), dims.columns);
-        } else {
-            lua_createtable(L, (int)dims.columns, 0);
-            lua_rawseti(L, OUT, (lua_Integer)row);
-        }
-        lua_pop(L, 1);
+static void make_out_rows(lua_State *L, Dims dims) {
+    for (size_t row = 1; row <= dims.rows; row++, lua_pop(L, 1)) {
+        if (lua_rawgeti(L, OUT, (lua_Integer)row) == LUA_TTABLE) continue;
+        lua_createtable(L, (int)dims.columns, 0);
+        lua_rawseti(L, OUT, (lua_Integer)row);
     }
+}
+
+// This comes last, since a row of `out` may also be one of the inputs.
+static void trim_out(lua_State *L, Form form, Dims dims) {
+    table_trim(L, OUT, form == FORM_NESTED ? dims.rows : dims.columns);
+    for (size_t row = 1; form == FORM_NESTED && row <= dims.rows; row++, lua_pop(L, 1))
+        if (lua_rawgeti(L, OUT, (lua_Integer)row) == LUA_TTABLE)
+            table_trim(L, lua_gettop(L), dims.columns);
 }
 
 // Outputs in the user's units keep float64, which a large offset needs.
@@ -69,6 +71,12 @@ static void check_rows(lua_State *L, const Program *program, const Rows *x, bool
     if (reuses && !x->tensor && x->form == FORM_NESTED)
         rows_read(L, x, 0, x->rows, nullptr, DTYPE_FLOAT64);
     if (x->tensor) check_discrete(L, program, x->tensor, 0);
+    if (x->tensor || !reuses || !takes_discrete(program)) return;
+    Tensor one = {1, x->columns, program_row_dtype(program), program->workspace.given_inputs};
+    for (size_t row = 0; x->rows > 1 && row < x->rows; row++) {
+        rows_read(L, x, row, 1, one.data, one.dtype);
+        check_discrete(L, program, &one, row);
+    }
 }
 
 // What a game does each frame: a list of numbers goes through a chain, into a list. Gives false,
@@ -115,8 +123,7 @@ static bool forward_list(lua_State *L, const Handle *handle) {
     bool reuses = !lua_isnil(L, OUT);
     const Tensor *out = find_out(L, program, &x, form);
     check_rows(L, program, &x, reuses);
-    if (reuses && !out && form == FORM_NESTED)
-        shape_out_table(L, form, (Dims){x.rows, program->outputs});
+    if (reuses && !out && form == FORM_NESTED) make_out_rows(L, (Dims){x.rows, program->outputs});
     if (x.rows > program->workspace.capacity) handle_prepare(L, handle, x.rows, NEEDS_NOTHING);
 
     const Workspace *workspace = &program->workspace;
@@ -144,7 +151,7 @@ static bool forward_list(lua_State *L, const Handle *handle) {
         Source outputs = outputs_of(program, pass.rows, results.data);
         if (!out) table_fill(L, OUT, form, row, pass.rows, &outputs);
     }
-    if (reuses && !out && form == FORM_FLAT) table_trim(L, OUT, program->outputs);
+    if (reuses && !out) trim_out(L, form, (Dims){x.rows, program->outputs});
     lua_settop(L, OUT);
     return 1;
 }

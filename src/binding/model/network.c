@@ -32,6 +32,8 @@ static void adopt_program(lua_State *L, Handle *handle, int index, int relative)
     char *block = own->block;
     if (block) {
         if (!program_is_twin(&program, own)) fail(L, "the network was edited during the call");
+        if (handle->gradient_waits && program.gradient_bytes != own->gradient_bytes)
+            fail_for_waiting_gradient(L, "a change of the loss");
     } else {
         block = memset(push_storage(L, 0, program.bytes, 0), 0, program.bytes);
         lua_setiuservalue(L, 1, KEEP_PARAMETERS);
@@ -136,6 +138,7 @@ static void copy_learning(Network *to, const Network *from) {
     if (to->moment_count) memcpy(to->moments, from->moments, to->moment_count * to->program.bytes);
     to->program.scaling = from->program.scaling;
     to->optimizer = from->optimizer;
+    to->optimizer.update.lr = from->optimizer.lr; // a schedule may be setting it
     to->loss = from->loss;
     to->seed = from->seed;
     to->epochs = from->epochs;

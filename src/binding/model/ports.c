@@ -94,6 +94,7 @@ int forward_by_name(lua_State *L, Handle *handle) {
     Program *program = &handle->network.program;
     push_ports(L);
     make_lists(L, program);
+    handle_prepare(L, handle, 1, NEEDS_NOTHING); // a finalizer may have changed the network
     Tensor row = {1, program->inputs, program->kernels->dtype, program->workspace.given_inputs};
     read_by_name(L, &row);
     check_discrete(L, program, &row, 0);

@@ -1,4 +1,4 @@
-// Scores on examples that `core.examples` has checked. Each takes (net, x, y, loss).
+// Losses, metrics and gradient checks, on examples that `core.examples` has checked.
 #include <string.h>
 
 #include "binding/model/batch.h"

@@ -105,7 +105,9 @@ static int core_train_together(lua_State *L) {
         lua_replace(L, 1);
         Handle *handle = check_handle(L);
         handle_prepare(L, handle, trainer->training.batch, NEEDS_TRAINING);
-        luaL_argcheck(L, !handle->network.program.calls_back, 1, "no Lua functions");
+        luaL_argcheck(L,
+                      !handle->network.program.calls_back && handle->network.loss.id != LOSS_CUSTOM,
+                      1, "no Lua functions");
         learners[i] = (Learner){&handle->network, &trainer->training};
     }
     epochs_together(&engine_of(L)->team, learners, count, (const double *)rates->data,

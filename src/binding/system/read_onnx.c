@@ -73,7 +73,7 @@ static void push_value(lua_State *L, ProtobufCType type, const void *value) {
     }
 }
 
-// A tensor's numbers stay bytes.
+// A packed list, such as a tensor's numbers, stays bytes.
 // NOLINTNEXTLINE(misc-no-recursion)
 static void push_list(lua_State *L, const ProtobufCFieldDescriptor *field, const char *entries,
                       size_t count) {
