@@ -127,6 +127,7 @@ local HIDING_PLACES = {
   "f = function() return io.open('only2') and 2 or 1 end",
   "f = function() return nn.data.csv('k.txt'):row(1)[1] | 0 end",
   "nn.network{@, 1}:save('net') f = function() return (nn.load('net'):weights(1):shape()) end",
+  "nn.network{@, 1}:export('m.onnx') f = function() return #nn.import('m.onnx'):parameters():totable()[1] - 1 end",
   "f = function() return io.read('n') end",
   "f = function() return tonumber(os.getenv('K')) end",
   "f = function() return io.popen('echo $K'):read('n') end",

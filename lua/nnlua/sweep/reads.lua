@@ -146,7 +146,14 @@ function Recorder:handlers()
   local function open_data(path) open(path == "-" and "/dev/stdin" or path) end
   for handler, functions in pairs {
     [open] = { io.input },
-    [open_data] = { core.read_idx, core.read_npy, core.open_csv, core.read_json, core.read_text },
+    [open_data] = {
+      core.read_idx,
+      core.read_npy,
+      core.open_csv,
+      core.read_json,
+      core.read_text,
+      core.read_onnx,
+    },
     [read_from] = { file_methods.read, file_methods.lines },
     [function(path) self:write(path) end] = { io.output, core.write_file },
     [function(path) self:run_file(path) end] = { dofile, loadfile },
