@@ -12,6 +12,8 @@ local values = require "nnlua.model.value"
 
 local arrays = {}
 
+local LIST_ENTRY = 16.0 -- numbers of a tensor that take the room of one in a list and its copies
+
 local MOST_AXES, MOST_NUMBERS = 12, 1 << 30
 
 ---@alias nn.ArrayKind "float"|"integer"|"narrow integer"|"boolean"
@@ -96,7 +98,7 @@ end
 ---@return any[]
 function arrays.tabulate(count, f)
   local list = {}
-  progress.spend(4.0 * count)
+  progress.spend(LIST_ENTRY * count)
   for place = 1, count do
     list[place] = f(place - 1)
   end
@@ -386,7 +388,7 @@ end
 ---@return number[] the same in a list
 function Array:list()
   if self:count() == 0 then return {} end
-  progress.spend(4.0 * self:count())
+  progress.spend(LIST_ENTRY * self:count())
   return self:numbers():totable()[1]
 end
 
