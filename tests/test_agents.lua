@@ -98,6 +98,21 @@ function TestSearches.test_the_best_is_not_the_luckiest()
   end
 end
 
+function TestSearches.test_one_disaster_does_not_spoil_the_judging()
+  for _, disaster in ipairs { -1e9, -math.huge } do
+    local search = new_search("cma")
+    for generation = 1, 40 do
+      local scores = {}
+      for i, net in ipairs(search:ask()) do
+        scores[i] = generation == 3 and i == 24 and disaster or worth(net)
+      end
+      search:tell(scores)
+    end
+    local best, score = search:best()
+    lu.assertAlmostEquals({ worth(best), score }, { 0, 0 }, 0.01)
+  end
+end
+
 function TestSearches.test_without_noise_the_best_is_the_highest()
   for _, method in ipairs(METHODS) do
     local search = new_search(method)
@@ -161,7 +176,7 @@ function TestSearches.test_a_run_stops_where_it_is_told()
   )
   local history = new_search("neat"):run(
     worth,
-    { on_generation = function(generation) return generation == 3 end }
+    { on_generation = function(generation) return generation == 3 or generation end }
   )
   lu.assertEquals({ #history.best, #history.species }, { 3, 3 })
   lu.assertStrContains(tostring(history), "72 evaluations")

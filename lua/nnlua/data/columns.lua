@@ -252,4 +252,25 @@ function columns.project(data, part, picks)
   return is_whole and tensor or core.project(tensor, picks)
 end
 
+---@alias nn.ColumnFacts {present: number, zeros: number, fractions: number, lowest: number, highest: number, mean: number, deviation: number}
+
+---@param tensor nn.Tensor
+---@return nn.ColumnFacts[]
+function columns.facts(tensor)
+  return tables.map(
+    core.statistics(tensor):totable(),
+    function(row)
+      return {
+        present = row[1],
+        zeros = row[2],
+        fractions = row[3],
+        lowest = row[4],
+        highest = row[5],
+        mean = row[6],
+        deviation = row[7],
+      }
+    end
+  )
+end
+
 return columns

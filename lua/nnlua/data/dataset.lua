@@ -5,6 +5,7 @@ local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local labels = require "nnlua.model.labels"
+local seeds = require "nnlua.support.seeds"
 local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
@@ -335,9 +336,7 @@ function methods.batches(data, size, given)
   end
   local x, y = require("nnlua.data.tensors").tensors(dataset.check(data), true)
   local rows, done = x:shape(), 0
-  local order = options.shuffle
-      and core.fair_order(rows, options.seed or math.floor(core.uniform() * 2 ^ 53))
-    or nil
+  local order = options.shuffle and core.fair_order(rows, options.seed or seeds.draw()) or nil
   return function()
     local first, count = done + 1, math.min(size, rows - done)
     if count == 0 then return end

@@ -85,7 +85,8 @@ end
 ---@return string range
 local function of_values(data, column)
   local numbers = core.project(data.parts[column.part], { { column.place, column.values } })
-  local present, _, _, lowest, highest, mean = table.unpack(core.statistics(numbers):totable()[1])
+  local found = columns.facts(numbers)[1]
+  local present, lowest, highest, mean = found.present, found.lowest, found.highest, found.mean
   if present == 0 then return 0, "" end
   local quartiles = assert(core.quartiles(numbers, 1, #data))
   local facts = {

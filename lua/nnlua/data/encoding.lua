@@ -17,27 +17,6 @@ local QUARTILES_APART = 1.349 -- in deviations, for a normal distribution
 local STRAIGHT = 4 -- deviations to either side of the median, within which nothing bends
 local LONG_TAIL = 6 -- deviations
 
----@alias nn.ColumnFacts {present: number, zeros: number, fractions: number, lowest: number, highest: number, mean: number, deviation: number}
-
----@param tensor nn.Tensor
----@return nn.ColumnFacts[]
-local function facts_of(tensor)
-  return tables.map(
-    core.statistics(tensor):totable(),
-    function(row)
-      return {
-        present = row[1],
-        zeros = row[2],
-        fractions = row[3],
-        lowest = row[4],
-        highest = row[5],
-        mean = row[6],
-        deviation = row[7],
-      }
-    end
-  )
-end
-
 ---Images are many columns on one scale, from 0 to at most 255, with a background of zeros. Those
 ---stay zero, which the engine can skip, and a rarely lit pixel is not blown up.
 ---@param facts nn.ColumnFacts[]
@@ -204,7 +183,7 @@ end
 ---@param has_steps? boolean
 ---@return number[] sizes
 local function learn_inputs(learned, x, has_steps)
-  local all_facts, all_rules, sizes, numeric = facts_of(x), {}, {}, 0
+  local all_facts, all_rules, sizes, numeric = columns.facts(x), {}, {}, 0
   for _, input in ipairs(learned.inputs) do
     numeric = numeric + (input.categories and 0 or 1)
   end
@@ -233,7 +212,7 @@ end
 ---@param y nn.Tensor
 local function learn_amounts(learned, y)
   local centers, spreads, floors = {}, {}, {}
-  for i, facts in ipairs(facts_of(y)) do
+  for i, facts in ipairs(columns.facts(y)) do
     local least = facts.mean ~= 0 and math.abs(facts.mean) * 1e-6 or 1e-6
     centers[i], spreads[i] =
       facts.mean, varies(facts.deviation, facts.mean) and facts.deviation or least

@@ -12,7 +12,7 @@ local MOST_EXPERIENCES, MOST_PARTS = 1 << 30, 32
 ---@field added integer
 ---@field parts nn.Tensor[] each with one row more than the capacity
 local methods = {}
-local Buffer = { __name = "replay buffer", __index = methods }
+local Buffer = { __name = "replay buffer", __index = check.guard(methods, "a replay buffer") }
 local checked = check.instance(Buffer, "a buffer from nn.replay_buffer")
 
 ---@param self nn.Experiences

@@ -2,6 +2,7 @@
 -- the same at every position.
 
 local check = require "nnlua.support.check"
+local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
 local dataset = require "nnlua.data.dataset"
 local layers = require "nnlua.layers"
@@ -29,10 +30,11 @@ end
 ---@return number? white if the numbers look like pixels
 local function moments_of(rows)
   local means, deviations, lowest, highest, fractions = {}, {}, math.huge, -math.huge, 0
-  for i, facts in ipairs(core.statistics(rows):totable()) do
-    means[i], deviations[i] = facts[6], facts[7] > math.abs(facts[6]) * 1e-6 and facts[7] or 1
+  for i, facts in ipairs(columns.facts(rows)) do
+    means[i], deviations[i] =
+      facts.mean, facts.deviation > math.abs(facts.mean) * 1e-6 and facts.deviation or 1
     lowest, highest, fractions =
-      math.min(lowest, facts[4]), math.max(highest, facts[5]), fractions + facts[3]
+      math.min(lowest, facts.lowest), math.max(highest, facts.highest), fractions + facts.fractions
   end
   if lowest < 0 or highest > (fractions > 0 and 1 or 255) then return means, deviations end
   return means, deviations, highest > 1 and 255 or 1

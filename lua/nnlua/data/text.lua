@@ -116,7 +116,7 @@ local is_causal = setmetatable({}, { __mode = "k" })
 local function sees_ahead(net)
   local state = core.state(net)
   if is_causal[state.program] or require("nnlua.model.one_step")(net) then return false end
-  local _ <close> = require("nnlua.support.seeded")(1)
+  local _ <close> = require("nnlua.support.seeds").use(1)
   local probe, kinds =
     require("nnlua.model.state").twin(net):reset():mutate(), state.output_shape[2]
   local x = core.rand(1, state.inputs):map(function(share) return math.floor(share * kinds) + 1 end)

@@ -48,7 +48,7 @@ local function below(count) return 1 + math.floor(count * core.uniform()) end
 
 ---@param list any[]
 ---@return any
-function genomes.pick(list) return list[below(#list)] end
+local function pick(list) return list[below(#list)] end
 
 ---@param genome nn.Genome
 ---@param gene integer
@@ -63,7 +63,7 @@ local function insert(genome, gene, weight)
   genome.genes = genes
 end
 
----Nodes that are not among the founder's, and so are hidden, come first.
+---The founder's hidden nodes, and then those that the genes have added.
 ---@param genome nn.Genome
 ---@param innovations nn.Innovations
 ---@param founder nn.Graph
@@ -126,8 +126,7 @@ end
 ---@param genome nn.Genome
 ---@param innovations nn.Innovations
 ---@param founder nn.Graph
----@param weight number
-function genomes.add_connection(genome, innovations, founder, weight)
+function genomes.add_connection(genome, innovations, founder)
   local hidden, sources = genomes.hidden(genome, innovations, founder), {}
   local place = below(#hidden + #founder.outputs)
   local to = hidden[place] or founder.outputs[place - #hidden]
@@ -137,9 +136,7 @@ function genomes.add_connection(genome, innovations, founder, weight)
       sources[#sources + 1] = not barred[node] and node or nil
     end
   end
-  if sources[1] then
-    insert(genome, genomes.innovation(innovations, genomes.pick(sources), to), weight)
-  end
+  if sources[1] then insert(genome, genomes.innovation(innovations, pick(sources), to), 0) end
 end
 
 ---The child has the fitter parent's structure. Genes that both have come from either.

@@ -4,6 +4,7 @@
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local judges = require "nnlua.evolve.judge"
+local seeds = require "nnlua.support.seeds"
 local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
@@ -29,7 +30,7 @@ local evolution = {}
 ---@field generator integer the state of its own
 ---@field asked? boolean
 local methods = {}
-local Search = { __name = "search", __index = methods }
+local Search = { __name = "search", __index = check.guard(methods, "a search") }
 evolution.methods = methods
 
 function Search.__newindex(_, key)
@@ -137,21 +138,6 @@ local function check_scores(scores, count)
   end
 end
 
----@param scores number[]
----@param count integer
----@return integer[] the first places, from the best to the worst
-local function ranking(scores, count)
-  local order = {}
-  for i = 1, count do
-    order[i] = i
-  end
-  table.sort(
-    order,
-    function(a, b) return scores[a] > scores[b] or (scores[a] == scores[b] and a < b) end
-  )
-  return order
-end
-
 ---@param scores any
 function methods:tell(scores)
   local method, parents = evolution.method(evolution.check(self).method), self.members
@@ -160,10 +146,12 @@ function methods:tell(scores)
   check_list_is_unchanged(self)
   check_scores(scores, #parents + #self.judge.trials)
   local _ <close> = own_generator(self)
-  local order, judge, history = ranking(scores, #parents), self.judge, self.history
+  local order, judge, history = tables.ranking(scores, #parents), self.judge, self.history
   local facts = method.facts and method.facts(self.brood) or {}
   facts.mean = judge:hear(parents, order, scores)
-  if method.favourite and judge.noise > 0 then judge:nominate(method.favourite(self.brood)) end
+  if method.favourite and judge.noise > 0 then
+    judge:nominate(method.favourite(self.brood), scores[order[1]])
+  end
   self.generation = self.generation + 1
   judge:plan_trials(#scores, self.generation)
   self.members, self.asked =
@@ -222,7 +210,7 @@ function evolution.evolve(net, given)
     judge = judges.new(),
     history = { best = {}, highest = {}, mean = {}, evaluations = 0 },
     generation = 0,
-    generator = options.seed or math.floor(core.uniform() * 2 ^ 53),
+    generator = options.seed or seeds.draw(),
   }
   local _ <close> = own_generator(search)
   options.method, options.seed = nil, nil

@@ -29,6 +29,7 @@ Judge.__index = Judge
 local ENOUGH_TO_TRUST, NOW_AND_THEN = 8, 10
 judges.ENOUGH = 20 -- repeats, for a noisy score to stand by itself
 local NOISE_MEMORY = 100 -- repeats
+local OUTLIER = 6 -- deviations: a larger surprise counts in full only against its own network
 local LARGEST = 1e100 -- so that infinite scores can be added up
 
 ---@param fields? table
@@ -95,9 +96,16 @@ function Judge:note_repeat(contender, score)
   local before = mean_of(contender)
   local surprise = bounded(score) - bounded(before)
   self.repeats, contender.repeats = self.repeats + 1, contender.repeats + 1
-  local variance = surprise ^ 2 / (1 + 1 / math.max(contender.repeats - 1, 1))
-  self.usual = self.usual + (bounded(score) - self.usual) / math.min(self.repeats, judges.ENOUGH)
+  local spread = math.sqrt(math.max(self.noise, self.variance, contender.variance))
+  local most = OUTLIER * (spread > 0 and spread or 1)
+  local tamed = math.min(math.max(surprise, -most), most)
+  local variance = tamed ^ 2 / (1 + 1 / math.max(contender.repeats - 1, 1))
+  local usual = tamed == surprise and bounded(score) or bounded(contender.first) + tamed
+  self.usual = self.usual + (usual - self.usual) / math.min(self.repeats, judges.ENOUGH)
   self.noise = self.noise + (variance - self.noise) / math.min(self.repeats, NOISE_MEMORY)
+  if contender.repeats >= judges.ENOUGH and surprise == 0 then
+    self.noise = self.noise / 2 -- so many equal scores show that the noise was an accident
+  end
   contender.repeated = (surprise == 0 or contender.repeats == 1) and score
     or bounded(before) + surprise / contender.repeats
 end
@@ -117,7 +125,10 @@ end
 
 ---Admits a network that has no score yet, as if it had been among the best.
 ---@param net nn.Network
-function Judge:nominate(net) self:admit(net, self.mean + 2 * math.sqrt(self.variance)) end
+---@param highest number of the generation
+function Judge:nominate(net, highest)
+  self:admit(net, math.min(self.mean + 2 * math.sqrt(self.variance), highest))
+end
 
 ---Puts the champion first. Of equals, the latest wins.
 function Judge:crown()
@@ -172,18 +183,14 @@ function Judge:hear(members, order, scores)
   end
   self.trials = {}
   self:crown()
-  return self.mean
+  return count > 0 and self.mean or scores[order[(#order + 1) // 2]]
 end
 
 ---@param most integer how many stay, besides the champion
 function Judge:dismiss(most)
-  local rest, hopes, places = { table.unpack(self.contenders, 2) }, {}, {}
-  for place, contender in ipairs(rest) do
-    hopes[contender], places[contender] = self:worth(contender, 2), place
-  end
-  table.sort(
-    rest,
-    function(a, b) return hopes[a] > hopes[b] or hopes[a] == hopes[b] and places[a] < places[b] end
+  local rest = tables.ranked(
+    { table.unpack(self.contenders, 2) },
+    function(contender) return self:worth(contender, 2) end
   )
   self.contenders = table.move(rest, 1, math.min(most, #rest), 2, { self.contenders[1] })
 end

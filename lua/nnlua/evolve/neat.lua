@@ -248,7 +248,7 @@ local function child_of(brood, members)
     genomes.add_node(child, brood.innovations, founder)
   end
   if core.uniform() < settings.add_connection * growth then
-    genomes.add_connection(child, brood.innovations, founder, 0)
+    genomes.add_connection(child, brood.innovations, founder)
   end
   -- Some children leap and some edge forward, so that one sigma serves early and late.
   perturb(child, settings.sigma * 10 ^ -core.uniform(), MUTATED)

@@ -5,7 +5,7 @@ local core = require "nnlua.core"
 local judges = require "nnlua.evolve.judge"
 local new_workers = require "nnlua.support.workers"
 local progress = require "nnlua.support.progress_bar"
-local seeded = require "nnlua.support.seeded"
+local seeds = require "nnlua.support.seeds"
 local text = require "nnlua.support.text"
 
 local RULES = {
@@ -39,7 +39,7 @@ function Run:score_some(nets, first, step)
   local scores, start, search = {}, core.clock(), self.search
   for place = first, #nets, step do
     local seed = core.hash(("<jj"):pack(search.generator, search.history.evaluations + place))
-    local _ <close> = seeded(seed)
+    local _ <close> = seeds.use(seed)
     math.randomseed(seed)
     local score = self.score(nets[place]:clone())
     if type(score) ~= "number" or score ~= score then
@@ -163,7 +163,8 @@ return function(search, score, given)
     if options.on_generation then
       if bar then bar:erase() end
       math.randomseed(users_seed, search.generation)
-      if options.on_generation(search.generation, search) then break end
+      local verdict = options.on_generation(search.generation, search)
+      if verdict == true or verdict == "stop" then break end
     end
   end
   if options.checkpoint then search:save(options.checkpoint) end

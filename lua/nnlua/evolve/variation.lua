@@ -3,6 +3,7 @@
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local parts = require "nnlua.model.parts"
+local seeds = require "nnlua.support.seeds"
 local states = require "nnlua.model.state"
 
 local variation = {}
@@ -64,7 +65,7 @@ end
 function variation.crossover(net, other)
   local theirs = matching_weights(net, other)
   local child, own = states.twin(net), net:parameters()
-  core.set_counters(child, { seed = math.floor(core.uniform() * 2 ^ 53) })
+  core.set_counters(child, { seed = seeds.draw() })
   return parts.set_learned(child:set_parameters(own), core.mix(own, theirs))
 end
 

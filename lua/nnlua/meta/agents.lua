@@ -101,7 +101,7 @@ function search:best() end
 ---@field generations? integer how many more; 100 by default, or with a `target` no limit
 ---@field target? number stops once the best network keeps to this score when it is tried again
 ---@field workers? integer processes; as many as `nn.threads()` by default
----@field on_generation? fun(generation: integer, search: nn.Search): boolean? called after each, with its number and the search; `true` stops the run
+---@field on_generation? fun(generation: integer, search: nn.Search): any called after each, with its number and the search; returning `true` or `"stop"` stops
 ---@field checkpoint? string a path where the search is saved every few seconds, and at the end
 ---@field progress? boolean shows a bar; by default, on a terminal
 

@@ -3,7 +3,7 @@
 local catalog = require "nnlua.model.catalog"
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local seeded = require "nnlua.support.seeded"
+local seeds = require "nnlua.support.seeds"
 local streams = require "nnlua.model.stream"
 local tables = require "nnlua.support.tables"
 local vocabularies = require "nnlua.model.vocabulary"
@@ -50,16 +50,7 @@ end
 local function draw(probabilities, options)
   local most = options.temperature == 0 and 1 or options.top_k
   if not most and options.temperature == 1 then return core.sample(probabilities) end
-  local order = {}
-  for token in ipairs(probabilities) do
-    order[token] = token
-  end
-  table.sort(
-    order,
-    function(a, b)
-      return probabilities[a] > probabilities[b] or (probabilities[a] == probabilities[b] and a < b)
-    end
-  )
+  local order = tables.ranking(probabilities)
   if most == 1 then return order[1] end
   local weights, total = {}, 0
   for place = 1, math.min(most or #order, #order) do
@@ -99,7 +90,7 @@ function generate.generate(net, prompt, given)
     table.insert(tokens, 1, new_line or 1)
     first = 2
   end
-  local _ <close> = options.seed and seeded(options.seed)
+  local _ <close> = options.seed and seeds.use(options.seed)
   local predict = predictor(net)
   for _ = 1, options.length do
     local token = draw(predict(tokens), options)

@@ -219,10 +219,11 @@ check.probability = check.number(
   function(value) return value >= 0 and value <= 1 end
 )
 check.fraction = check.number("between 0 and 1", function(value) return value > 0 and value < 1 end)
-check.integer = check.number(
-  "a whole number",
-  function(value) return math.tointeger(value) ~= nil end
-)
+
+local is_whole = check.number("a whole number", math.tointeger)
+
+---@type nn.Rule
+function check.integer(value, name) return math.tointeger(is_whole(value, name)) end
 
 ---A list must have no gaps and no named entries, which `ipairs` would pass over.
 ---@param value any

@@ -31,6 +31,28 @@ function tables.map(list, f)
   return mapped
 end
 
+---@param scores number[]
+---@param count? integer of the first that take part
+---@return integer[] their places, from the highest score down; of equals, the earliest first
+function tables.ranking(scores, count)
+  local order = {}
+  for i = 1, count or #scores do
+    order[i] = i
+  end
+  table.sort(
+    order,
+    function(a, b) return scores[a] > scores[b] or (scores[a] == scores[b] and a < b) end
+  )
+  return order
+end
+
+---@param list any[]
+---@param score fun(entry: any): number
+---@return any[] its entries in that order
+function tables.ranked(list, score)
+  return tables.map(tables.ranking(tables.map(list, score)), function(place) return list[place] end)
+end
+
 ---Orders values of one type. Text goes by its bytes, whatever the locale says.
 ---@param a nn.Label
 ---@param b nn.Label

@@ -6,6 +6,7 @@ local core = require "nnlua.core"
 local examples = require "nnlua.train.examples"
 local members = require "nnlua.train.member"
 local progress = require "nnlua.support.progress_bar"
+local seeds = require "nnlua.support.seeds"
 local suited = require "nnlua.data.network_for"
 local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
@@ -133,7 +134,7 @@ end
 function learn.learn(data, given)
   local began, options = core.clock(), check.options(given, "nn.learn", RULES)
   local ends = suited.ends_for(data, true)
-  local seed = options.seed or math.floor(core.uniform() * 2 ^ 53)
+  local seed = options.seed or seeds.draw()
   local bar <close> = progress.is_wanted(options.progress) and progress.bar() or nil
 
   local team = {}

@@ -163,10 +163,5 @@ return function(graph)
   local roles, nodes = find_roles(graph)
   local levels, targets = find_levels(graph, roles, nodes)
   place_bias_units(graph, levels, targets)
-  for node in pairs(graph.activations) do
-    if roles[node] ~= "hidden" and roles[node] ~= "outputs" then
-      check.fail("activations names node %s, which is not a hidden or an output node", node)
-    end
-  end
   return roles, levels, targets
 end
