@@ -54,7 +54,7 @@ function importance.importance(net, x, y, given)
     examples.take(set, core.fair_order(set.rows, options.seed), 1, math.min(set.rows, MOST_ROWS))
   local rows = core.tensor(set.x, "float64")
   local names = column_names(net, x, select(2, rows:shape()))
-  local usual, rises, places = core.mean_loss(net, rows, set.y), {}, {}
+  local usual, rises = core.mean_loss(net, rows, set.y), {}
   for place, name in ipairs(names) do
     local column, total = rows:columns(place), 0
     for round = 1, options.repeats do
@@ -64,12 +64,9 @@ function importance.importance(net, x, y, given)
     end
     core.set_column(rows, place, column)
     if total ~= total then check.fail("the loss on these rows is not finite") end
-    rises[name], places[name] = total / options.repeats, place
+    rises[name] = total / options.repeats
   end
-  table.sort(
-    names,
-    function(a, b) return rises[a] > rises[b] or (rises[a] == rises[b] and places[a] < places[b]) end
-  )
+  names = tables.ranked(names, function(name) return rises[name] end)
   return setmetatable(tables.merged(names, rises), Importance)
 end
 

@@ -7,6 +7,7 @@ local examples = require "nnlua.train.examples"
 local recordings = require "nnlua.model.recording"
 local states = require "nnlua.model.state"
 local tables = require "nnlua.support.tables"
+local trace = require "nnlua.inspect.trace"
 
 ---@class nn.Probe
 ---@field net nn.Network
@@ -62,30 +63,12 @@ local function with_all_watched(program)
   return tables.merged(program, { operations = recording.operations, watched = watched }), meant
 end
 
----Text stands for its characters, and the path of a picture for its pixels.
----@param net nn.Network
----@param x any
----@return nn.Rows
-local function rows_of(net, x)
-  local state = core.state(net)
-  if type(x) ~= "string" then return x end
-  if #state.input_shape == 3 then return require("nnlua.data.images").for_network({ x }, state) end
-  if not state.vocabulary then
-    check.fail("this network takes neither text nor pictures: give it a row of numbers")
-  end
-  local tokens = require("nnlua.model.vocabulary").encode(state.vocabulary, x)
-  if #tokens > state.inputs then
-    check.fail("the text has %d characters, but the network takes up to %d", #tokens, state.inputs)
-  end
-  return tokens
-end
-
 ---@param net nn.Network
 ---@param x any
 ---@param y? nn.Targets
 ---@return nn.Probe
 return function(net, x, y)
-  x, y = rows_of(net, x), core.state(net).vocabulary and rows_of(net, y) or y
+  x, y = trace.as_rows(net, x, y)
   local set = y ~= nil and examples.read(net, x, y, { strictness = "shapes" }) or nil
   local inputs, state = set and set.x or core.inputs(net, x), core.state(net)
   if inputs:shape() > 1 then check.fail("this takes one row, not %d", (inputs:shape())) end

@@ -1,5 +1,6 @@
 -- net:trace: the numbers of one pass, level by level.
 
+local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local examples = require "nnlua.train.examples"
 local structure = require "nnlua.inspect.structure"
@@ -60,6 +61,33 @@ local function by_level(topology, nodes, outputs)
   return levels
 end
 
+---Text stands for its characters, and the path of a picture for its pixels.
+---@param net nn.Network
+---@param x any
+---@return nn.Rows
+local function rows_of(net, x)
+  local state = core.state(net)
+  if type(x) ~= "string" then return x end
+  if #state.input_shape == 3 then return require("nnlua.data.images").for_network({ x }, state) end
+  if not state.vocabulary then
+    check.fail("this network takes neither text nor pictures: give it a row of numbers")
+  end
+  local tokens = require("nnlua.model.vocabulary").encode(state.vocabulary, x)
+  if #tokens > state.inputs then
+    check.fail("the text has %d characters, but the network takes up to %d", #tokens, state.inputs)
+  end
+  return tokens
+end
+
+---@param net nn.Network
+---@param x any
+---@param y any
+---@return nn.Rows
+---@return nn.Targets?
+function trace.as_rows(net, x, y)
+  return rows_of(net, x), core.state(net).vocabulary and rows_of(net, y) or y
+end
+
 ---The trace with tensors for all its numbers, and with the inputs and targets that were used.
 ---@param net nn.Network
 ---@param x nn.Rows
@@ -98,6 +126,7 @@ end
 ---@param y? nn.Targets
 ---@return nn.Trace
 function trace.trace(net, x, y)
+  x, y = trace.as_rows(net, x, y)
   local levels = trace.run(net, x, y)
   local is_one_row = type(x) == "table"
     and not examples.is_dataset(x)

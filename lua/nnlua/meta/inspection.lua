@@ -68,7 +68,7 @@ function net:set_weight(from, to, weight) end
 ---local trace = nn.network{2, 3, 1}:trace({1, 1}, {0})
 ---print(trace[1].sums[2], trace[2].deltas[1], trace.loss)
 ---```
----@param x nn.Rows
+---@param x nn.Rows|string rows; or text, or a picture's path, for a network that takes those
 ---@param y? nn.Targets
 ---@return nn.Trace
 function net:trace(x, y) end

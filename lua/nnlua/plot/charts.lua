@@ -313,10 +313,11 @@ function charts.activation(...)
   local options =
     pop_options(given, "nn.plot.activation", { title = "Activation and slope", xlabel = "sum" })
   check_labels(options, #given)
-  local sums = core.grid({ low = -4, high = 4 }, {}, 640, 1):transpose():row(1)
+  local low, high = table.unpack(options.xlim or { -4, 4 })
+  local sums = core.grid({ low = low, high = high }, {}, 640, 1):transpose():row(1)
   for i = 1, math.max(#given, 1) do
     local activation = catalog.activation(given[i])
-    local name = options.labels and options.labels[i] or activation.name
+    local name = activation.name
     if activation == catalog.rows.activation.softmax then
       activation, name = catalog.rows.activation.sigmoid, "softmax (against a sum of 0)"
     end
@@ -324,7 +325,7 @@ function charts.activation(...)
     table.insert(series, {
       x = sums,
       y = outputs,
-      label = name,
+      label = options.labels and options.labels[i] or name,
       color = i,
       is_line = true,
     })

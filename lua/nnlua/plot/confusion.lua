@@ -3,6 +3,7 @@
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
 local new_figure = require("nnlua.plot.figure").new
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local confusion = {}
@@ -20,19 +21,11 @@ local confusion = {}
 ---@return integer[]
 ---@return string?
 function confusion.choose(matrix, most)
-  local order = {}
-  for class in ipairs(matrix.names) do
-    order[class] = class
-  end
-  if #order <= most then return order end
-  local mistakes = matrix.mistakes
-  table.sort(
-    order,
-    function(a, b) return mistakes[a] > mistakes[b] or (mistakes[a] == mistakes[b] and a < b) end
-  )
-  order = table.move(order, 1, most, 1, {})
+  local order = table.move(tables.ranking(matrix.mistakes, #matrix.names), 1, most, 1, {})
   table.sort(order)
-  return order, ("the %d of %d classes with most mistakes"):format(most, #matrix.names)
+  return order,
+    #matrix.names > most and ("the %d of %d classes with most mistakes"):format(most, #matrix.names)
+      or nil
 end
 
 ---@param report nn.Report

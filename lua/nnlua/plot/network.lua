@@ -218,7 +218,8 @@ local RULES = {
 local function draw_nodes(net, x, options)
   local state, topology = core.state(net), structure.of(net, "a figure of nodes")
   local name_of, heat =
-    require "nnlua.inspect.names"(net, options.names), options.heat and heat_maps(net, options.heat)
+    require "nnlua.inspect.names"(net, options.names),
+    options.heat and heat_maps(net, options.heat) or nil
   local numbers, loss, set = {}, nil, nil
   if x ~= nil then
     numbers, loss, set = trace.by_node(net, x, options.target)
@@ -272,12 +273,24 @@ local function draw_nodes(net, x, options)
   }
 end
 
+---A network for a table also takes a record as its row.
+---@param x any
+---@param state nn.State
+---@return boolean
+local function is_options(x, state)
+  if type(x) ~= "table" or rawlen(x) > 0 then return false end
+  for key in pairs(state.scaling and x or {}) do
+    if RULES[key] then return true end
+  end
+  return not (state.scaling and next(x))
+end
+
 ---@param net nn.Network
 ---@param x? any
 ---@param given? table
 ---@return nn.Figure
 function diagram.network(net, x, given)
-  if given == nil and type(x) == "table" and rawlen(x) == 0 then
+  if given == nil and is_options(x, core.state(net)) then
     x, given = nil, x
   end
   local options, state = check.options(given, "nn.plot.network", RULES), core.state(net)

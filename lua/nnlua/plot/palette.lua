@@ -3,6 +3,9 @@
 
 local palette = { BLUE = 0x0072b2, AMBER = 0xe69f00, RED = 0xd55e00, WHITE = 0xffffff }
 
+-- For a terminal without colours.
+palette.SHADES = { [0] = " ", "░", "▒", "▓", "█" }
+
 -- stylua: ignore
 local SERIES = {
   palette.BLUE, palette.AMBER, 0x009e73, 0xcc79a7, 0x56b4e9, palette.RED, 0x777777, 0xb5a800,

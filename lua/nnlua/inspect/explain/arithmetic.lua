@@ -8,7 +8,7 @@ local text = require "nnlua.support.text"
 local rules = {}
 
 -- Those that go number by number.
-local FORMULAS = {
+local NOTATION = {
   add = "%s + %s",
   subtract = "%s - %s",
   multiply = "%s×%s",
@@ -26,10 +26,10 @@ local FORMULAS = {
 for op in
   ("exp sqrt abs sin cos erf floor " .. table.concat(catalog.names.activation, " ")):gmatch("%S+")
 do
-  FORMULAS[op] = op ~= "softmax" and op ~= "linear" and op .. "(%s)" or nil
+  NOTATION[op] = op ~= "softmax" and op ~= "linear" and op .. "(%s)" or nil
 end
 
-for op, format in pairs(FORMULAS) do
+for op, format in pairs(NOTATION) do
   rules[op] = function(working)
     local second = working.operation[2] and working:input(2, working.place)
     working:conclude(working:formula(format, working:input(1, working.place), second))
@@ -197,4 +197,4 @@ function rules.batch_norm(working)
   )
 end
 
-return { rules = rules, FORMULAS = FORMULAS, reduce = reduce }
+return { rules = rules, NOTATION = NOTATION, reduce = reduce }

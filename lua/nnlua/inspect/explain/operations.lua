@@ -51,7 +51,7 @@ local function strongest(row) return row:abs():argmax() - 1 end
 local function statement(operation, names)
   local op, inputs =
     operation.op, tables.map(operation, function(input) return names[input] or "…" end)
-  if arithmetic.FORMULAS[op] then return arithmetic.FORMULAS[op]:format(table.unpack(inputs)) end
+  if arithmetic.NOTATION[op] then return arithmetic.NOTATION[op]:format(table.unpack(inputs)) end
   if UNCHANGED[op] then return inputs[1] end
   if op == "noise" then return "noise, which is 0 outside training" end
   if op == "slice" then inputs[2] = operation.first .. ", " .. operation.last end
@@ -128,7 +128,7 @@ local function choose_places(probe, written)
       or strongest(probe:value(index))
     for _, input in
       ipairs(
-        (arithmetic.FORMULAS[op] or op:find("softmax") or op == "standardise" or op == "batch_norm")
+        (arithmetic.NOTATION[op] or op:find("softmax") or op == "standardise" or op == "batch_norm")
             and operations[index]
           or {}
       )

@@ -1,5 +1,6 @@
--- The blackboard: numbers to a set number of digits, sums that are abridged, and lines that wrap at 80 columns.
+-- A page of working: numbers to a set number of digits, sums that are abridged, and lines that wrap at 80 columns.
 
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local WIDTH, TERMS = 80, 3 -- columns; the terms shown of a long sum
@@ -75,15 +76,12 @@ end
 ---@return T[] rest
 function Page:largest(list, most, size)
   if self.is_whole or #list <= most + 1 then return list, {} end
-  local order, sizes, is_kept, kept, rest = {}, {}, {}, {}, {}
+  local sizes, is_kept, kept, rest = {}, {}, {}, {}
   for i, entry in ipairs(list) do
     local value = math.abs(size(entry))
-    order[i], sizes[i] = i, value == value and value or math.huge
+    sizes[i] = value == value and value or math.huge
   end
-  table.sort(
-    order,
-    function(a, b) return sizes[a] > sizes[b] or (sizes[a] == sizes[b] and a < b) end
-  )
+  local order = tables.ranking(sizes)
   for i = 1, most do
     is_kept[order[i]] = true
   end

@@ -5,7 +5,6 @@ local new_screen = require "nnlua.plot.terminal.screen"
 local palette = require "nnlua.plot.palette"
 local text = require "nnlua.support.text"
 
-local SHADES = { [0] = " ", "░", "▒", "▓", "█" }
 local HEAT_COLUMNS, MOST_LINKS = 6, 32
 
 ---@param node nn.DrawnNode
@@ -30,7 +29,7 @@ local function draw_heat(screen, node, middle, top)
         return heat[side * (4 * row + quarter) // 8 * side + (2 * column + 1) * side // (2 * HEAT_COLUMNS) + 1]
       end
       local cell = screen:cell(middle + 1 - HEAT_COLUMNS // 2 + column, top + row)
-      cell.glyph = SHADES[at(2) == at(2) and math.floor(
+      cell.glyph = palette.SHADES[at(2) == at(2) and math.floor(
         (node.color and 4 * at(2) or 2 * at(2) + 2) + 0.5
       ) or 0]
       cell.colored = {

@@ -1,9 +1,9 @@
 -- A grid of pictures in the terminal. With colour a cell is two pixels, and without it one shade.
 
 local new_screen = require "nnlua.plot.terminal.screen"
+local palette = require "nnlua.plot.palette"
 local text = require "nnlua.support.text"
 
-local SHADES = { [0] = " ", "░", "▒", "▓", "█" }
 local GAP, SMALLEST_SIDE, LARGEST_SIDE = 2, 6, 32
 
 ---The pixels that one of fewer or more places covers.
@@ -53,7 +53,7 @@ local function draw(screen, gallery, bytes, corner, size)
       local upper, upper_brightness = pixel_at(gallery, bytes, line, column, size)
       local lower, lower_brightness = pixel_at(gallery, bytes, line + 1, column, size)
       local cell = screen:cell(corner[1] + column, corner[2] + line // 2)
-      cell.glyph = SHADES[math.floor((upper_brightness + lower_brightness) * 2 + 0.5)]
+      cell.glyph = palette.SHADES[math.floor((upper_brightness + lower_brightness) * 2 + 0.5)]
       cell.colored = { glyph = "▀", color = upper, background = lower }
     end
   end

@@ -4,7 +4,7 @@ local new_screen = require "nnlua.plot.terminal.screen"
 local palette = require "nnlua.plot.palette"
 local text = require "nnlua.support.text"
 
-local SHADES, GAP = { [0] = " ", "░", "▒", "▓", "█" }, 2
+local GAP = 2
 
 ---The strongest of the numbers that a cell covers.
 ---@param figure nn.Heat
@@ -39,7 +39,7 @@ local function draw(screen, figure, panel, corner, size)
         value_at(figure, panel.values, { line, column }, size),
         screen:cell(corner[1] + column, corner[2] + line)
       local shade = math.ceil(4 * math.abs(value) - 0.2)
-      cell.glyph = value < 0 and shade > 0 and (shade > 2 and "=" or "-") or SHADES[shade]
+      cell.glyph = value < 0 and shade > 0 and (shade > 2 and "=" or "-") or palette.SHADES[shade]
       cell.colored = { glyph = " ", background = palette.heat(value, palette.RED) }
     end
   end

@@ -5,8 +5,6 @@ local new_screen = require "nnlua.plot.terminal.screen"
 local palette = require "nnlua.plot.palette"
 local text = require "nnlua.support.text"
 
-local SHADES = { [0] = " ", "░", "▒", "▓", "█" }
-
 ---@param matrix nn.Matrix
 ---@param width integer
 ---@return nn.Screen
@@ -33,7 +31,7 @@ return function(matrix, width)
       screen:write(
         after - narrowest + 1,
         3 + i,
-        SHADES[math.ceil(share * 4 - 0.2)] or " ",
+        palette.SHADES[math.ceil(share * 4 - 0.2)] or " ",
         i == j and palette.BLUE or palette.RED
       )
     end
