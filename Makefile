@@ -40,7 +40,7 @@ ISAS = baseline $(if $(filter x86_64%,$(MACHINE)),avx2 avx512) $(if $(filter aar
 FLAGS_avx2 = -mavx2 -mfma -mbmi -mbmi2
 FLAGS_avx512 = $(FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl
 # GCC interleaves independent chains of vector operations only when asked.
-KERNEL_CFLAGS := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-fschedule-insns -fsched-pressure)
+KERNEL_CFLAGS := $(if $(findstring clang,$(CC) $(shell $(CC) --version 2>/dev/null)),,-fschedule-insns -fsched-pressure)
 FLAGS_wide = -O1 -g0 -Wno-psabi
 kernel_flags = -DISA=$(1) -DISA_$(1) -DFLOAT_BITS=$(2) $(FLAGS_$(1))
 kernel_objects = $(foreach isa,$(1),$(KERNEL_BUILD)/kernels/$(isa)-32.o $(KERNEL_BUILD)/kernels/$(isa)-64.o)
@@ -62,7 +62,7 @@ MPI_MODULE = $(if $(MPI_FLAGS),$(BUILD)/nnlua/mpi.so)
 all: $(PROGRAM) $(MODULE) $(MPI_MODULE)
 
 deps:
-	@sh .ci/deps install build test
+	@sh .ci/deps install build test $(filter clang-22,$(CC))
 
 run: all
 	$(abspath $(PROGRAM)) examples/xor.lua
