@@ -10,13 +10,26 @@ Random random_stream(uint64_t seed, Purpose purpose, uint64_t count) {
 }
 
 // Leva's ratio of uniforms: two ellipses settle nearly every draw without a logarithm.
-double random_normal(Random *random) {
-    for (;;) {
-        double u = 1 - random_uniform(random), v = 1.7156 * (random_uniform(random) - 0.5);
+// A draw that is turned down is written too, and then overwritten, as a branch would be
+// mispredicted.
+void random_normals(Random *random, double *to, size_t count) {
+    Random own = *random;
+    for (size_t done = 0; done < count;) {
+        double u = 1 - random_uniform(&own), v = 1.7156 * (random_uniform(&own) - 0.5);
         double x = u - 0.449871, y = fabs(v) + 0.386595;
         double q = x * x + y * (0.19600 * y - 0.25472 * x);
-        if (q < 0.27597 || (q <= 0.27846 && v * v <= -4 * u * u * log(u))) return v / u;
+        bool is_inside = q < 0.27597;
+        if (is_inside != (q <= 0.27846)) is_inside = v * v <= -4 * u * u * log(u);
+        to[done] = v / u;
+        done += is_inside;
     }
+    *random = own;
+}
+
+double random_normal(Random *random) {
+    double drawn;
+    random_normals(random, &drawn, 1);
+    return drawn;
 }
 
 void random_order(Random *random, uint32_t *order, size_t count) {

@@ -38,6 +38,7 @@ typedef enum {
 
 Random random_stream(uint64_t seed, Purpose purpose, uint64_t count);
 double random_normal(Random *random);
+void random_normals(Random *random, double *to, size_t count);
 // Fills `order` with 0 .. count - 1, shuffled.
 void random_order(Random *random, uint32_t *order, size_t count);
 

@@ -43,12 +43,21 @@ static int nn_rand(lua_State *L) {
     return 1;
 }
 
+static void add_normals(Random *random, const Tensor *tensor, double sigma) {
+    enum { RUN = 256 };
+    double drawn[RUN];
+    for (size_t done = 0, count = tensor_count(tensor); done < count; done += RUN) {
+        size_t length = smaller(count - done, RUN);
+        random_normals(random, drawn, length);
+        for (size_t i = 0; i < length; i++)
+            number_set(tensor->data, tensor->dtype, done + i,
+                       number_get(tensor->data, tensor->dtype, done + i) + sigma * drawn[i]);
+    }
+}
+
 static int nn_randn(lua_State *L) {
     check_arguments(L, "nn.randn", 3);
-    const Tensor *tensor = push_from_sizes(L, push_tensor);
-    Random *random = &engine_of(L)->random;
-    for (size_t i = 0; i < tensor_count(tensor); i++)
-        number_set(tensor->data, tensor->dtype, i, random_normal(random));
+    add_normals(&engine_of(L)->random, push_from_sizes(L, push_zeros), 1);
     return 1;
 }
 
@@ -95,8 +104,9 @@ static int core_perturb(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1);
     double sigma = luaL_checknumber(L, 2), rate = luaL_checknumber(L, 3);
     Random *random = &engine_of(L)->random;
-    for (size_t i = 0; i < tensor_count(tensor); i++)
-        if (rate == 1 || random_uniform(random) < rate)
+    if (rate == 1) add_normals(random, tensor, sigma);
+    for (size_t i = 0; rate < 1 && i < tensor_count(tensor); i++)
+        if (random_uniform(random) < rate)
             number_set(tensor->data, tensor->dtype, i,
                        number_get(tensor->data, tensor->dtype, i) + sigma * random_normal(random));
     lua_settop(L, 1);
