@@ -12,5 +12,6 @@ return function(message)
   } do
     if message:find('^[^"]-' .. sign) then return false end
   end
-  return not message:find("^[^:]*nnlua%]?/[%w_/]*%.lua:%d+:")
+  local file = message:match("^([^:]*%.lua):%d+:") or ""
+  return not (file:find("^%[nnlua%]") or file:find("lua/nnlua/"))
 end
