@@ -84,6 +84,31 @@ function TestTensor.test_mixed_arithmetic_promotes()
   lu.assertEquals((single + 0.1):dtype(), "float32")
 end
 
+function TestTensor.test_reductions_and_clamps_agree_with_plain_loops()
+  math.randomseed(1)
+  for round = 1, 60 do
+    local rows, columns = math.random(1 << round % 9), math.random(1 << round % 7)
+    local t = nn.randn(rows, columns, round % 2 == 0 and "float32" or "float64")
+    local turned, clamped, sums, maxima, places = t:transpose(), {}, {}, {}, {}
+    for i, line in ipairs(turned:totable()) do
+      sums[i], places[i], clamped[i] = 0, 1, {}
+      for place, x in ipairs(line) do
+        sums[i], places[i] = sums[i] + x, x > line[places[i]] and place or places[i]
+        clamped[i][place] = math.min(math.max(x, -0.5), 0.25)
+      end
+      maxima[i] = line[places[i]]
+    end
+    expect.near({ t:sum(1), turned:sum(2) }, { sums, sums }, 1e-5)
+    expect.same({ t:max(1), turned:max(2) }, { maxima, maxima })
+    expect.same({ t:argmax(1), turned:argmax(2) }, { places, places })
+    expect.same(turned:clamp(-0.5, 0.25), clamped)
+    t:set(rows, columns, 0 / 0)
+    lu.assertIsNaN(t:max(1):get(1, columns))
+    lu.assertIsNaN(t:clamp(0, 1):get(rows, columns))
+    lu.assertEquals(t:argmax(2):get(rows, 1), columns)
+  end
+end
+
 function TestTensor.test_argmax()
   lu.assertEquals(nn.tensor({ -3, -1, -1 }):argmax(), 2)
   local long = nn.zeros(3, 3000)

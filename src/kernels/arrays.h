@@ -124,26 +124,42 @@ static void raise_in_float64(Real *to, const Real *x, double y, size_t count) {
     }
 }
 
+INLINE void combine_by(Vector (*value)(Vector, Vector), char *to, const char *a, size_t a_step,
+                       const char *b, size_t b_step, size_t count) {
+    Vector x = broadcast(a), y = broadcast(b);
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(to + i * sizeof(Real), value(a_step ? load(a + i * sizeof(Real)) : x,
+                                           b_step ? load(b + i * sizeof(Real)) : y));
+    if (i < count)
+        store_within(to, i, count,
+                     value(a_step ? load(a + i * sizeof(Real)) : x,
+                           b_step ? load(b + i * sizeof(Real)) : y));
+}
+
 static void combine(Operator operation, char *to, const char *a, size_t a_step, const char *b,
                     size_t b_step, size_t count) {
-    double first = *(const Real *)b;
-    bool is_root = operation == OPERATOR_power && !b_step && first == 0.5;
-    if (FLOAT_BITS == 32 && operation == OPERATOR_power && a_step && !b_step && isnormal(first) &&
-        first != 2 && !is_root) {
-        raise_in_float64((Real *)to, (const Real *)a, first, count);
-        return;
-    }
-    for (size_t i = 0; i < count; i += LANES) {
-        Vector x = a_step ? load(a + i * sizeof(Real)) : broadcast(a);
-        Vector y = b_step ? load(b + i * sizeof(Real)) : broadcast(b);
-        switch (is_root ? OPERATOR_COUNT : operation) {
+    double exponent = operation == OPERATOR_power && !b_step ? *(const Real *)b : 2;
+    if (exponent == 0.5) {
+        combine_by(sqrt_of, to, a, a_step, b, 0, count);
+    } else if (FLOAT_BITS == 32 && a_step && isnormal(exponent) && exponent != 2) {
+        raise_in_float64((Real *)to, (const Real *)a, exponent, count);
+    } else {
 #define OPERATOR_CASE(name)                                                                        \
-    case OPERATOR_##name: x = name##_of(x, y); break;
+    case OPERATOR_##name: combine_by(name##_of, to, a, a_step, b, b_step, count); break;
+        switch (operation) {
             OPERATORS(OPERATOR_CASE)
-        default: x = square_root(x); break;
+        default: break;
         }
-        store_within(to, i, count, x);
     }
+}
+
+static void accumulate(double *restrict totals, const char *restrict numbers, size_t count) {
+    const Real *x = (const Real *)numbers;
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        UNROLLED(lane, LANES) totals[i + lane] += x[i + lane];
+    for (; i < count; i++) totals[i] += x[i];
 }
 
 // Adds in float64, whatever the type, so that long sums do not drift.
@@ -153,8 +169,7 @@ INLINE double total_of(const char *numbers, size_t count, bool squares) {
     double chains[CHAINS] = {}, total = 0;
     size_t i = 0;
     for (; i + CHAINS <= count; i += CHAINS)
-        for (int c = 0; c < CHAINS; c++)
-            chains[c] += squares ? (double)x[i + c] * x[i + c] : x[i + c];
+        UNROLLED(c, CHAINS) chains[c] += squares ? (double)x[i + c] * x[i + c] : x[i + c];
     for (; i < count; i++) total += squares ? (double)x[i] * x[i] : x[i];
     for (int c = 0; c < CHAINS; c++) total += chains[c];
     return total;
@@ -169,15 +184,25 @@ static double sum_of_squares(const char *numbers, size_t count) {
 }
 
 static Extent extent(const char *numbers, size_t count) {
-    Vector first = broadcast(numbers), lowest = first, highest = first;
-    Mask nan = {};
-    for (size_t i = 0; i < count; i += LANES) {
+    size_t whole = count - count % LANES;
+    Vector last = choose(first_lanes(count - whole), load(numbers + whole * sizeof(Real)),
+                         broadcast(numbers));
+    Vector lowest = last, highest = last;
+    uint64_t nan = true_lanes(is_nan(last));
+    for (size_t i = 0; i < whole; i += LANES) {
         Vector x = load(numbers + i * sizeof(Real));
-        if (i + LANES > count) x = choose(first_lanes(count - i), x, first);
-        lowest = at_most(lowest, x), highest = at_least(highest, x);
-        nan |= is_nan(x);
+        lowest = at_most(x, lowest), highest = at_least(x, highest);
+        nan |= true_lanes(is_nan(x));
     }
-    return (Extent){-highest_lane(-lowest)[0], highest_lane(highest)[0], any_lane(nan)};
+    return (Extent){-highest_lane(-lowest)[0], highest_lane(highest)[0], nan != 0};
+}
+
+static size_t find(const char *numbers, double highest) {
+    for (size_t i = 0;; i += LANES) {
+        Vector x = load(numbers + i * sizeof(Real));
+        uint64_t found = true_lanes(~(x < (Real)highest));
+        if (found) return i + (size_t)__builtin_ctzll(found);
+    }
 }
 
 #endif

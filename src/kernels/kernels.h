@@ -323,6 +323,9 @@ typedef struct {
     double (*sum)(const char *, size_t count);
     double (*sum_of_squares)(const char *, size_t count);
     Extent (*extent)(const char *, size_t count);
+    // The place of the first number that is not below the highest. There must be one.
+    size_t (*find)(const char *, double highest);
+    void (*accumulate)(double *totals, const char *numbers, size_t count);
 } Kernels;
 
 static inline View view_from_row(View view, size_t row) {

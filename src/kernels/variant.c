@@ -101,4 +101,6 @@ const Kernels
             .sum = sum,
             .sum_of_squares = sum_of_squares,
             .extent = extent,
+            .find = find,
+            .accumulate = accumulate,
 };

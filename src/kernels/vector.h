@@ -223,8 +223,17 @@ INLINE Mask is_nan(Vector x) {
     return ~(x <= (Real)INFINITY);
 }
 
+// Bit i is set if lane i is.
+INLINE uint64_t true_lanes(Mask mask) {
+#if defined(X86) && !defined(ISA_avx512)
+    return (uint64_t)X86(movemask)((Vector)mask);
+#else
+    return nonzero_lanes(keep(mask, splat(1)));
+#endif
+}
+
 INLINE bool any_lane(Mask mask) {
-    return nonzero_lanes(keep(mask, splat(1))) != 0;
+    return true_lanes(mask) != 0;
 }
 
 INLINE Vector absolute(Vector x) {

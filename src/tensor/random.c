@@ -18,10 +18,9 @@ void random_normals(Random *random, double *to, size_t count) {
         double u = 1 - random_uniform(&own), v = 1.7156 * (random_uniform(&own) - 0.5);
         double x = u - 0.449871, y = fabs(v) + 0.386595;
         double q = x * x + y * (0.19600 * y - 0.25472 * x);
-        bool is_inside = q < 0.27597;
-        if (is_inside != (q <= 0.27846)) is_inside = v * v <= -4 * u * u * log(u);
         to[done] = v / u;
-        done += is_inside;
+        if (fabs(q - 0.2772) < 0.0013) q = v * v <= -4 * u * u * log(u) ? 0 : 1;
+        done += q < 0.2772;
     }
     *random = own;
 }

@@ -52,6 +52,19 @@ void tensor_combine(const Kernels *k, Operator operation, const Tensor *result, 
     }
 }
 
+void tensor_clamp(const Kernels *k, const Tensor *result, const Tensor *tensor, double low,
+                  double high) {
+    enum { RUN = 1024 };
+    alignas(double) char ends[2 * sizeof(double)];
+    number_set(ends, k->dtype, 0, low), number_set(ends, k->dtype, 1, high);
+    for (size_t done = 0, count = tensor_count(tensor); done < count; done += RUN) {
+        char *to = result->data + done * k->size;
+        size_t length = smaller(count - done, RUN);
+        k->combine(OPERATOR_maximum, to, tensor->data + done * k->size, 1, ends, 0, length);
+        k->combine(OPERATOR_minimum, to, to, 1, ends + k->size, 0, length);
+    }
+}
+
 void tensor_transpose(const Kernels *k, const Tensor *result, const Tensor *tensor) {
     enum { SIDE = 32 };
     alignas(WIDEST_VECTOR) char storage[SIDE * SIDE * sizeof(double)];
@@ -158,9 +171,9 @@ double tensor_loss(const Kernels *k, LossId id, const Tensor *predicted, const T
     return total;
 }
 
-// The vector kernel finds the best run, so that only one is searched number by number.
+// It goes by runs, so that only the best one is read twice.
 size_t tensor_argmax(const Kernels *k, const Tensor *tensor) {
-    enum { RUN = 2048 };
+    enum { RUN = 4096 };
     size_t count = tensor_count(tensor), best = 0;
     double highest = -INFINITY;
     for (size_t first = 0; first < count && !isnan(highest); first += RUN) {
@@ -169,5 +182,5 @@ size_t tensor_argmax(const Kernels *k, const Tensor *tensor) {
             best = first, highest = extent.has_nan ? NAN : extent.highest;
     }
     Source run = {{tensor->data + best * k->size, 0}, smaller(count - best, RUN), tensor->dtype};
-    return best + source_argmax(&run, 0);
+    return best + (isnan(highest) ? source_argmax(&run, 0) : k->find(run.view.data, highest));
 }

@@ -51,6 +51,7 @@ static void check_arithmetic(size_t count) {
     expect_near("lowest", extent.lowest, lowest, 0);
     expect_near("highest", extent.highest, highest, 0);
     expect_near("no NaN", extent.has_nan, false, 0);
+    expect_near("find", at(a, 0, under_test->find(a.view.data, highest)), highest, 0);
     expect_near("a NaN at the end", under_test->extent(a.view.data, count + 1).has_nan, true, 0);
 }
 

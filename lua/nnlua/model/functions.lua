@@ -162,22 +162,33 @@ local function concat_values(parts, axis)
   return joined
 end
 
+---@param part any
+---@return nn.Tensor
+local function as_float64(part)
+  return core.is_tensor(part) and part:dtype() == "float64" and part or core.tensor(part, "float64")
+end
+
+local CONCAT_RULES = { axis = check.any }
+
 ---@param given table
 ---@return nn.Value|nn.Tensor
 function functions.concat(given)
-  check.table(given, "what nn.concat joins, as in nn.concat{a, b},")
-  local axis = check.options(given, "nn.concat", { axis = check.any }, { axis = -1 }, #given).axis
-  local parts, dtype = table.move(given, 1, #given, 1, {}), "float32"
-  if not check.list(parts, "what nn.concat joins")[1] then
-    check.fail("nn.concat needs something to join")
+  local count = #check.table(given, "what nn.concat joins, as in nn.concat{a, b},")
+  local axis = check.options(given, "nn.concat", CONCAT_RULES, nil, count).axis
+  if count == 0 then check.fail("nn.concat needs something to join") end
+  if axis == nil then axis = -1 end
+  local is_narrow = true
+  for place = 1, count do
+    local part = given[place]
+    if not (core.is_tensor(part) and part:dtype() == "float32") then
+      if is_narrow then check.list(table.move(given, 1, count, 1, {}), "what nn.concat joins") end
+      if values.is_value(part) then
+        return concat_values(table.move(given, 1, count, 1, {}), axis)
+      end
+      is_narrow = false
+    end
   end
-  for _, part in ipairs(parts) do
-    if values.is_value(part) then return concat_values(parts, axis) end
-    if not (core.is_tensor(part) and part:dtype() == "float32") then dtype = "float64" end
-  end
-  for i, part in ipairs(parts) do
-    parts[i] = core.is_tensor(part) and part:dtype() == dtype and part or core.tensor(part, dtype)
-  end
+  local parts = is_narrow and given or tables.map(given, as_float64)
   return core.concat(parts, axis == -1 and 2 or axis)
 end
 

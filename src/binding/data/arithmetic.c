@@ -106,13 +106,12 @@ OPERATOR(nn_min, extreme, OPERATOR_minimum)
 
 static int t_clamp(lua_State *L) {
     check_arguments(L, "tensor:clamp", 2);
-    check_tensor(L, 1);
+    const Tensor *tensor = check_tensor(L, 1);
     double low = check_number(L, 2, "the low end"), high = check_number(L, 3, "the high end");
     if (!(low <= high)) fail(L, "the low end, %g, is above the high end, %g", low, high);
-    combine(L, OPERATOR_maximum);
-    lua_replace(L, 1);
-    lua_remove(L, 2);
-    return combine(L, OPERATOR_minimum);
+    const Tensor *result = push_tensor(L, tensor->rows, tensor->columns, tensor->dtype);
+    tensor_clamp(kernels_for(L, tensor), result, tensor, low, high);
+    return 1;
 }
 
 static int t_transpose(lua_State *L) {

@@ -13,29 +13,52 @@ static double reduce(const Kernels *k, Reduction reduction, const Tensor *run) {
     return extent.has_nan ? NAN : extent.highest;
 }
 
-// Row by row, so that memory is read in order. The three rows of `room` are what it has found,
-// where, and the row at hand.
-static void reduce_columns(const Kernels *wide, Reduction reduction, const Tensor *tensor,
-                           const Tensor *room) {
-    size_t count = tensor->columns;
-    double *found = (double *)room->data, *places = found + count, *numbers = places + count;
-    for (size_t row = 0; row < tensor->rows; row++) {
-        wide->convert((char *)(row ? numbers : found), view_row(tensor_view(tensor), row),
-                      tensor->dtype, count);
-        if (row > 0 && reduction < ARGMAX)
-            wide->combine(reduction == MAX ? OPERATOR_maximum : OPERATOR_add, room->data,
-                          room->data, 1, (char *)numbers, 1, count);
-        for (size_t column = 0; row > 0 && reduction == ARGMAX && column < count; column++)
-            if (!(numbers[column] <= found[column]) && !isnan(found[column]))
-                found[column] = numbers[column], places[column] = (double)row;
+// Cuts the numbers into runs of a length, and pushes their totals, in float64, or their maxima.
+static const Tensor *push_folded(lua_State *L, bool is_max, const Tensor *tensor, size_t length) {
+    const Kernels *k = engine_of(L)->isa.kernels[tensor->dtype];
+    const Tensor *found = push_zeros(L, 1, length, is_max ? tensor->dtype : DTYPE_FLOAT64);
+    for (size_t done = 0, count = tensor_count(tensor); done < count; done += length) {
+        const char *run = tensor->data + done * k->size;
+        if (is_max)
+            k->combine(OPERATOR_maximum, found->data, done ? found->data : run, 1, run, 1,
+                       smaller(count - done, length));
+        else
+            k->accumulate((double *)found->data, run, smaller(count - done, length));
     }
+    return found;
+}
+
+// Short rows are first taken several at a time, so that the kernels work on long runs.
+static void reduce_columns(lua_State *L, Reduction reduction, const Tensor *tensor) {
+    enum { RUN = 512 };
+    size_t columns = tensor->columns;
+    size_t together = smaller(RUN / columns + 1, (size_t)sqrt((double)tensor->rows));
+    const Tensor *found = push_folded(L, reduction == MAX, tensor, together * columns);
+    if (together > 1) found = push_folded(L, reduction == MAX, found, columns);
+    double divisor = reduction == MEAN ? (double)tensor->rows : 1;
+    const Tensor *result = push_tensor(L, 1, columns, tensor->dtype);
+    for (size_t column = 0; column < columns; column++)
+        tensor_set(result, 0, column, tensor_get(found, 0, column) / divisor);
+}
+
+// Row by row, so that memory is read in order.
+static void argmax_columns(lua_State *L, const Tensor *tensor) {
+    double *highest = (double *)push_tensor(L, 1, tensor->columns, DTYPE_FLOAT64)->data;
+    double *places = (double *)push_tensor(L, 1, tensor->columns, DTYPE_FLOAT64)->data;
+    for (size_t row = 0; row < tensor->rows; row++)
+        for (size_t column = 0; column < tensor->columns; column++) {
+            double number = tensor_get(tensor, row, column);
+            if (row == 0 || (!(number <= highest[column]) && !isnan(highest[column])))
+                highest[column] = number, places[column] = (double)row + 1;
+        }
 }
 
 static int reduce_tensor(lua_State *L, Reduction reduction) {
     const Tensor *tensor = check_tensor(L, 1);
     const Kernels *k = engine_of(L)->isa.kernels[tensor->dtype];
+    if (tensor_count(tensor) == 0 && (reduction >= MAX || !lua_isnoneornil(L, 2)))
+        fail(L, "the tensor has no numbers");
     if (lua_isnoneornil(L, 2)) {
-        if (tensor_count(tensor) == 0 && reduction >= MAX) fail(L, "the tensor has no numbers");
         double result = reduce(k, reduction, tensor);
         if (reduction == ARGMAX)
             lua_pushinteger(L, (lua_Integer)result);
@@ -53,14 +76,10 @@ static int reduce_tensor(lua_State *L, Reduction reduction) {
         }
         return 1;
     }
-    const Tensor *room = push_zeros(L, 3, tensor->columns, DTYPE_FLOAT64);
-    double divisor = reduction == MEAN ? (double)tensor->rows : 1;
-    reduce_columns(engine_of(L)->isa.kernels[DTYPE_FLOAT64], reduction, tensor, room);
-    const Tensor *result = push_tensor(L, 1, tensor->columns, dtype);
-    for (size_t column = 0; column < tensor->columns; column++)
-        tensor_set(result, 0, column,
-                   reduction == ARGMAX ? tensor_get(room, 1, column) + 1
-                                       : tensor_get(room, 0, column) / divisor);
+    if (reduction == ARGMAX)
+        argmax_columns(L, tensor);
+    else
+        reduce_columns(L, reduction, tensor);
     return 1;
 }
 
