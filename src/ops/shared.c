@@ -8,6 +8,8 @@ size_t shared_bytes(const Node *node) {
 Run shared_locate(const Node *node, size_t number) {
     size_t size = node->kernels->size, width = panel_width(node->kernels), stride = 0;
     if (node->layout == LAYOUT_WIRED) return (Run){node->places[number] * size, 0, 1};
+    if (node->channels == 1 && node->layout != LAYOUT_PANELS_BY_OUTPUT)
+        return (Run){number * node_row_bytes(node), node_row_bytes(node), node->positions - number};
     size_t row = number / node->channels, column = number % node->channels;
     size_t rest = node->channels - column;
     if (node->layout == LAYOUT_ROWS)
@@ -17,6 +19,8 @@ Run shared_locate(const Node *node, size_t number) {
         return (Run){panels_offset(&m, row, column, &stride), size,
                      smaller(rest, width - column % width)};
     size_t offset = panels_offset(&m, column, row, &stride);
+    if (node->channels == 1)
+        return (Run){offset, size, smaller(node->positions - row, width - row % width)};
     return (Run){offset, stride, rest};
 }
 

@@ -183,10 +183,9 @@ local function update(brood, order)
   for_C[lambda + 1] = r.c_1
   local steps, shares = core.concat({ y, brood.p_c }, 1), core.tensor(for_C)
   local kept = 1 + r.c_1 * ((1 - h_sigma) * r.c_c * (2 - r.c_c) - 1) - r.c_mu * (1 - r.negative)
-  brood.C = brood.C * kept
-    + (
-      brood.diagonal and shares:matmul(steps * steps) or (steps:transpose() * shares):matmul(steps)
-    )
+  local news = brood.diagonal and shares:matmul(steps * steps)
+    or (steps:transpose() * shares):matmul(steps)
+  brood.C = core.add_scaled(news, brood.C, kept) -- in place, since each copy costs a collection
 
   if brood.updates % math.ceil(0.1 / (n * (r.c_1 + r.c_mu))) == 0 then factorise(brood) end
   brood.sigma = math.min(math.max(brood.sigma, SMALLEST_SIGMA), LARGEST_SIGMA)

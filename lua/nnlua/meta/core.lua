@@ -64,6 +64,7 @@
 ---@field compute fun(op: string, a: nn.Tensor, b: nn.Tensor?): nn.Tensor
 ---@field remember fun(parts: nn.Tensor[], row: integer, ...: any)
 ---@field recall fun(parts: nn.Tensor[], oldest: integer, stored: integer, count: integer): nn.Tensor, ...
+---@field add_scaled fun(tensor: nn.Tensor, other: nn.Tensor, factor: number): nn.Tensor
 ---@field cholesky fun(matrix: nn.Tensor): nn.Tensor
 ---@field gather fun(tensor: nn.Tensor, picks: nn.Tensor): nn.Tensor
 ---@field take fun(tensor: nn.Tensor, order: nn.Tensor?, first: integer, count: integer): nn.Tensor

@@ -159,6 +159,20 @@ static int core_cholesky(lua_State *L) {
     return 1;
 }
 
+// add_scaled(tensor, other, factor) adds to the first, and returns it.
+static int core_add_scaled(lua_State *L) {
+    const Tensor *tensor = check_tensor(L, 1), *other = check_tensor(L, 2);
+    luaL_argcheck(L,
+                  tensor_count(tensor) == tensor_count(other) && tensor->dtype == DTYPE_FLOAT64 &&
+                      other->dtype == DTYPE_FLOAT64,
+                  2, "as many of float64");
+    double factor = luaL_checknumber(L, 3), *sums = (double *)tensor->data;
+    for (size_t i = 0, count = tensor_count(tensor); i < count; i++)
+        sums[i] += factor * ((const double *)other->data)[i];
+    lua_settop(L, 1);
+    return 1;
+}
+
 const luaL_Reg arithmetic_operators[] = {
     {"__add", t_add}, {"__sub", t_sub}, {"__mul", t_mul},   {"__div", t_div},
     {"__pow", t_pow}, {"__unm", t_unm}, {nullptr, nullptr},
@@ -174,4 +188,5 @@ const luaL_Reg arithmetic_functions[] = {{"max", nn_max},
                                          {"min", nn_min},
                                          {"compute", core_compute},
                                          {"cholesky", core_cholesky},
+                                         {"add_scaled", core_add_scaled},
                                          {nullptr, nullptr}};
