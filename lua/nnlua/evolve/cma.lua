@@ -187,7 +187,7 @@ local function update(brood, order)
     or (steps:transpose() * shares):matmul(steps)
   brood.C = core.add_scaled(news, brood.C, kept) -- in place, since each copy costs a collection
 
-  if brood.updates % math.ceil(0.1 / (n * (r.c_1 + r.c_mu))) == 0 then factorise(brood) end
+  if brood.updates % math.max(0.5 // (n * (r.c_1 + r.c_mu)), 1) == 0 then factorise(brood) end
   brood.sigma = math.min(math.max(brood.sigma, SMALLEST_SIGMA), LARGEST_SIGMA)
 end
 
