@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md. An argument keeps the rows that match it."""
+"""Prints every benchmark; docs/performance.md has the method. An argument keeps the rows that match it."""
 
 import re
 import sys
