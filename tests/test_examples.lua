@@ -32,7 +32,9 @@ function TestExamples.test_forward_pass()
   local output = run("forward_pass")
   lu.assertEquals(select(2, output:gsub("1%.2332120981251", "")), 2)
   lu.assertEquals(select(2, output:gsub("1%.520812078962", "")), 2)
-  lu.assertEquals(output:match("by hand\t(%S+)"), assert(output:match("as a network\t(%S+)")))
+  -- Lua 5.4 prints 14 digits, and 5.5 all 17, where the order of a sum shows.
+  local function printed(label) return ("%.14g"):format(output:match(label .. "\t(%S+)")) end
+  lu.assertEquals(printed "by hand", printed "as a network")
 end
 
 function TestExamples.test_fashion_mnist()
