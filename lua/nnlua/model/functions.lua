@@ -168,6 +168,18 @@ local function as_float64(part)
   return core.is_tensor(part) and part:dtype() == "float64" and part or core.tensor(part, "float64")
 end
 
+---@param parts any[]
+---@param count integer
+---@return boolean
+local function are_float32(parts, count)
+  for place = 1, count do
+    if not (core.is_tensor(parts[place]) and parts[place]:dtype() == "float32") then
+      return false
+    end
+  end
+  return true
+end
+
 local CONCAT_RULES = { axis = check.any }
 
 ---@param given table
@@ -177,18 +189,14 @@ function functions.concat(given)
   local axis = check.options(given, "nn.concat", CONCAT_RULES, nil, count).axis
   if count == 0 then check.fail("nn.concat needs something to join") end
   if axis == nil then axis = -1 end
-  local is_narrow = true
-  for place = 1, count do
-    local part = given[place]
-    if not (core.is_tensor(part) and part:dtype() == "float32") then
-      if is_narrow then check.list(table.move(given, 1, count, 1, {}), "what nn.concat joins") end
-      if values.is_value(part) then
-        return concat_values(table.move(given, 1, count, 1, {}), axis)
-      end
-      is_narrow = false
+  local parts = given
+  if not are_float32(given, count) then
+    parts = check.list(table.move(given, 1, count, 1, {}), "what nn.concat joins")
+    for _, part in ipairs(parts) do
+      if values.is_value(part) then return concat_values(parts, axis) end
     end
+    parts = tables.map(parts, as_float64)
   end
-  local parts = is_narrow and given or tables.map(given, as_float64)
   return core.concat(parts, axis == -1 and 2 or axis)
 end
 
