@@ -10,15 +10,8 @@ local images = {}
 
 local MOST_DEPTH = 16
 
-local PICTURES, OTHER_FORMATS = {}, {}
-for set, extensions in pairs {
-  [PICTURES] = "png jpg jpeg jpe jfif",
-  [OTHER_FORMATS] = "gif bmp webp tif tiff heic heif avif jxl ppm pgm",
-} do
-  for extension in extensions:gmatch("%S+") do
-    set[extension] = true
-  end
-end
+local PICTURES = tables.set_of "png jpg jpeg jpe jfif"
+local OTHER_FORMATS = tables.set_of "gif bmp webp tif tiff heic heif avif jxl ppm pgm"
 
 ---What systems and tools leave in a folder, such as ".DS_Store" and "._photo.jpg".
 ---@param name string

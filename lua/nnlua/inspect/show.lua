@@ -1,6 +1,7 @@
 -- How tensors and networks print.
 
 local core = require "nnlua.core"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 local show = {}
@@ -68,12 +69,8 @@ local function describe_graph(net)
   )
 end
 
-local UNSAID = {}
-for op in
-  ("parameter constant reshape broadcast linear one_hot presence resample mask"):gmatch("%S+")
-do
-  UNSAID[op] = true
-end
+local UNSAID =
+  tables.set_of "parameter constant reshape broadcast linear one_hot presence resample mask"
 
 -- By the operations that they have.
 local LAYER_NAMES = {

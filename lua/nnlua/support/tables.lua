@@ -31,6 +31,16 @@ function tables.map(list, f)
   return mapped
 end
 
+---@param words string with spaces between them
+---@return table<string, true>
+function tables.set_of(words)
+  local set = {}
+  for word in words:gmatch("%S+") do
+    set[word] = true
+  end
+  return set
+end
+
 ---@param scores number[]
 ---@param count? integer of the first that take part
 ---@return integer[] their places, from the highest score down; of equals, the earliest first

@@ -15,22 +15,12 @@ local RULES = tables.merged(
   tables.merged(require "nnlua.inspect.explain.windows", require "nnlua.inspect.explain.sequences")
 )
 
----@param words string
----@return table<string, true>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do
-    set[word] = true
-  end
-  return set
-end
-
 -- Those that go by their input's name, those that are known by their own, and those that a reader
 -- knows by their first input alone.
-local UNCHANGED = set_of "linear detach dropout broadcast mask one_hot"
-local UNSAID = set_of "presence resample count_steps"
+local UNCHANGED = tables.set_of "linear detach dropout broadcast mask one_hot"
+local UNSAID = tables.set_of "presence resample count_steps"
 local OF_FIRST =
-  set_of "product convolution transposed_convolution depthwise_convolution batch_norm rnn gru lstm attention embedding last wiring"
+  tables.set_of "product convolution transposed_convolution depthwise_convolution batch_norm rnn gru lstm attention embedding last wiring"
 local WORDS = {
   product = "dense",
   convolution = "conv",
