@@ -188,13 +188,14 @@ static Extent extent(const char *numbers, size_t count) {
     Vector last = choose(first_lanes(count - whole), load(numbers + whole * sizeof(Real)),
                          broadcast(numbers));
     Vector lowest = last, highest = last;
-    uint64_t nan = true_lanes(is_nan(last));
+    Mask nan = is_nan(last);
+#pragma GCC unroll 4
     for (size_t i = 0; i < whole; i += LANES) {
         Vector x = load(numbers + i * sizeof(Real));
         lowest = at_most(x, lowest), highest = at_least(x, highest);
-        nan |= true_lanes(is_nan(x));
+        nan |= is_nan(x);
     }
-    return (Extent){-highest_lane(-lowest)[0], highest_lane(highest)[0], nan != 0};
+    return (Extent){-highest_lane(-lowest)[0], highest_lane(highest)[0], any_lane(nan)};
 }
 
 static size_t find(const char *numbers, double highest) {

@@ -26,12 +26,17 @@ INLINE size_t cost_of_skipping(size_t nonzero, size_t columns) {
 }
 
 // Skips the zeros of b, by computing the transpose: cᵀ = bᵀ × aᵀ. A weight gradient has its ReLU
-// deltas on that side.
+// deltas on that side. A few rows left over would cost as much as a full panel, so they go densely.
 [[gnu::noinline]] static void multiply_flipped(const Product *p) {
     alignas(VECTOR_BYTES) char storage[PANEL_WIDTH * PANEL_VECTORS * VECTOR_BYTES];
     View flipped = {storage, (size_t)PANEL_VECTORS * VECTOR_BYTES};
     for (size_t row = 0; row < p->rows; row += PANEL_WIDTH) {
         size_t rows = smaller(p->rows - row, PANEL_WIDTH);
+        if (row > 0 && rows <= PANEL_WIDTH / 2) {
+            Product rest = from_row(p, row);
+            multiply_dense(&rest);
+            return;
+        }
         multiply_sparse(&(Product){.rows = p->columns,
                                    .columns = rows,
                                    .depth = p->depth,

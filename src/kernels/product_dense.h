@@ -13,6 +13,14 @@ INLINE Vector starting_sum(const Product *p, size_t row, size_t vector) {
     return p->start.data ? load(vector_at(p->start, row, vector)) : splat(0);
 }
 
+// The part of a product from a row on.
+INLINE Product from_row(const Product *p, size_t row) {
+    Product rest = *p;
+    rest.rows -= row, rest.a = view_from_row(p->a, row), rest.c = view_from_row(p->c, row);
+    if (p->start.data) rest.start = view_from_row(p->start, row);
+    return rest;
+}
+
 // `rows` and `vectors` are constants, so the sums stay in registers for the whole depth.
 // With each term it may fetch one line of the cache from rows that will be needed later.
 INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows, int vectors,
@@ -30,6 +38,7 @@ INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows,
     const char *a = vector_at(p->a, row, 0), *b = vector_at(p->b, 0, vector);
     size_t a_stride = p->a.stride, a_step = p->a_step, b_stride = p->b.stride;
     View later = ahead ? *ahead : (View){};
+#pragma GCC unroll 4 // with a busy twin on the core, each instruction saved is time saved
     for (size_t left = p->depth; left > 0; left--, a += a_step, b += b_stride) {
         if (ahead) __builtin_prefetch(later.data, 0, 2), later.data += later.stride;
         Vector weights[PANEL_VECTORS];
@@ -118,11 +127,9 @@ INLINE void multiply_dense(const Product *p) {
             ahead.data += fetched >= first ? fetched - first : fetched;
             fetching_tile(p, row, column / LANES, 6, TILE_VECTORS, &ahead);
         }
-        Product rest = *p;
-        rest.rows -= row, rest.columns = STRIP;
-        rest.a = view_from_row(p->a, row), rest.b.data += offset;
-        rest.c = view_from_row(p->c, row), rest.c.data += offset;
-        if (p->start.data) rest.start = view_from_row(p->start, row), rest.start.data += offset;
+        Product rest = from_row(p, row);
+        rest.columns = STRIP, rest.b.data += offset, rest.c.data += offset;
+        if (p->start.data) rest.start.data += offset;
         multiply_dense(&rest);
     }
 }

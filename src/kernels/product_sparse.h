@@ -86,10 +86,8 @@ static void multiply_masked(const Product *p) {
 
 [[gnu::noinline]] static void multiply_sparse(const Product *whole) {
     for (size_t row = 0; row < whole->rows; row += MASKED_ROWS) {
-        Product part = *whole;
-        part.rows = smaller(whole->rows - row, MASKED_ROWS);
-        part.c = view_from_row(whole->c, row);
-        if (part.start.data) part.start = view_from_row(whole->start, row);
+        Product part = from_row(whole, row);
+        part.rows = smaller(part.rows, MASKED_ROWS);
         for (size_t k = 0; k < whole->depth; k += DEPTH_BLOCK) {
             part.depth = smaller(whole->depth - k, DEPTH_BLOCK);
             part.a.data = vector_at(whole->a, row, 0) + k * whole->a_step;

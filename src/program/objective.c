@@ -132,7 +132,6 @@ const Node *objective_compare(const Share *share) {
     const Node *done = nullptr;
     if (program->loss) {
         memset(losses, 0, rows * sizeof *losses);
-        clear_rows(delta_of(program->output, &share->slice), rows);
         add_recorded(share, program->loss, losses);
     } else {
         done = compare_outputs(share, losses);

@@ -3,7 +3,7 @@
 #include "ops/shared.h"
 #include "program/program.h"
 
-enum { ROOTS = 3, EXAMPLE_GRAIN = 16 }; // a whole number of any vector's lanes
+enum { ROOTS = 2, EXAMPLE_GRAIN = 16 }; // a whole number of any vector's lanes
 
 // Each input may get a repeat or a pack, and a fork.
 static size_t room_for(size_t recorded, size_t edges) {
@@ -121,9 +121,9 @@ static Stretch order_nodes(Program *program) {
 }
 
 // Going back, the first user of a value writes its delta, and the others add to that by forks. The
-// objective does not always run, so it always adds.
+// objective does not always run, so it adds, except to the outputs' delta, which is then given.
 static Node *link_delta(Program *program, const Node *user, Node *input) {
-    bool leaves_objective = user->is_objective && !input->is_objective;
+    bool leaves_objective = user->is_objective && !input->is_objective && !input->is_output;
     bool is_first = !input->has_writer;
     bool is_sum = input->is_shared && !user->is_shared;
     program->has_joint_sums |= is_sum && input->has_sum;
@@ -140,8 +140,8 @@ static Node *link_delta(Program *program, const Node *user, Node *input) {
 
 // Moves the nodes to the end of the list's room, with each fork just before its user.
 static Stretch add_forks(Program *program, Stretch order, size_t room) {
-    Node *roots[ROOTS] = {program->output, program->penalty, program->loss};
-    program->output->is_output = true;
+    Node *roots[ROOTS] = {program->penalty, program->loss ? program->loss : program->output};
+    program->output->is_output = program->output->is_reached = true;
     for (size_t i = 0; i < ROOTS; i++)
         if (roots[i]) roots[i]->is_reached = roots[i]->has_writer = true;
     Node **next = order.nodes + room;
@@ -154,6 +154,7 @@ static Stretch add_forks(Program *program, Stretch order, size_t room) {
             if (fork) *--next = node->inputs[i] = fork;
         }
     }
+    program->output->needs_clearing |= !program->output->has_writer;
     return (Stretch){next, (size_t)(order.nodes + room - next)};
 }
 
