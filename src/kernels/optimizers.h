@@ -56,44 +56,45 @@ INLINE Vector adamw_rule(const Update *u, Vector *moments, int count, Vector w, 
     return adam_step(u, moments, count, w * (Real)(1 - u->lr * u->weight_decay), g);
 }
 
-enum { UPDATED_TOGETHER = REGISTERS / 8 };
+enum { UPDATED_TOGETHER = 4 };
 
-// A step is a long chain, so several are loaded before any is stored, to be interleaved.
-INLINE Mask follow_rule(const Update *u, const char *gradient, size_t at, Rule *rule, int count,
+// The sum of several weights shows at little cost that all are finite.
+INLINE bool follow_rule(const Update *u, const char *gradient, size_t at, Rule *rule, int count,
                         int vectors) {
-    Vector w[UPDATED_TOGETHER], next[UPDATED_TOGETHER], moments[UPDATED_TOGETHER][MOST_MOMENTS];
-    Mask all_finite = ~(Mask){};
+    Vector next[UPDATED_TOGETHER], total = splat(0);
     UNROLLED(v, vectors) {
         size_t place = (size_t)v * VECTOR_BYTES;
-        UNROLLED(m, count) moments[v][m] = load(u->moments[m] + at + place);
-        w[v] = load(u->parameters + at + place);
-        next[v] =
-            rule(u, moments[v], count, w[v], load(gradient + place) * (Real)u->gradient_scale);
+        Vector moments[MOST_MOMENTS], g = load(gradient + place) * (Real)u->gradient_scale;
+        UNROLLED(m, count) moments[m] = load(u->moments[m] + at + place);
+        next[v] = rule(u, moments, count, load(u->parameters + at + place), g);
+        UNROLLED(m, count) store(u->moments[m] + at + place, moments[m]);
+        total = v ? total + next[v] : next[v];
     }
+    bool is_doubtful = __builtin_expect(any_lane(~is_finite(total)), false), all_finite = true;
     UNROLLED(v, vectors) {
-        size_t place = (size_t)v * VECTOR_BYTES;
-        Mask finite = absolute(next[v]) < (Real)INFINITY;
-        UNROLLED(m, count) store(u->moments[m] + at + place, moments[v][m]);
-        store(u->parameters + at + place, choose(finite, next[v], w[v]));
-        all_finite &= finite;
+        char *weights = u->parameters + at + (size_t)v * VECTOR_BYTES;
+        if (is_doubtful && any_lane(~is_finite(next[v])))
+            next[v] = choose(is_finite(next[v]), next[v], load(weights)), all_finite = false;
+        store(weights, next[v]);
     }
     return all_finite;
 }
 
-INLINE bool update_range(const Update *restrict u, const char *gradient, size_t offset,
-                         size_t bytes, Rule *rule, int count) {
+INLINE bool update_range(const Update *update, const char *gradient, size_t offset, size_t bytes,
+                         Rule *rule, int count) {
     enum { GROUP_BYTES = UPDATED_TOGETHER * VECTOR_BYTES };
-    Mask finite = ~(Mask){};
+    const Update u = *update;
+    bool finite = true;
     size_t done = 0;
     for (; done + GROUP_BYTES <= bytes; done += GROUP_BYTES)
-        finite &= follow_rule(u, gradient + done, offset + done, rule, count, UPDATED_TOGETHER);
+        finite &= follow_rule(&u, gradient + done, offset + done, rule, count, UPDATED_TOGETHER);
     for (; done < bytes; done += VECTOR_BYTES)
-        finite &= follow_rule(u, gradient + done, offset + done, rule, count, 1);
-    return !any_lane(~finite);
+        finite &= follow_rule(&u, gradient + done, offset + done, rule, count, 1);
+    return finite;
 }
 
 #define UPDATE(name, fewest_moments, most_moments)                                                 \
-    static bool update_##name(const Update *restrict u, const char *gradient, size_t offset,       \
+    static bool update_##name(const Update *u, const char *gradient, size_t offset,       \
                               size_t bytes) {                                                      \
         UNROLLED(count, most_moments)                                                              \
             if (count >= (fewest_moments) && update_moments(OPTIMIZER_##name, u) == (size_t)count) \

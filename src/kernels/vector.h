@@ -240,6 +240,10 @@ INLINE Vector absolute(Vector x) {
     return keep(~(Mask)splat((Real)-0.0), x);
 }
 
+INLINE Mask is_finite(Vector x) {
+    return absolute(x) < (Real)INFINITY;
+}
+
 // The sum of the lanes, in every lane.
 INLINE Vector sum_lanes(Vector v) {
     UNROLLED(level, __builtin_ctz(GROUP)) v = evens(v, v) + odds(v, v);
