@@ -13,13 +13,13 @@ typedef struct {
     bool add;
     const Optimizer *optimizer; // with one, each piece is used for the update while in the cache
     atomic_bool *finite;
+    atomic_size_t *taken; // of the ranges that no thread starts with
 } Job;
 
-static void compute_share(const void *argument, size_t part, size_t parts) {
-    const Job *job = argument;
+static void compute_range(const Job *job, size_t part, size_t range, size_t ranges) {
     const Program *program = job->program;
-    Sink sink = {.start = part_start(program->gradient_bytes, part, parts),
-                 .end = part_start(program->gradient_bytes, part + 1, parts),
+    Sink sink = {.start = part_start(program->gradient_bytes, range, ranges),
+                 .end = part_start(program->gradient_bytes, range + 1, ranges),
                  .block = job->gradient,
                  .adds = job->add};
     if (job->optimizer) {
@@ -31,6 +31,20 @@ static void compute_share(const void *argument, size_t part, size_t parts) {
     }
     pass_sum_deltas(program, job->goal, job->examples, &sink);
     if (sink.overflowed) *job->finite = false;
+}
+
+// Much work is cut finely, since equal ranges are not equal work, and cores are not equally busy.
+static void compute_share(const void *argument, size_t part, size_t parts) {
+    enum { WORK_OF_A_RANGE = 200000, MOST_RANGES_EACH = 16 };
+    const Job *job = argument;
+    size_t each = job->program->work * job->examples / WORK_OF_A_RANGE;
+    if (parts == 1 || each < 2 * parts) {
+        compute_range(job, part, part, parts);
+        return;
+    }
+    size_t ranges = smaller(each, MOST_RANGES_EACH * parts);
+    for (size_t range = part; range < ranges; range = parts + (*job->taken)++)
+        compute_range(job, part, range, ranges);
 }
 
 static void update_range(const Job *job, size_t start, size_t end) {
@@ -55,7 +69,9 @@ static void update_share(const void *argument, size_t part, size_t parts) {
     update_range(job, start, end);
 }
 
-static void share_out(Task *task, const Job *job) {
+static void share_out(Task *task, Job *job) {
+    atomic_size_t taken = 0;
+    job->taken = &taken;
     const Program *program = job->program;
     size_t work = program->work * (job->examples + (job->optimizer ? ROWS_WORTH_OF_UPDATING : 0));
     size_t most_parts = larger(divide_up(program->gradient_bytes, PIECE_BYTES), 1);
@@ -72,7 +88,7 @@ static bool run_update(Network *network, Task *task, size_t examples, double gra
         update->moments[i] = network->moments + i * network->program.bytes;
     atomic_bool finite = true;
     share_out(task, &(Job){&network->program, GOAL_DELTAS, examples, network->gradient, false,
-                           &network->optimizer, &finite});
+                           &network->optimizer, &finite, nullptr});
     return finite;
 }
 
@@ -84,7 +100,7 @@ double step_gradient(const Pass *pass, char *gradient, bool add) {
         size_t examples = pass_block(pass, done, &total);
         if (pass->program->caller->failed) return total;
         share_out(compute_share, &(Job){pass->program, pass->goal, examples, gradient,
-                                        add || done > 0, nullptr, nullptr});
+                                        add || done > 0, nullptr, nullptr, nullptr});
         done += examples;
     }
     pass_end_gradient(pass);
