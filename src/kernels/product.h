@@ -7,16 +7,21 @@
 
 enum { PANEL_WIDTH = PANEL_VECTORS * LANES, SAMPLED_NUMBERS = 256 };
 
-// Counts the non-zero numbers in a few whole vectors, spread along a diagonal.
-INLINE size_t sample_nonzero(View lines, Dims dims) {
-    enum { SAMPLES = SAMPLED_NUMBERS / LANES };
-    size_t vectors = dims.columns / LANES, nonzero = 0;
+// The share of non-zero numbers, out of SAMPLED_NUMBERS, in whole vectors along a diagonal.
+INLINE size_t sample_diagonal(View lines, Dims dims, size_t numbers) {
+    size_t vectors = dims.columns / LANES, samples = numbers / LANES, nonzero = 0;
     if (vectors == 0) return SAMPLED_NUMBERS;
-    for (size_t i = 0; i < SAMPLES; i++) {
-        Vector sample = load(vector_at(lines, i * dims.rows / SAMPLES, i * vectors / SAMPLES));
+    for (size_t i = 0; i < samples; i++) {
+        Vector sample = load(vector_at(lines, i * dims.rows / samples, i * vectors / samples));
         nonzero += (size_t)__builtin_popcountll(nonzero_lanes(sample));
     }
-    return nonzero;
+    return nonzero * (SAMPLED_NUMBERS / numbers);
+}
+
+// A wrong guess about a few rows costs less than a good sample.
+INLINE size_t sample_nonzero(View lines, Dims dims) {
+    return dims.rows < 8 ? sample_diagonal(lines, dims, SAMPLED_NUMBERS / 4)
+                         : sample_diagonal(lines, dims, SAMPLED_NUMBERS);
 }
 
 // In units where the dense way costs SAMPLED_NUMBERS. Each term that is not skipped costs as much
