@@ -10,17 +10,21 @@
 // At the ends, the power of 2 becomes exactly zero or infinite.
 INLINE Vector sigmoid_value(Vector z) {
     Vector x = at_most(above_underflow(-z), splat((Real)((EXPONENT_BIAS + 1) * M_LN2)));
-    Exponential e = split_exponential(x, true);
-    return 1 / multiply_add(1 + e.excess, with_exponent(e.exponent), splat(1));
+    Reduced e = reduce(x, true);
+    Vector q = pade(e.rest);
+    return (q - e.rest) / multiply_add(with_exponent(e.exponent), q + e.rest, q - e.rest);
 }
 SLOPE(sigmoid) {
     return y * (1 - y);
 }
 
+// (e^2z - 1) / (e^2z + 1), in a form that cancels nothing and never passes 1.
 INLINE Vector tanh_value(Vector z) {
     Vector limit = splat(BY_TYPE(20, 40)); // past which the result rounds to 1
-    Vector e = expm1_in_range(at_most(at_least(z + z, -limit), limit));
-    return e / (e + 2);
+    Reduced e = reduce(at_most(absolute(z + z), limit), false);
+    Vector q = pade(e.rest), half = with_exponent(e.exponent - 1) - (Real)0.5;
+    Vector size = multiply_add(half, q + e.rest, e.rest) / multiply_add(half, q + e.rest, q);
+    return (Vector)((Mask)size | ((Mask)z & (Mask)splat((Real)-0.0)));
 }
 SLOPE(tanh) {
     return multiply_add(-y, y, splat(1));

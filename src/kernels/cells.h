@@ -23,6 +23,7 @@ INLINE void fetch_next(Place p, int gates) {
     const Cells *c = p.cells;
     UNROLLED(gate, gates) __builtin_prefetch(gate_at(p, c->sums, gate) + c->next, 1, 2);
     __builtin_prefetch(gate_at(p, c->old_cell, 0) + c->next, 1, 2);
+    __builtin_prefetch(gate_at(p, c->y, 0) + c->next_y, 1, 2);
 }
 
 // The next gate follows at once, so there is no padding to write over.
@@ -74,6 +75,7 @@ INLINE Vector gru_step_back(Place p, const Cells *c, Vector delta) {
 
 enum { INPUT, FORGET, CANDIDATE, OUTPUT };
 
+// Gives only the output gate: see `cells_lstm`.
 INLINE Vector lstm_step(Place p, const Cells *c) {
     Vector gates[4], old = get(p, c->cell, 0);
     UNROLLED(gate, 4)
@@ -85,7 +87,7 @@ INLINE Vector lstm_step(Place p, const Cells *c) {
         UNROLLED(gate, 4) put_gate(p, c->sums, gate, gates[gate]);
         put(p, c->old_cell, old);
     }
-    return gates[OUTPUT] * tanh_value(cell);
+    return gates[OUTPUT];
 }
 
 INLINE Vector lstm_step_back(Place p, const Cells *c, Vector delta) {
@@ -138,15 +140,37 @@ INLINE void step_cells_back(const Cells *cells, int gates,
     }
 }
 
-#define CELL_KERNELS(name, gates)                                                                  \
-    static void cells_##name(const Cells *c) {                                                     \
-        step_cells(c, gates, name##_step);                                                         \
-    }                                                                                              \
-    static void cells_##name##_back(const Cells *c) {                                              \
-        step_cells_back(c, gates, name##_step_back);                                               \
+static void cells_rnn(const Cells *c) {
+    step_cells(c, 1, rnn_step);
+}
+
+static void cells_gru(const Cells *c) {
+    step_cells(c, 3, gru_step);
+}
+
+// The cells' tanh has a loop of its own, or it would hold up the next gates while it waits.
+static void cells_lstm(const Cells *cells) {
+    step_cells(cells, 4, lstm_step);
+    const Cells c = *cells;
+    for (Place p = {&c, 0, 0}; p.row < c.rows; p.row++) {
+        if (!is_present(&c, p.row)) continue;
+        for (p.v = 0; p.v < vectors_for(c.units); p.v++) {
+            Vector state = get(p, c.state, 0) * tanh_value(get(p, c.cell, 0));
+            store(gate_at(p, c.state, 0), state), store(gate_at(p, c.y, 0), state);
+        }
     }
-CELL_KERNELS(rnn, 1)
-CELL_KERNELS(gru, 3)
-CELL_KERNELS(lstm, 4)
+}
+
+static void cells_rnn_back(const Cells *c) {
+    step_cells_back(c, 1, rnn_step_back);
+}
+
+static void cells_gru_back(const Cells *c) {
+    step_cells_back(c, 3, gru_step_back);
+}
+
+static void cells_lstm_back(const Cells *c) {
+    step_cells_back(c, 4, lstm_step_back);
+}
 
 #endif

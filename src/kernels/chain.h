@@ -188,9 +188,10 @@ static void chain_across_lanes(const Chain *chain) {
         for (const Dense *layer = first; layer <= last; layer++) {
             for (size_t output = 0; output < layer->outputs; output++)
                 sum_across(y[output], x, layer, output);
-            View all = {(char *)y, VECTOR_BYTES};
+            View quarters = {(char *)y, layer->outputs * sizeof *y / 4};
             if (layer->activation != ACTIVATION_softmax)
-                activate_any(layer->activation, all, all, (Dims){layer->outputs * ACROSS, LANES});
+                activate_any(layer->activation, quarters, quarters,
+                             (Dims){4, layer->outputs * ROWS_ACROSS / 4});
             Unit *used = x;
             x = y, y = used;
         }

@@ -27,24 +27,56 @@ INLINE Vector polynomial(Vector x, const double *coefficients, int terms) {
     return multiply_add(part[1], x, part[0]);
 }
 
-// e^x = 2^power × (1 + excess)
+// x = power × ln 2 + rest
 typedef struct {
-    Vector excess;
+    Vector rest;
     Bits exponent; // the power plus the bias, in its low bits
-} Exponential;
+} Reduced;
 
 // Without `exactly`, the error grows with the power. That is harmless where the power is negative
 // and the result is added to 1, and in tanh, which is flat by then.
-INLINE Exponential split_exponential(Vector x, bool exactly) {
-    static const double inverse_factorials[] = {
-        1. / 2,     1. / 6,      1. / 24,      1. / 120,      1. / 720,       1. / 5040,
-        1. / 40320, 1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
+INLINE Reduced reduce(Vector x, bool exactly) {
     Vector shifted = multiply_add(x, splat((Real)M_LOG2E), splat(ROUNDER + EXPONENT_BIAS));
     Vector whole = shifted - (ROUNDER + EXPONENT_BIAS);
     Vector rest = multiply_add(whole, splat(exactly ? -LN2_HIGH : (Real)-M_LN2), x);
-    if (exactly) rest = multiply_add(whole, splat(-LN2_LOW), rest);
-    Vector series = polynomial(rest, inverse_factorials, BY_TYPE(6, 12));
-    return (Exponential){multiply_add(rest * rest, series, rest), (Bits)shifted};
+    return (Reduced){exactly ? multiply_add(whole, splat(-LN2_LOW), rest) : rest, (Bits)shifted};
+}
+
+// e^rest - 1. For float32 the series is a minimax fit, which saves a term; so too in `pade`.
+INLINE Vector excess(Vector rest) {
+    static const double series[] = {
+#if FLOAT_BITS == 32
+        0.499999981, 0.166665432, 0.0416672018, 0.00836658066, 0.0013882511
+#else
+        1. / 2,         1. / 6,         1. / 24,     1. / 120,     1. / 720,
+        1. / 5040,      1. / 40320,     1. / 362880, 1. / 3628800, 1. / 39916800,
+        1. / 479001600, 1. / 6227020800
+#endif
+    };
+    return multiply_add(rest * rest, polynomial(rest, series, sizeof series / sizeof *series),
+                        rest);
+}
+
+// The q for which e^rest = (q + rest) / (q - rest). It is much shorter to find than the excess, so
+// it suits a formula that divides anyway.
+INLINE Vector pade(Vector rest) {
+    static const double series[] = {// of rest × coth(rest / 2), from the highest even power down
+#if FLOAT_BITS == 32
+                                    -0.00276597043, 0.166666176, 2
+#else
+                                    -691. / 653837184000,
+                                    1. / 23950080,
+                                    -1. / 604800,
+                                    1. / 15120,
+                                    -1. / 360,
+                                    1. / 6,
+                                    2
+#endif
+    };
+    Vector q = splat((Real)series[0]);
+    UNROLLED(i, (int)(sizeof series / sizeof *series) - 1)
+        q = multiply_add(q, rest * rest, splat((Real)series[i + 1]));
+    return q;
 }
 
 INLINE Vector with_exponent(Bits exponent) {
@@ -58,28 +90,23 @@ INLINE Vector above_underflow(Vector x) {
 
 // e^x for x <= 0. Results too small to be normal numbers may come out as zero.
 INLINE Vector exp_of_negative(Vector x) {
-    Exponential e = split_exponential(above_underflow(x), true);
+    Reduced e = reduce(above_underflow(x), true);
     Vector scale = with_exponent(e.exponent);
-    return multiply_add(scale, e.excess, scale);
-}
-
-// e^x - 1, where the power fits an exponent.
-INLINE Vector expm1_in_range(Vector x) {
-    Exponential e = split_exponential(x, false);
-    Vector scale = with_exponent(e.exponent);
-    return multiply_add(scale, e.excess, scale - 1);
+    return multiply_add(scale, excess(e.rest), scale);
 }
 
 INLINE Vector expm1_of_negative(Vector x) {
-    return expm1_in_range(above_underflow(x));
+    Reduced e = reduce(above_underflow(x), false);
+    Vector scale = with_exponent(e.exponent);
+    return multiply_add(scale, excess(e.rest), scale - 1);
 }
 
 // e^x for any x. The power is applied in halves, since it may not fit an exponent whole.
 INLINE Vector exponential(Vector x) {
     Vector limit = splat(BY_TYPE(110, 760));
-    Exponential e = split_exponential(at_most(at_least(x, -limit), limit), true);
+    Reduced e = reduce(at_most(at_least(x, -limit), limit), true);
     Bits both = e.exponent - (Bits)splat(ROUNDER) + EXPONENT_BIAS, half = both >> 1;
-    return (1 + e.excess) * with_exponent(half) * with_exponent(both - half);
+    return (1 + excess(e.rest)) * with_exponent(half) * with_exponent(both - half);
 }
 
 // ln x for a positive normal x, from x = 2^power × (1 + f) and the series of atanh(f / (2 + f)).

@@ -145,7 +145,7 @@ typedef struct {
     View old_state, old_cell; // kept for the way back, if they have data
     View y;                   // going back, its delta
     View present;             // 0 in a row that skips this step
-    ptrdiff_t next;           // from the sums to those of the next step
+    ptrdiff_t next, next_y;   // from the sums and from y to those of the next step
     bool rectifies;           // a plain cell, in place of tanh
 } Cells;
 

@@ -117,8 +117,10 @@ static View memo_from(const Node *node, size_t example) {
 }
 
 // The numbers of the first step.
-static Cells cells_of(const Node *node, const Slice *slice, View y) {
+static Cells cells_of(const Node *node, const Slice *slice, bool goes_back) {
     Sizes sizes = sizes_of(node);
+    View y = goes_back ? delta_of(node, slice) : value_of(node, slice);
+    ptrdiff_t way = (node->settings[REVERSE] == 1) == goes_back ? 1 : -1;
     View running = view_from_row(((const Tables *)node->tables)->running, slice->first);
     View memo = at_step(node, memo_from(node, slice->first), 0);
     return (Cells){slice->examples,
@@ -131,7 +133,8 @@ static Cells cells_of(const Node *node, const Slice *slice, View y) {
                    .old_cell = shifted(memo, sizes.sums),
                    .y = at_step(node, y, 0),
                    .present = at_step(node, value_of(node->inputs[PRESENT], slice), 0),
-                   .next = (node->settings[REVERSE] == 1 ? -1 : 1) * (ptrdiff_t)sizes.step,
+                   .next = way * (ptrdiff_t)sizes.step,
+                   .next_y = way * (ptrdiff_t)y.stride,
                    .rectifies = node->settings[RECTIFIES_STATE] == 1};
 }
 
@@ -157,7 +160,7 @@ static void forward(const Node *node, const Slice *slice) {
     Range inputs = {0, node->inputs[X]->channels}, units = {inputs.end, weights.rows};
     View x = value_of(node->inputs[X], slice), bias = {tables->biases.data, 0},
          recurrent_bias = shifted(bias, sizes.sums);
-    Cells first = cells_of(node, slice, value_of(node, slice));
+    Cells first = cells_of(node, slice, false);
     bool by_step = slice->examples >= MANY_EXAMPLES;
     if (!node->state.data) clear_rows(first.state, slice->examples);
     if (!by_step)
@@ -181,9 +184,8 @@ static void forward(const Node *node, const Slice *slice) {
 static void backward(const Node *node, const Slice *slice) {
     const Tables *tables = node->tables;
     const Node *x = node->inputs[X];
-    Cells first = cells_of(node, slice, delta_of(node, slice));
+    Cells first = cells_of(node, slice, true);
     size_t step_bytes = sizes_of(node).step;
-    first.next = -first.next;
     Range sums = {0, tables->to_state.rows};
     clear_rows(first.state, slice->examples);
     for (size_t time = node->positions; time-- > 0;) {
