@@ -19,9 +19,10 @@ local function wait_for(pattern)
   error(("the screen never showed %q:\n%s"):format(pattern, screen), 2)
 end
 
+-- Ctrl-C reaches the shell too, which must outlive it.
 local function start(variables)
   socket = shell.path("tmux")
-  local command = ("XDG_STATE_HOME=%s LC_ALL=C %s %s; echo exit $?; sleep 60"):format(
+  local command = ("trap : INT; XDG_STATE_HOME=%s LC_ALL=C %s %s; echo exit $?; sleep 60"):format(
     state,
     variables or "",
     shell.program
