@@ -25,9 +25,12 @@ static void mask_columns(const Product *p, uint64_t *masks) {
     for (size_t v = 0; v < vectors_for(p->rows); v++) {
         UNROLLED(lane, LANES) masks[v * LANES + lane] = 0;
         for (size_t first = 0; first < p->depth; first += FLOAT_BITS) {
-            Bits bits = {}, bit = bits + 1;
-            for (size_t k = first; k < smaller(first + FLOAT_BITS, p->depth); k++, bit += bit)
-                bits |= bit & (Bits)(load(p->a.data + k * p->a_step + v * VECTOR_BYTES) != 0);
+            Bits bits = {};
+#pragma GCC unroll 4
+            for (size_t k = smaller(first + FLOAT_BITS, p->depth); k > first;
+                 k--) // a true lane is -1
+                bits +=
+                    bits - (Bits)(load(p->a.data + (k - 1) * p->a_step + v * VECTOR_BYTES) != 0);
             UnsignedBits lanes[LANES];
             memcpy(lanes, &bits, sizeof bits);
             for (int lane = 0; lane < LANES; lane++)
@@ -44,7 +47,11 @@ INLINE uint64_t add_term(const Product *p, size_t row, uint64_t terms, Vector *s
     return terms & (terms - 1);
 }
 
+// The processor cannot foresee terms that come by masks, so each row fetches one of the next block.
 INLINE void finish_row(const Product *p, size_t row, uint64_t terms, Vector *sums, int vectors) {
+    if (p->ahead && p->ahead->bytes && row < p->depth)
+        for (int at = 0; at < vectors * VECTOR_BYTES; at += 64)
+            __builtin_prefetch(vector_at(p->ahead->rows, row, 0) + at, 0, 2);
     while (terms) terms = add_term(p, row, terms, sums, vectors);
     UNROLLED(v, vectors) store(vector_at(p->c, row, v), sums[v]);
 }
