@@ -48,17 +48,19 @@ static void convert(char *to, const char *from, Dtype dtype, size_t count) {
 // Reads whole vectors, past the end of a row: all storage ends with slack for that.
 INLINE void gather_from(View to, View from, Dims dims, Dtype dtype, const uint32_t *order,
                         size_t first) {
-    enum { ROWS_AHEAD = 4, LINE = 64 };
+    enum { ROWS_AHEAD = 4 };
     size_t last = vectors_for(dims.columns) - 1, step = LANES * dtype_size(dtype);
     Mask tail = tail_lanes(dims.columns);
     for (size_t row = 0; row < dims.rows; row++) {
         const char *source = vector_at(from, order ? order[first + row] : first + row, 0);
-        if (order && row + ROWS_AHEAD < dims.rows) {
-            const char *later = vector_at(from, order[first + row + ROWS_AHEAD], 0);
-            for (size_t at = 0; at <= last * step; at += LINE) __builtin_prefetch(later + at);
-        }
-        for (size_t v = 0; v < last; v++)
+        size_t next = first + smaller(row + ROWS_AHEAD, dims.rows - 1);
+        const char *later = vector_at(from, order ? order[next] : next, 0);
+#pragma GCC unroll 2
+        for (size_t v = 0; v < last; v++) {
+            __builtin_prefetch(later + v * step);
             store(vector_at(to, row, v), load_as(source + v * step, dtype));
+        }
+        __builtin_prefetch(later + last * step);
         store(vector_at(to, row, last), keep(tail, load_as(source + last * step, dtype)));
     }
 }
