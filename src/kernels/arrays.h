@@ -200,12 +200,30 @@ static Extent extent(const char *numbers, size_t count) {
     return (Extent){-highest_lane(-lowest)[0], highest_lane(highest)[0], any_lane(nan)};
 }
 
-static size_t find(const char *numbers, double highest) {
-    for (size_t i = 0;; i += LANES) {
+// Each lane keeps its highest number, and the vector in which it first met that.
+static size_t argmax(const char *numbers, size_t count) {
+    Vector highest = splat(-INFINITY);
+    Mask places = {}, place = {}, nan = {};
+    for (size_t i = 0; i < count; i += LANES, place += 1) {
         Vector x = load(numbers + i * sizeof(Real));
-        uint64_t found = true_lanes(~(x < (Real)highest));
-        if (found) return i + (size_t)__builtin_ctzll(found);
+        if (i + LANES > count) x = choose(first_lanes(count - i), x, splat(-INFINITY));
+        places = (Mask)choose(x > highest, (Vector)place, (Vector)places);
+        highest = at_least(highest, x), nan |= is_nan(x);
     }
+    size_t first = SIZE_MAX;
+    if (any_lane(nan)) return first;
+    for (uint64_t best = true_lanes(highest == highest_lane(highest)); best; best &= best - 1) {
+        size_t lane = (size_t)__builtin_ctzll(best);
+        first = smaller(first, (size_t)places[lane] * LANES + lane);
+    }
+    return first;
+}
+
+static void clamp(char *to, const char *from, double low, double high, size_t count) {
+    Vector lowest = splat((Real)low), highest = splat((Real)high);
+    for (size_t i = 0; i < count; i += LANES)
+        store_within(to, i, count,
+                     at_most(at_least(load(from + i * sizeof(Real)), lowest), highest));
 }
 
 #endif

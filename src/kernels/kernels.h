@@ -323,8 +323,9 @@ typedef struct {
     double (*sum)(const char *, size_t count);
     double (*sum_of_squares)(const char *, size_t count);
     Extent (*extent)(const char *, size_t count);
-    // The place of the first number that is not below the highest. There must be one.
-    size_t (*find)(const char *, double highest);
+    // The place of the first of the highest numbers, or SIZE_MAX if there is a NaN.
+    size_t (*argmax)(const char *, size_t count);
+    void (*clamp)(char *to, const char *from, double low, double high, size_t count);
     void (*accumulate)(double *totals, const char *numbers, size_t count);
 } Kernels;
 

@@ -101,6 +101,7 @@ const Kernels
             .sum = sum,
             .sum_of_squares = sum_of_squares,
             .extent = extent,
-            .find = find,
+            .argmax = argmax,
+            .clamp = clamp,
             .accumulate = accumulate,
 };

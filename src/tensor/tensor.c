@@ -52,19 +52,6 @@ void tensor_combine(const Kernels *k, Operator operation, const Tensor *result, 
     }
 }
 
-void tensor_clamp(const Kernels *k, const Tensor *result, const Tensor *tensor, double low,
-                  double high) {
-    enum { RUN = 1024 };
-    alignas(double) char ends[2 * sizeof(double)];
-    number_set(ends, k->dtype, 0, low), number_set(ends, k->dtype, 1, high);
-    for (size_t done = 0, count = tensor_count(tensor); done < count; done += RUN) {
-        char *to = result->data + done * k->size;
-        size_t length = smaller(count - done, RUN);
-        k->combine(OPERATOR_maximum, to, tensor->data + done * k->size, 1, ends, 0, length);
-        k->combine(OPERATOR_minimum, to, to, 1, ends + k->size, 0, length);
-    }
-}
-
 void tensor_transpose(const Kernels *k, const Tensor *result, const Tensor *tensor) {
     enum { SIDE = 32 };
     alignas(WIDEST_VECTOR) char storage[SIDE * SIDE * sizeof(double)];
@@ -184,16 +171,8 @@ double tensor_loss(const Kernels *k, LossId id, const Tensor *predicted, const T
     return total;
 }
 
-// It goes by runs, so that only the best one is read twice.
 size_t tensor_argmax(const Kernels *k, const Tensor *tensor) {
-    enum { RUN = 4096 };
-    size_t count = tensor_count(tensor), best = 0;
-    double highest = -INFINITY;
-    for (size_t first = 0; first < count && !isnan(highest); first += RUN) {
-        Extent extent = k->extent(tensor->data + first * k->size, smaller(count - first, RUN));
-        if (extent.has_nan || extent.highest > highest)
-            best = first, highest = extent.has_nan ? NAN : extent.highest;
-    }
-    Source run = {{tensor->data + best * k->size, 0}, smaller(count - best, RUN), tensor->dtype};
-    return best + (isnan(highest) ? source_argmax(&run, 0) : k->find(run.view.data, highest));
+    size_t count = tensor_count(tensor), best = k->argmax(tensor->data, count);
+    return best < count ? best
+                        : source_argmax(&(Source){{tensor->data, 0}, count, tensor->dtype}, 0);
 }

@@ -37,7 +37,6 @@ static inline void tensor_set(const Tensor *tensor, size_t row, size_t column, d
 // Each operand has the result's shape, or is one row or one column of it, or one number.
 void tensor_combine(const Kernels *, Operator, const Tensor *result, const Tensor *a,
                     const Tensor *b);
-void tensor_clamp(const Kernels *, const Tensor *result, const Tensor *, double low, double high);
 // The upper triangle whose transpose times itself is a symmetric float64 matrix. Where rounding has
 // left that singular, it is the factor of a slightly larger one. The result starts as zeros.
 void tensor_cholesky(const Tensor *result, const Tensor *matrix);

@@ -51,7 +51,11 @@ static void check_arithmetic(size_t count) {
     expect_near("lowest", extent.lowest, lowest, 0);
     expect_near("highest", extent.highest, highest, 0);
     expect_near("no NaN", extent.has_nan, false, 0);
-    expect_near("find", at(a, 0, under_test->find(a.view.data, highest)), highest, 0);
+    size_t first = 0;
+    while (at(a, 0, first) < highest) first++;
+    put(a, 0, count - 1, highest); // a tie goes to the first
+    expect_near("argmax", (double)under_test->argmax(a.view.data, count), first, 0);
+    expect_near("argmax of a NaN", under_test->argmax(a.view.data, count + 1) == SIZE_MAX, true, 0);
     expect_near("a NaN at the end", under_test->extent(a.view.data, count + 1).has_nan, true, 0);
 }
 

@@ -110,7 +110,7 @@ static int t_clamp(lua_State *L) {
     double low = check_number(L, 2, "the low end"), high = check_number(L, 3, "the high end");
     if (!(low <= high)) fail(L, "the low end, %g, is above the high end, %g", low, high);
     const Tensor *result = push_tensor(L, tensor->rows, tensor->columns, tensor->dtype);
-    tensor_clamp(kernels_for(L, tensor), result, tensor, low, high);
+    kernels_for(L, tensor)->clamp(result->data, tensor->data, low, high, tensor_count(tensor));
     return 1;
 }
 
