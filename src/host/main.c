@@ -1,6 +1,7 @@
 // The nnlua program: lua5.4's command line, with the library built in.
 #include <lauxlib.h>
 #include <lualib.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -87,6 +88,8 @@ static bool run(lua_State *L, const Options *options) {
         lua_pushboolean(L, true);
         lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
     }
+    lua_gc(L, LUA_GCGEN, 0,
+           0); // as in lua5.4; a spent tensor's memory is then used again while warm
     lua_warning(L, "@off", 0); // 5.5 starts with them on
     luaL_openlibs(L);
     library_preload(L);
@@ -122,7 +125,16 @@ static bool run_in_new_state(Options *options) {
     return succeeded;
 }
 
+// Memory that went back to the system costs a fault for each page when it is needed again.
+static void keep_freed_memory() {
+#if defined(__GLIBC__)
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+}
+
 int main(int argc, char **argv) {
+    keep_freed_memory();
     Options options = {
         .argc = argc, .argv = argv, .actions = calloc((size_t)argc + 1, sizeof(Action))};
     bool succeeded =
