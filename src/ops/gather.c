@@ -56,14 +56,14 @@ static size_t carve(Node *node, size_t, Arena *arena) {
     const PickedAxis *last = &picks.axes[picks.rank - 1];
     uint32_t channels = (uint32_t)node->inputs[0]->channels;
     Place *place = table->places;
-    for (size_t line = 0; line < picks.count / last->size; line++) {
-        ptrdiff_t start = picks_line(&picks, line);
+    PickedLine line = picks_first_line(&picks);
+    do {
         for (size_t i = 0; i < last->size; i += run) {
-            ptrdiff_t at = start + picked_offset(last, i);
+            ptrdiff_t at = line.offset + picked_offset(last, i);
             *place++ = at < 0 ? (Place){NOWHERE, 0}
                               : (Place){(uint32_t)at / channels, (uint32_t)at % channels};
         }
-    }
+    } while (picks_next_line(&picks, &line));
     return 0;
 }
 

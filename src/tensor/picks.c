@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "tensor/numbers.h"
-
 static const double MOST = 1 << 30;
 
 static bool is_whole(double number, double lowest) {
@@ -46,33 +44,30 @@ bool picks_read(Picks *picks, const Tensor *tensor, size_t length) {
     return picks->rank > 0 && lowest >= 0 && highest < (double)length;
 }
 
-ptrdiff_t picks_line(const Picks *picks, size_t line) {
-    ptrdiff_t offset = picks->start;
-    for (size_t axis = picks->rank - 1; axis-- > 0; line /= picks->axes[axis].size)
-        offset += picked_offset(&picks->axes[axis], line % picks->axes[axis].size);
-    return offset;
+PickedLine picks_first_line(const Picks *picks) {
+    PickedLine line = {.offset = picks->start};
+    for (size_t axis = 0; axis + 1 < picks->rank; axis++)
+        line.offset += picked_offset(&picks->axes[axis], 0);
+    return line;
 }
 
-static inline void copy_numbers(const Picks *picks, char *to, const char *from, Dtype dtype) {
+static inline void copy_numbers(const Picks *picks, char *to, const char *from, size_t size) {
     const PickedAxis last = picks->axes[picks->rank - 1];
-    for (size_t line = 0, done = 0; done < picks->count; line++) {
-        ptrdiff_t start = picks_line(picks, line);
-        if (!last.places && start >= 0) {
-            for (ptrdiff_t i = 0; i < (ptrdiff_t)last.size; i++)
-                number_set(to, dtype, done++,
-                           number_get(from, dtype, (size_t)(start + i * last.stride)));
-            continue;
+    PickedLine line = picks_first_line(picks);
+    do {
+        for (size_t i = 0; i < last.size; i++, to += size) {
+            ptrdiff_t at = line.offset + picked_offset(&last, i);
+            if (at < 0)
+                memset(to, 0, size);
+            else
+                memcpy(to, from + (size_t)at * size, size);
         }
-        for (size_t i = 0; i < last.size; i++) {
-            ptrdiff_t at = start + picked_offset(&last, i);
-            number_set(to, dtype, done++, at < 0 ? 0 : number_get(from, dtype, (size_t)at));
-        }
-    }
+    } while (picks_next_line(picks, &line));
 }
 
 void picks_copy(const Picks *picks, const Tensor *to, const Tensor *from) {
     if (to->dtype == DTYPE_FLOAT32)
-        copy_numbers(picks, to->data, from->data, DTYPE_FLOAT32);
+        copy_numbers(picks, to->data, from->data, sizeof(float));
     else
-        copy_numbers(picks, to->data, from->data, DTYPE_FLOAT64);
+        copy_numbers(picks, to->data, from->data, sizeof(double));
 }

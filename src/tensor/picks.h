@@ -32,8 +32,24 @@ static inline ptrdiff_t picked_offset(const PickedAxis *axis, size_t i) {
     return axis->places[i] < 0 ? ABSENT : (ptrdiff_t)axis->places[i] * axis->stride;
 }
 
-// The offset for all axes but the last.
-ptrdiff_t picks_line(const Picks *, size_t line);
+// A place along each axis but the last, and their offset.
+typedef struct {
+    ptrdiff_t offset;
+    size_t places[MOST_PICKED_AXES];
+} PickedLine;
+
+PickedLine picks_first_line(const Picks *);
+// Gives false after the last.
+static inline bool picks_next_line(const Picks *picks, PickedLine *line) {
+    for (size_t axis = picks->rank - 1; axis-- > 0;) {
+        const PickedAxis *along = &picks->axes[axis];
+        size_t old = line->places[axis], next = old + 1 < along->size ? old + 1 : 0;
+        line->offset += picked_offset(along, next) - picked_offset(along, old);
+        line->places[axis] = next;
+        if (next > 0) return true;
+    }
+    return false;
+}
 
 // Fills a tensor from another of its type.
 void picks_copy(const Picks *, const Tensor *to, const Tensor *from);

@@ -224,6 +224,13 @@ function compute.along(x, axis, f)
   )
 end
 
+---@param tensor nn.Tensor
+---@param rows integer
+---@return nn.Tensor a copy only if it must be
+local function with_rows(tensor, rows)
+  return tensor:shape() == rows and tensor or tensor:reshape(rows, -1)
+end
+
 ---@param parts nn.Array[] not empty
 ---@param axis integer
 ---@param shape integer[] of the result
@@ -242,9 +249,9 @@ local function join(parts, axis, shape)
     progress.spend(shapes.count(shape))
     local tensors = tables.map(
       parts,
-      function(part) return part:transposed(order):numbers():reshape(before, -1) end
+      function(part) return with_rows(part:transposed(order):numbers(), before) end
     )
-    return arrays.new(arrays.base(functions.concat(tensors):reshape(-1)), shape, lead.kind, order)
+    return arrays.new(arrays.base(with_rows(functions.concat(tensors), 1)), shape, lead.kind, order)
   end
   -- Whole rows are joined if the axis lies outside them.
   local layout, after = lead:layout(), shapes.count(shape) // before // shape[axis]

@@ -9,13 +9,14 @@ local text = require "nnlua.support.text"
 
 -- The commonest come first, and each is loaded only if those before it lack an operator.
 local FAMILIES = { "dense", "arithmetic", "shapes", "images", "indexing", "recurrent", "resize" }
+local loaded = {}
 
 ---@param operator string
 ---@return nn.OnnxRule?
 local function rule_for(operator)
   for _, family in ipairs(FAMILIES) do
-    local found = require("nnlua.import.rules." .. family)[operator]
-    if found then return found end
+    loaded[family] = loaded[family] or require("nnlua.import.rules." .. family)
+    if loaded[family][operator] then return loaded[family][operator] end
   end
 end
 

@@ -26,8 +26,8 @@ end
 ---@return integer
 function shapes.count(shape)
   local count = 1
-  for _, size in ipairs(shape) do
-    count = count * size
+  for axis = 1, #shape do
+    count = count * shape[axis]
   end
   return count
 end

@@ -51,6 +51,7 @@ end
 ---@return string
 function text.plain(value)
   local words = text.of(value)
+  if not words:find("[^ -~]") then return words end
   if not utf8.len(words) then words = words:gsub("[\128-\255]", "?") end
   return (
     words:gsub("[\0-\31\127]", " "):gsub("\194[\128-\159]", " "):gsub("\239\191[\190\191]", "?")
