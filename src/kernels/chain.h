@@ -111,69 +111,89 @@ static void chain_back(const Chain *chain, bool is_by_sums, ptrdiff_t offset) {
 enum { ACROSS = 8, ROWS_ACROSS = ACROSS * LANES };
 typedef Vector Unit[ACROSS];
 
-// Adds x[first] × its weight, then x[first + every] × its weight, and so on.
-INLINE void add_terms(Unit sums, const Unit *x, View weights, Range terms, size_t every) {
-    for (size_t i = terms.first; i < terms.end; i += every) {
-        Vector weight = broadcast(vector_at(weights, i, 0));
-        UNROLLED(v, ACROSS) sums[v] = multiply_add(x[i][v], weight, sums[v]);
-    }
-}
-
-// Sums them into the first, in the order of `sum_lanes`.
-INLINE void add_in_pairs(Unit lanes[LANES]) {
-    for (size_t count = LANES / 2; count > 0; count /= 2)
-        for (size_t i = 0; i < count; i++)
-            UNROLLED(v, ACROSS) lanes[i][v] = lanes[2 * i][v] + lanes[2 * i + 1][v];
+// In the order of `sum_lanes`.
+INLINE Vector add_in_pairs(Vector lanes[LANES]) {
+    UNROLLED(level, __builtin_ctz(LANES))
+        UNROLLED(i, LANES / 2 >> level) lanes[i] = lanes[2 * i] + lanes[2 * i + 1];
+    return lanes[0];
 }
 
 static void softmax_across(Unit *units, size_t count) {
-    Unit highest, lanes[LANES] = {};
+    Unit highest, totals;
+    Vector lanes[ACROSS][LANES] = {};
     UNROLLED(v, ACROSS) highest[v] = splat(-INFINITY);
     for (size_t i = 0; i < count; i++)
         UNROLLED(v, ACROSS) highest[v] = at_least(highest[v], units[i][v]);
     for (size_t i = 0; i < count; i++)
         UNROLLED(v, ACROSS) {
             units[i][v] = exp_of_negative(below_highest(units[i][v], highest[v]));
-            lanes[i % LANES][v] += units[i][v];
+            lanes[v][i % LANES] += units[i][v];
         }
-    add_in_pairs(lanes);
+    for (size_t v = 0; v < ACROSS; v++) totals[v] = add_in_pairs(lanes[v]);
     for (size_t i = 0; i < count; i++)
-        UNROLLED(v, ACROSS) units[i][v] /= lanes[0][v];
+        UNROLLED(v, ACROSS) units[i][v] /= totals[v];
 }
 
-INLINE void sum_across(Unit y, const Unit *x, const Dense *layer, size_t output) {
-    Vector bias = layer->bias ? broadcast(layer->bias + output * sizeof(Real)) : splat(0);
-    Unit sums, lanes[LANES];
-    if (!layer->is_by_output) {
-        View column = {layer->weights.data + output * sizeof(Real), layer->weights.stride};
-        UNROLLED(v, ACROSS) sums[v] = bias;
-        add_terms(sums, x, column, (Range){0, layer->inputs}, 1);
-        UNROLLED(v, ACROSS) y[v] = sums[v];
-        return;
+INLINE void sum_across(Unit y, const Unit *x, View weights, size_t inputs, Vector bias) {
+    Unit sums;
+    UNROLLED(v, ACROSS) sums[v] = bias;
+    for (size_t i = 0; i < inputs; i++) {
+        Vector weight = broadcast(vector_at(weights, i, 0));
+        UNROLLED(v, ACROSS) sums[v] = multiply_add(x[i][v], weight, sums[v]);
     }
-    for (size_t lane = 0; lane < LANES; lane++) { // as a dot product sums each lane, and then pairs
-        View row = {vector_at(layer->weights, output, 0), sizeof(Real)};
-        UNROLLED(v, ACROSS) sums[v] = splat(0);
-        add_terms(sums, x, row, (Range){lane, layer->inputs}, LANES);
-        UNROLLED(v, ACROSS) lanes[lane][v] = sums[v];
+    UNROLLED(v, ACROSS) y[v] = sums[v];
+}
+
+// As a dot product sums each lane, and then pairs.
+INLINE void dot_across(Unit y, const Unit *x, const Real *weights, size_t inputs, Vector bias) {
+    for (size_t v = 0; v < ACROSS; v++) {
+        Vector lanes[LANES];
+        UNROLLED(lane, LANES) lanes[lane] = splat(0);
+        for (size_t first = 0; first < inputs; first += LANES)
+            UNROLLED(lane, LANES) {
+                size_t i = first + lane;
+                if (i < inputs) lanes[lane] = multiply_add(x[i][v], splat(weights[i]), lanes[lane]);
+            }
+        y[v] = bias + add_in_pairs(lanes);
     }
-    add_in_pairs(lanes);
-    UNROLLED(v, ACROSS) y[v] = bias + lanes[0][v];
+}
+
+INLINE void layer_across(Unit *y, const Unit *x, const Dense *dense) {
+    const Dense layer = *dense;
+    for (size_t output = 0; output < layer.outputs; output++) {
+        Vector bias = layer.bias ? broadcast(layer.bias + output * sizeof(Real)) : splat(0);
+        View column = {layer.weights.data + output * sizeof(Real), layer.weights.stride};
+        if (layer.is_by_output)
+            dot_across(y[output], x, (const Real *)vector_at(layer.weights, output, 0),
+                       layer.inputs, bias);
+        else
+            sum_across(y[output], x, column, layer.inputs, bias);
+    }
+    View quarters = {(char *)y, layer.outputs * sizeof *y / 4}; // it takes four rows together
+    if (layer.activation != ACTIVATION_softmax)
+        activate_any(layer.activation, quarters, quarters,
+                     (Dims){4, layer.outputs * ROWS_ACROSS / 4});
 }
 
 // Two transposes, into the lanes and out of them. With few columns, moving single numbers beats
 // shuffling.
 INLINE void turn(View to, View from, Dims dims) {
     for (size_t column = 0; column < dims.columns; column++)
-        _Pragma("GCC unroll 8") for (size_t row = 0; row < dims.rows;
-                                     row++)((Real *)vector_at(to, column, 0))[row] =
-            ((const Real *)vector_at(from, row, 0))[column];
+#pragma GCC unroll 8
+        for (size_t row = 0; row < dims.rows; row++)
+            memcpy(vector_at(to, column, 0) + row * sizeof(Real),
+                   vector_at(from, row, 0) + column * sizeof(Real), sizeof(Real));
 }
 
 INLINE void turn_back(View to, const Unit *units, Dims dims) {
+    if (to.stride == sizeof(Real)) {
+        memcpy(to.data, units, dims.rows * sizeof(Real));
+        return;
+    }
     for (size_t column = 0; column < dims.columns; column++)
-        _Pragma("GCC unroll 8") for (size_t row = 0; row < dims.rows; row++)(
-            (Real *)vector_at(to, row, 0))[column] = ((const Real *)units[column])[row];
+#pragma GCC unroll 8
+        for (size_t row = 0; row < dims.rows; row++)
+            ((Real *)vector_at(to, row, 0))[column] = ((const Real *)units[column])[row];
 }
 
 static void chain_across_lanes(const Chain *chain) {
@@ -186,12 +206,7 @@ static void chain_across_lanes(const Chain *chain) {
         (inputs.columns > LANES / 2 ? transpose : turn)((View){(char *)x, sizeof *x},
                                                         view_from_row(chain->x, done), inputs);
         for (const Dense *layer = first; layer <= last; layer++) {
-            for (size_t output = 0; output < layer->outputs; output++)
-                sum_across(y[output], x, layer, output);
-            View quarters = {(char *)y, layer->outputs * sizeof *y / 4};
-            if (layer->activation != ACTIVATION_softmax)
-                activate_any(layer->activation, quarters, quarters,
-                             (Dims){4, layer->outputs * ROWS_ACROSS / 4});
+            layer_across(y, x, layer);
             Unit *used = x;
             x = y, y = used;
         }
