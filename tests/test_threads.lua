@@ -8,6 +8,18 @@ local default_threads = nn.threads()
 
 function TestThreads.tearDown() nn.threads(default_threads) end
 
+function TestThreads.test_a_bad_number_is_found_in_any_threads_share()
+  local net, x, y = nn.network { 1000, 1 }, nn.zeros(2001, 1000), nn.zeros(2001, 1)
+  for threads = 1, 3 do
+    nn.threads(threads)
+    for row, bad in pairs { [1] = 0 / 0, [1000] = math.huge, [1335] = -math.huge, [2001] = 0 / 0 } do
+      x:set(row, 1000, bad)
+      lu.assertErrorMsgContains(("row %d, column 1000"):format(row), net.fit, net, x, y)
+      x:set(row, 1000, 0)
+    end
+  end
+end
+
 function TestThreads.test_any_count_gives_the_same_bits()
   nn.seed(1)
   local x, y = nn.activation.relu(nn.randn(1100, 200)), nn.rand(1100, 3)

@@ -176,3 +176,32 @@ size_t tensor_argmax(const Kernels *k, const Tensor *tensor) {
     return best < count ? best
                         : source_argmax(&(Source){{tensor->data, 0}, count, tensor->dtype}, 0);
 }
+
+typedef struct {
+    const Kernels *kernels;
+    const Tensor *tensor;
+    Extent *extents; // of each run
+    size_t runs;
+} Survey;
+
+static void survey_share(const void *argument, size_t part, size_t parts) {
+    const Survey *job = argument;
+    size_t count = tensor_count(job->tensor);
+    for (size_t run = part; run < job->runs; run += parts) {
+        size_t first = part_start(count, run, job->runs);
+        job->extents[run] = job->kernels->extent(job->tensor->data + first * job->kernels->size,
+                                                 part_start(count, run + 1, job->runs) - first);
+    }
+}
+
+Extent tensor_extent(const Kernels *k, Team *team, const Tensor *tensor) {
+    enum { MOST_RUNS = 8 }; // which is enough to keep the memory busy
+    Extent extents[MOST_RUNS] = {};
+    size_t runs = team_parts(team, tensor_count(tensor) / k->lanes, MOST_RUNS);
+    team_run(team, runs, survey_share, &(Survey){k, tensor, extents, runs});
+    Extent all = extents[0];
+    for (const Extent *more = extents + 1; more < extents + runs; more++)
+        all = (Extent){fmin(all.lowest, more->lowest), fmax(all.highest, more->highest),
+                       all.has_nan || more->has_nan};
+    return all;
+}

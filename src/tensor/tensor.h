@@ -43,6 +43,7 @@ void tensor_cholesky(const Tensor *result, const Tensor *matrix);
 void tensor_transpose(const Kernels *, const Tensor *result, const Tensor *tensor);
 // The place of the highest number, reading row by row: the first of equals, or the first NaN.
 size_t tensor_argmax(const Kernels *, const Tensor *);
+Extent tensor_extent(const Kernels *, Team *, const Tensor *);
 // The sum of the terms.
 double tensor_loss(const Kernels *, LossId, const Tensor *predicted, const Tensor *targets);
 

@@ -38,9 +38,14 @@ static inline Pass network_pass(Network *network, const Examples *examples, Goal
 }
 
 // When an update spends the gradient piece by piece, its block holds a piece for each thread.
+static inline size_t gradient_pieces(const Program *program) {
+    size_t bytes = program->gradient_bytes;
+    return bytes > PIECE_BYTES / 2 ? larger(divide_up(bytes, PIECE_BYTES), 2) : 1;
+}
+
 static inline size_t network_gradient_bytes(const Network *network) {
-    size_t bytes = network->program.gradient_bytes;
-    return bytes > PIECE_BYTES ? round_up(bytes, PIECE_BYTES) : bytes;
+    size_t pieces = gradient_pieces(&network->program);
+    return pieces > 1 ? pieces * PIECE_BYTES : network->program.gradient_bytes;
 }
 
 #endif

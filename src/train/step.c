@@ -74,8 +74,7 @@ static void share_out(Task *task, Job *job) {
     job->taken = &taken;
     const Program *program = job->program;
     size_t work = program->work * (job->examples + (job->optimizer ? ROWS_WORTH_OF_UPDATING : 0));
-    size_t most_parts = larger(divide_up(program->gradient_bytes, PIECE_BYTES), 1);
-    team_run(program->team, team_parts(program->team, work, most_parts), task, job);
+    team_run(program->team, team_parts(program->team, work, gradient_pieces(program)), task, job);
 }
 
 static bool run_update(Network *network, Task *task, size_t examples, double gradient_scale) {

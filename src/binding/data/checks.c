@@ -9,7 +9,8 @@ bool find_outside(lua_State *L, const Tensor *tensor, double lowest, double high
     size_t count = tensor_count(tensor);
     Extent extent = {0, 1, false};
     if (tensor->dtype != DTYPE_PIXEL)
-        extent = engine_of(L)->isa.kernels[tensor->dtype]->extent(tensor->data, count);
+        extent =
+            tensor_extent(engine_of(L)->isa.kernels[tensor->dtype], &engine_of(L)->team, tensor);
     if (scale) *scale = extent.highest > -extent.lowest ? extent.highest : -extent.lowest;
     if (!extent.has_nan && extent.lowest >= lowest && extent.highest <= highest) return false;
     for (size_t i = 0; i < count; i++) {
