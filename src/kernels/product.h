@@ -20,8 +20,8 @@ INLINE size_t sample_diagonal(View lines, Dims dims, size_t numbers) {
 
 // A wrong guess about a few rows costs less than a good sample.
 INLINE size_t sample_nonzero(View lines, Dims dims) {
-    return dims.rows < 8 ? sample_diagonal(lines, dims, SAMPLED_NUMBERS / 4)
-                         : sample_diagonal(lines, dims, SAMPLED_NUMBERS);
+    return dims.rows < DEPTH_BLOCK / 2 ? sample_diagonal(lines, dims, SAMPLED_NUMBERS / 4)
+                                       : sample_diagonal(lines, dims, SAMPLED_NUMBERS);
 }
 
 // In units where the dense way costs SAMPLED_NUMBERS. Each term that is not skipped costs as much

@@ -121,7 +121,7 @@ INLINE void multiply_dense(const Product *p) {
     size_t first = round_up(p->ahead[0].bytes, LINE), fetched = 0;
     for (size_t column = 0; column < p->columns; column += STRIP) {
         size_t row = 0, offset = column * sizeof(Real);
-        for (; row + 6 + 4 <= p->rows && fetched < first + p->ahead[1].bytes;
+        for (; row + 6 + (row ? 4 : 0) <= p->rows && fetched < first + p->ahead[1].bytes;
              row += 6, fetched += LINE) {
             View ahead = p->ahead[fetched >= first].rows;
             ahead.data += fetched >= first ? fetched - first : fetched;
@@ -130,8 +130,9 @@ INLINE void multiply_dense(const Product *p) {
         Product rest = from_row(p, row);
         rest.columns = STRIP, rest.b.data += offset, rest.c.data += offset;
         if (p->start.data) rest.start.data += offset;
-        multiply_dense(&rest);
+        if (rest.rows > 1) multiply_row_pairs(&rest);
     }
+    if (p->rows % 2) multiply_last_row(p);
 }
 
 #endif

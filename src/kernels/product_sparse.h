@@ -49,7 +49,7 @@ INLINE uint64_t add_term(const Product *p, size_t row, uint64_t terms, Vector *s
 
 // The processor cannot foresee terms that come by masks, so each row fetches one of the next block.
 INLINE void finish_row(const Product *p, size_t row, uint64_t terms, Vector *sums, int vectors) {
-    if (p->ahead && p->ahead->bytes && row < p->depth)
+    if (p->ahead && p->ahead->bytes && p->rows >= DEPTH_BLOCK / 2 && row < p->depth)
         for (int at = 0; at < vectors * VECTOR_BYTES; at += 64)
             __builtin_prefetch(vector_at(p->ahead->rows, row, 0) + at, 0, 2);
     while (terms) terms = add_term(p, row, terms, sums, vectors);

@@ -63,10 +63,10 @@ static inline size_t panels_bytes(const Panels *m) {
 // The product with the one panel that starts at column `first`.
 void panel_multiply_cold(const PanelProduct *, size_t first);
 static inline void panel_multiply(const PanelProduct *job, size_t first) {
-    enum { MANY_ROWS = 24 };
+    enum { MANY_ROWS = 24, ROWS_OF_A_TILE = 6, FAR_BYTES = 1 << 20 };
     const Panels *m = &job->matrix;
     const Kernels *k = m->kernels;
-    if (job->is_cold && job->rows >= MANY_ROWS)
+    if (job->is_cold && job->rows >= (panels_bytes(m) > FAR_BYTES ? ROWS_OF_A_TILE : MANY_ROWS))
         panel_multiply_cold(job, first);
     else
         k->multiply(&(Product){.rows = job->rows,
