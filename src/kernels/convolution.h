@@ -19,6 +19,7 @@ INLINE void gathered_tile(const Patches *p, size_t row, size_t vector, int rows,
         UNROLLED(v, vectors)
             sums[r][v] = p->start.data ? load(vector_at(p->start, own, vector + v)) : splat(0);
     }
+#pragma GCC unroll 2
     for (const size_t *term = p->term_offsets, *end = term + p->depth; term < end;
          term++, b += b_stride) {
         Vector weights[TILE_VECTORS];

@@ -67,6 +67,7 @@ static void fill_offsets(const Geometry *g, size_t tile, size_t terms_in_pixel, 
 void geometry_carve(Geometry *g, const Kernels *k, bool by_channel, size_t tile, Arena *arena) {
     size_t terms_in_pixel = by_channel ? 1 : g->channels;
     g->pixel_bytes = by_channel ? padded_bytes(k, g->channels) : g->channels * k->size;
+    if (g->is_pointwise) g->pixel_bytes = row_stride(k, g->channels); // so it needs no copy
     g->bytes = g->bordered.rows * g->bordered.columns * g->pixel_bytes;
     g->terms = g->kernel.rows * g->kernel.columns * terms_in_pixel;
     g->run = g->dilation.columns == 1 ? g->kernel.columns * terms_in_pixel : terms_in_pixel;
