@@ -96,6 +96,26 @@ function TestConvolution.test_outputs_follow_the_definition()
 end
 
 -- A convolution is linear in its inputs and in its weights, so differences are exact.
+function TestConvolution.test_a_ceiling_after_relu_holds_for_each_kind()
+  nn.seed(1)
+  for _, case in ipairs {
+    { 3, nn.conv(20, 3, "relu") },
+    { 40, nn.conv(40, 3, "relu") },
+    { 5, nn.conv(2, 5, "relu") },
+    { 9, nn.conv(130, 1, "relu") },
+    { 12, nn.conv(12, 3, "relu", { groups = 12 }) },
+    { 12, nn.conv(12, 3, "relu", { groups = 12, stride = 2 }) },
+  } do
+    local shape, layer = { 12, 12, case[1] }, case[2]
+    local function capped(x) return nn.min(layer(x), 0.5) end
+    local free, net = nn.network { shape, layer }, nn.network { shape, capped }
+    local x = nn.randn(3, 144 * case[1])
+    net:set_parameters(free:parameters())
+    lu.assertTrue(free:forward(x):max() > 0.5)
+    expect.same(net:forward(x), free:forward(x):clamp(0, 0.5))
+  end
+end
+
 function TestConvolution.test_gradients_agree_with_differences()
   for_cases(function(net, x, _, name)
     local outputs, moved = net:forward(x), net:clone():mutate()

@@ -9,17 +9,19 @@ INLINE Vector column_of(const char *row, size_t v) {
 }
 
 typedef struct {
-    Vector factor, level, lowest;
+    Vector factor, level, lowest, highest;
 } Finisher;
 
 INLINE Finisher finisher_for(const Finish *finish, size_t v) {
     Vector lowest = splat(finish->rectifies ? 0 : -INFINITY);
-    if (!finish->factors) return (Finisher){splat(1), splat(0), lowest};
-    return (Finisher){column_of(finish->factors, v), column_of(finish->levels, v), lowest};
+    Vector highest = splat(finish->ceiling > 0 ? (Real)finish->ceiling : INFINITY);
+    if (!finish->factors) return (Finisher){splat(1), splat(0), lowest, highest};
+    return (Finisher){column_of(finish->factors, v), column_of(finish->levels, v), lowest, highest};
 }
 
 INLINE Vector finished(Finisher finisher, Vector sum) {
-    return at_least(multiply_add(sum, finisher.factor, finisher.level), finisher.lowest);
+    Vector y = multiply_add(sum, finisher.factor, finisher.level);
+    return at_most(at_least(y, finisher.lowest), finisher.highest);
 }
 
 #endif

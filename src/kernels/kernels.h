@@ -77,6 +77,7 @@ typedef struct {
 typedef struct {
     const char *factors, *levels; // for each column
     bool rectifies;
+    double ceiling; // of that, as in ReLU6; 0 for none
 } Finish;
 
 // A product in which term k of row m of `a` lies at image + row_offsets[m] + term_offsets[k].

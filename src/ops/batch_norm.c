@@ -66,7 +66,7 @@ static void prepare(const Node *node, bool) {
 }
 
 Finish batch_norm_finish(const Node *node) {
-    return (Finish){table_row(node, FACTORS), table_row(node, LEVELS), node->rectifies};
+    return (Finish){table_row(node, FACTORS), table_row(node, LEVELS), node->rectifies, 0};
 }
 
 static void summarise(const Node *node, const Slice *slice, bool goes_back) {

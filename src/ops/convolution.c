@@ -270,12 +270,16 @@ static void to_weights(Tile *t, char *partial) {
                                        .c = panels_at(&c.weights, 0, column)});
 }
 
+static Finish finish_of(const Node *node, const Node *folded) {
+    if (folded && folded->operation == &batch_norm_operation) return batch_norm_finish(folded);
+    return (Finish){.rectifies = node->rectifies, .ceiling = folded ? folded->settings[0] : 0};
+}
+
 static void forward(const Node *node, const Slice *slice) {
-    const Node *norm = slice->only_outputs ? node->folded : nullptr;
-    Tile tile =
-        tile_of(node, slice, value_of(node->inputs[X], slice), value_of(norm ? norm : node, slice));
-    tile.bias = bias_of(node);
-    tile.finish = norm ? batch_norm_finish(norm) : (Finish){.rectifies = node->rectifies};
+    const Node *folded = slice->only_outputs ? node->folded : nullptr;
+    Tile tile = tile_of(node, slice, value_of(node->inputs[X], slice),
+                        value_of(folded ? folded : node, slice));
+    tile.bias = bias_of(node), tile.finish = finish_of(node, folded);
     to_patches(&tile);
 }
 

@@ -30,6 +30,7 @@ static const char *infer_operator(Node *node) {
 }
 
 static void forward_operator(const Node *node, const Slice *slice) {
+    if (node->is_folded && slice->only_outputs) return;
     Elements elements = forward_elements(node, slice);
     node->kernels->pair[node->operation->variant](&elements);
 }

@@ -70,7 +70,7 @@ void narrow_to_patches(const Convolution *c, char *bordered, Finish finish) {
                                    weights,
                                    sums,
                                    {view_row(weights, wide->terms), 0},
-                                   {.rectifies = finish.rectifies && !finish.factors}});
+                                   finish.factors ? (Finish){} : finish});
     for (size_t copy = 0; copy < together; copy++)
         k->gather((View){view_row(c->patches, copy), together * c->patches.stride},
                   &(Source){from_column(k, sums, copy * channels), channels, k->dtype}, nullptr, 0,

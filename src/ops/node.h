@@ -88,7 +88,7 @@ struct Node {
     bool calls_back, may_fuse, is_folded;
     size_t uses;
     Node *same_value, *same_delta; // whose memory it uses
-    const Node *folded;            // a batch norm whose value it gives, if only outputs are wanted
+    const Node *folded; // a batch norm or a minimum that it does too, if only outputs are wanted
     Life life;
 };
 

@@ -70,6 +70,25 @@ static bool is_fused_relu(const Node *node) {
     return node_activation(node).id == ACTIVATION_relu && node->same_value;
 }
 
+// The one number that a value is copies of, or else NaN.
+static double number_behind(const Node *node) {
+    while (node->operation == &repeat_operation || node->operation == &broadcast_operation ||
+           node->operation == &reshape_operation || node->operation == &fork_operation)
+        node = node->inputs[0];
+    return node->operation == &constant_operation && !node->numbers ? node->settings[0] : NAN;
+}
+
+// As in ReLU6: a minimum with a number, straight after a ReLU that a convolution applies.
+static bool is_ceiling(const Node *node) {
+    const Node *relu = node->inputs[0], *sums = relu->same_value;
+    if (node->operation != &operator_operations[OPERATOR_minimum] || node->is_objective ||
+        !is_fused_relu(relu) || !sums->rectifies || !(sums->operation->traits & FINISHES))
+        return false;
+    for (const Node *between = sums + 1; between < node; between++)
+        if (between != relu && !between->is_shared) return false;
+    return number_behind(node->inputs[1]) > 0;
+}
+
 void program_fuse(Node *node, const Node *previous) {
     Node *input = node->inputs[0];
     if (!node->may_fuse || input->uses > 1) return;
@@ -81,5 +100,8 @@ void program_fuse(Node *node, const Node *previous) {
     } else if (node->operation == &batch_norm_operation && input == previous &&
                input->operation->traits & FINISHES && !node->is_objective) {
         input->folded = node, node->is_folded = true;
+    } else if (is_ceiling(node)) {
+        node->settings[0] = number_behind(node->inputs[1]);
+        input->same_value->folded = node, node->is_folded = true;
     }
 }

@@ -11,7 +11,7 @@ typedef struct {
 } Case;
 
 static Finish finish_of(const Case *c) {
-    return (Finish){view_row(c->terms.view, 1), view_row(c->terms.view, 2), true};
+    return (Finish){view_row(c->terms.view, 1), view_row(c->terms.view, 2), true, 0};
 }
 
 static long double sum_at(const Case *c, size_t pixel, size_t j) {
