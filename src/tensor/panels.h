@@ -60,13 +60,20 @@ static inline size_t panels_bytes(const Panels *m) {
     return m->rows * padded_bytes(m->kernels, m->columns);
 }
 
+// Fetching ahead takes a few tiles of rows to hide behind, and very many hardly wait for weights
+// that are near.
+static inline bool gains_by_blocks(const PanelProduct *job) {
+    enum { FAR_BYTES = 1 << 20, ROWS_OF_A_TILE = 6, MANY_ROWS = 24, VERY_MANY_ROWS = 192 };
+    if (panels_bytes(&job->matrix) > FAR_BYTES) return job->rows >= ROWS_OF_A_TILE;
+    return job->rows >= MANY_ROWS && job->rows < VERY_MANY_ROWS;
+}
+
 // The product with the one panel that starts at column `first`.
 void panel_multiply_cold(const PanelProduct *, size_t first);
 static inline void panel_multiply(const PanelProduct *job, size_t first) {
-    enum { MANY_ROWS = 24, ROWS_OF_A_TILE = 6, FAR_BYTES = 1 << 20 };
     const Panels *m = &job->matrix;
     const Kernels *k = m->kernels;
-    if (job->is_cold && job->rows >= (panels_bytes(m) > FAR_BYTES ? ROWS_OF_A_TILE : MANY_ROWS))
+    if (job->is_cold && gains_by_blocks(job))
         panel_multiply_cold(job, first);
     else
         k->multiply(&(Product){.rows = job->rows,
