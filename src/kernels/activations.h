@@ -91,16 +91,17 @@ INLINE void map_values(View outputs, View sums, Dims dims, Vector (*value)(Vecto
         store(vector_at(outputs, row, 0), keep(used, both));
         store(vector_at(outputs, row + 1, 0), keep(used, SHUFFLE(both, both, HIGH_HALF)));
     }
+    Mask tail = tail_lanes(dims.columns), all = ~(Mask){};
     for (; row + TOGETHER <= dims.rows; row += TOGETHER)
         for (size_t v = 0; v < vectors; v++) {
-            Mask used = first_lanes(dims.columns - v * LANES);
+            Mask used = v + 1 < vectors ? all : tail;
             Vector values[TOGETHER];
             UNROLLED(r, TOGETHER) values[r] = value(load(vector_at(sums, row + r, v)));
             UNROLLED(r, TOGETHER) store(vector_at(outputs, row + r, v), keep(used, values[r]));
         }
     for (; row < dims.rows; row++)
         for (size_t v = 0; v < vectors; v++) {
-            Mask used = first_lanes(dims.columns - v * LANES);
+            Mask used = v + 1 < vectors ? all : tail;
             store(vector_at(outputs, row, v), keep(used, value(load(vector_at(sums, row, v)))));
         }
 }

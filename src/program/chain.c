@@ -3,7 +3,7 @@
 #include "ops/shared.h"
 #include "program/share.h"
 
-enum { FEW_ROWS = 4, FEWEST_VECTORS_ACROSS = 6 };
+enum { FEW_ROWS = 4, BRIEF_WORK = 2000, FEWEST_VECTORS_ACROSS = 6 };
 
 static bool is_parameter_or_absent(const Node *node) {
     return !node || node->operation == &parameter_operation;
@@ -104,10 +104,10 @@ static Chain chain_of(const Share *share) {
 bool chain_find_outputs(const Share *share) {
     const Program *program = share->program;
     const Kernels *k = program->kernels;
+    size_t rows = share->slice.examples;
+    bool goes_across = program->workspace.goes_across && rows >= FEWEST_VECTORS_ACROSS * k->lanes;
+    if (!goes_across && rows > 1 && rows * program->work > BRIEF_WORK) return false;
     Chain chain = chain_of(share);
-    bool goes_across =
-        program->workspace.goes_across && chain.rows >= FEWEST_VECTORS_ACROSS * k->lanes;
-    if (!goes_across && chain.rows > 1) return false;
     View results = share->pass->results;
     if (results.data) results = view_from_row(results, share->slice.place);
     bool is_direct = results.data && goes_across;

@@ -54,7 +54,7 @@ Rows rows_measure(lua_State *L, int index, const char *name) {
         if (!tensor)
             fail(L, "%s must be a list of numbers, a list of rows or a tensor, not %s", name,
                  describe(L, index));
-        rows = (Rows){index, name, FORM_TENSOR, tensor->rows, tensor->columns, .tensor = tensor};
+        return rows_of_tensor(tensor, index, name);
     }
     return rows;
 }

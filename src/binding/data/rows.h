@@ -28,6 +28,10 @@ typedef struct {
     const size_t *sizes; // of those levels
 } Rows;
 
+static inline Rows rows_of_tensor(const Tensor *tensor, int index, const char *name) {
+    return (Rows){index, name, FORM_TENSOR, tensor->rows, tensor->columns, .tensor = tensor};
+}
+
 // Finds the form and, from the first row, the shape. Tables are read raw, so no user code runs.
 Rows rows_measure(lua_State *L, int index, const char *name);
 // For rows that may also be nested, in levels of these sizes.

@@ -63,14 +63,16 @@ static bool has_all_steps(lua_State *L, int index, const Program *program) {
 
 Rows measure_inputs(lua_State *L, const Handle *handle, int index) {
     const Program *program = &handle->network.program;
+    const Tensor *tensor = program->scaling ? nullptr : test_tensor(L, index);
+    if (tensor && tensor->columns == program->inputs)
+        return rows_of_tensor(tensor, index, "the inputs");
     int categories = 0;
     if (program->scaling && lua_getiuservalue(L, 1, KEEP_CATEGORIES) == LUA_TTABLE)
         categories = lua_gettop(L);
-    bool is_plain = lua_rawlen(L, index) > 0 || !lua_istable(L, index);
-    if (program->scaling && lua_istable(L, index))
+    bool is_table = lua_istable(L, index), is_plain = !is_table || lua_rawlen(L, index) > 0;
+    if (program->scaling && is_table)
         is_plain = rows_are_exact(L, index, program->scaling->columns, categories);
-    if (program->steps && is_plain && lua_istable(L, index))
-        is_plain = has_all_steps(L, index, program);
+    if (program->steps && is_plain && is_table) is_plain = has_all_steps(L, index, program);
     Rows rows = is_plain ? measure_rows(L, index, "the inputs", &handle->input_shape)
                          : read_by_library(L, index, "the inputs");
     if (rows.form == FORM_NUMBER)
