@@ -64,7 +64,10 @@ INLINE void strip(const Product *p, size_t vector, int vectors) {
     int tallest = vectors * MOST_TILE_ROWS <= TILE_VECTORS * 6 ? MOST_TILE_ROWS : 6;
     size_t row = 0, even_rows = p->rows & ~(size_t)1;
     // Two more tiles of 4 keep more sums in flight than a 6 and a 2.
-    for (; row + tallest <= even_rows && row + tallest + 2 != even_rows; row += tallest)
+    bool is_shallow =
+        vectors > 1 && p->depth <= 16 && p->rows >= 32; // starting a tall tile is dear
+    for (; !is_shallow && row + tallest <= even_rows && row + tallest + 2 != even_rows;
+         row += tallest)
         tile(p, row, vector, tallest, vectors);
     for (; row + 4 <= even_rows; row += 4) tile(p, row, vector, 4, vectors);
     if (row < even_rows) tile(p, row, vector, 2, vectors);
