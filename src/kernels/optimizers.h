@@ -94,7 +94,7 @@ INLINE bool update_range(const Update *update, const char *gradient, size_t offs
 }
 
 #define UPDATE(name, fewest_moments, most_moments)                                                 \
-    static bool update_##name(const Update *u, const char *gradient, size_t offset,       \
+    static bool update_##name(const Update *u, const char *gradient, size_t offset,                \
                               size_t bytes) {                                                      \
         UNROLLED(count, most_moments)                                                              \
             if (count >= (fewest_moments) && update_moments(OPTIMIZER_##name, u) == (size_t)count) \
