@@ -251,7 +251,8 @@ local function join(parts, axis, shape)
       parts,
       function(part) return with_rows(part:transposed(order):numbers(), before) end
     )
-    return arrays.new(arrays.base(with_rows(functions.concat(tensors), 1)), shape, lead.kind, order)
+    local joined = functions.concat(tensors) --[[@as nn.Tensor]]
+    return arrays.new(arrays.base(with_rows(joined, 1)), shape, lead.kind, order)
   end
   -- Whole rows are joined if the axis lies outside them.
   local layout, after = lead:layout(), shapes.count(shape) // before // shape[axis]
