@@ -185,17 +185,22 @@ static double sum_of_squares(const char *numbers, size_t count) {
     return total_of(numbers, count, true);
 }
 
+// Memory serves a few streams more quickly than one.
 static Extent extent(const char *numbers, size_t count) {
-    size_t whole = count - count % LANES;
+    enum { STREAMS = 4 };
+    size_t whole = count - count % LANES, length = whole / LANES / STREAMS * LANES;
     Vector last = choose(first_lanes(count - whole), load(numbers + whole * sizeof(Real)),
                          broadcast(numbers));
     Vector lowest = last, highest = last;
     Mask nan = is_nan(last);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < whole; i += LANES) {
+    for (size_t i = 0; i < length; i += LANES)
+        UNROLLED(stream, STREAMS) {
+            Vector x = load(numbers + (stream * length + i) * sizeof(Real));
+            lowest = at_most(x, lowest), highest = at_least(x, highest), nan |= is_nan(x);
+        }
+    for (size_t i = STREAMS * length; i < whole; i += LANES) {
         Vector x = load(numbers + i * sizeof(Real));
-        lowest = at_most(x, lowest), highest = at_least(x, highest);
-        nan |= is_nan(x);
+        lowest = at_most(x, lowest), highest = at_least(x, highest), nan |= is_nan(x);
     }
     return (Extent){-highest_lane(-lowest)[0], highest_lane(highest)[0], any_lane(nan)};
 }

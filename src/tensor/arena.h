@@ -22,7 +22,7 @@ static inline size_t padded_bytes(const Kernels *kernels, size_t columns) {
 // Long rows get an odd number of cache lines, so that a column spreads over the whole cache.
 static inline size_t row_stride(const Kernels *kernels, size_t columns) {
     size_t stride = padded_bytes(kernels, columns);
-    return stride >= 512 && stride % 128 == 0 ? stride + 64 : stride;
+    return stride >= 512 ? round_up(stride, 64) | 64 : stride;
 }
 
 static inline View arena_take_rows(Arena *arena, const Kernels *kernels, Dims dims) {
