@@ -2,8 +2,10 @@
 #include <lauxlib.h>
 #include <lualib.h>
 #include <malloc.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "host/call.h"
@@ -125,16 +127,24 @@ static bool run_in_new_state(Options *options) {
     return succeeded;
 }
 
-// Memory that went back to the system costs a fault for each page when it is needed again.
-static void keep_freed_memory() {
+// Touching fresh pages is much of a short script's time. So freed memory is kept, and past what the
+// smallest scripts need, the heap starts in large pages, which also lie evenly in the caches.
+static void prepare_heap() {
 #if defined(__GLIBC__)
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    enum { MEGABYTE = 1 << 20, LARGE_PAGE = 2 * MEGABYTE, FIRST_BYTES = 32 * MEGABYTE };
+    mallopt(M_MMAP_THRESHOLD, FIRST_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * FIRST_BYTES);
+    char *start = sbrk(0);
+    void *volatile grown = malloc(FIRST_BYTES - MEGABYTE);
+    free(grown);
+    start += MEGABYTE + (-((uintptr_t)start + MEGABYTE) & (LARGE_PAGE - 1));
+    char *end = sbrk(0);
+    if (start < end) madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
 #endif
 }
 
 int main(int argc, char **argv) {
-    keep_freed_memory();
+    prepare_heap();
     Options options = {
         .argc = argc, .argv = argv, .actions = calloc((size_t)argc + 1, sizeof(Action))};
     bool succeeded =
