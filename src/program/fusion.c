@@ -79,8 +79,8 @@ static double number_behind(const Node *node) {
 }
 
 // As in ReLU6: a minimum with a number, straight after a ReLU that a convolution applies.
-static bool is_ceiling(const Node *node) {
-    const Node *relu = node->inputs[0], *sums = relu->same_value;
+static bool is_ceiling(const Node *node, const Node *sums) {
+    const Node *relu = node->inputs[0];
     if (node->operation != &operator_operations[OPERATOR_minimum] || node->is_objective ||
         !is_fused_relu(relu) || !sums->rectifies || !(sums->operation->traits & FINISHES))
         return false;
@@ -100,7 +100,7 @@ void program_fuse(Node *node, const Node *previous) {
     } else if (node->operation == &batch_norm_operation && input == previous &&
                input->operation->traits & FINISHES && !node->is_objective) {
         input->folded = node, node->is_folded = true;
-    } else if (is_ceiling(node)) {
+    } else if (input->same_value && is_ceiling(node, input->same_value)) {
         node->settings[0] = number_behind(node->inputs[1]);
         input->same_value->folded = node, node->is_folded = true;
     }
