@@ -137,7 +137,7 @@ static void prepare_heap() {
     char *start = sbrk(0);
     void *volatile grown = malloc(FIRST_BYTES - MEGABYTE);
     free(grown);
-    start += MEGABYTE + (-((uintptr_t)start + MEGABYTE) & (LARGE_PAGE - 1));
+    start += LARGE_PAGE + (-(uintptr_t)start & (LARGE_PAGE - 1));
     char *end = sbrk(0);
     if (start < end) madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
 #endif
