@@ -6,4 +6,8 @@
 
 [[gnu::visibility("default")]] int luaopen_nnlua_core(lua_State *L);
 
+// Large pages are quicker to touch for the first time, and lie evenly in the caches.
+enum { LARGE_PAGE = 2 << 20 };
+void prefer_large_pages(char *storage, size_t bytes);
+
 #endif

@@ -3,14 +3,13 @@
 #include <sys/mman.h>
 
 #include "binding/binding.h"
+#include "binding/module.h"
 
 static char *aligned(char *address, size_t alignment) {
     return address + (round_up((uintptr_t)address, alignment) - (uintptr_t)address);
 }
 
-// Large pages are quicker to touch for the first time, and lie evenly in the caches.
-static void prefer_large_pages(char *storage, size_t bytes) {
-    enum { LARGE_PAGE = 2 << 20 };
+void prefer_large_pages(char *storage, size_t bytes) {
     char *start = aligned(storage, LARGE_PAGE);
     if (bytes >= (size_t)2 * LARGE_PAGE)
         madvise(start, (bytes - (size_t)(start - storage)) / LARGE_PAGE * LARGE_PAGE,

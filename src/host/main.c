@@ -2,12 +2,11 @@
 #include <lauxlib.h>
 #include <lualib.h>
 #include <malloc.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "binding/module.h"
 #include "host/call.h"
 #include "host/library.h"
 #include "host/options.h"
@@ -90,8 +89,8 @@ static bool run(lua_State *L, const Options *options) {
         lua_pushboolean(L, true);
         lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
     }
-    lua_gc(L, LUA_GCGEN, 0,
-           0); // as in lua5.4; a spent tensor's memory is then used again while warm
+    // As in lua5.4. A spent tensor's memory is then used again while it is warm.
+    lua_gc(L, LUA_GCGEN, 0, 0);
     lua_warning(L, "@off", 0); // 5.5 starts with them on
     luaL_openlibs(L);
     library_preload(L);
@@ -128,18 +127,17 @@ static bool run_in_new_state(Options *options) {
 }
 
 // Touching fresh pages is much of a short script's time. So freed memory is kept, and past what the
-// smallest scripts need, the heap starts in large pages, which also lie evenly in the caches.
+// smallest scripts need, the heap starts in large pages.
 static void prepare_heap() {
 #if defined(__GLIBC__)
-    enum { MEGABYTE = 1 << 20, LARGE_PAGE = 2 * MEGABYTE, FIRST_BYTES = 32 * MEGABYTE };
+    enum { MEGABYTE = 1 << 20, FIRST_BYTES = 32 * MEGABYTE };
     mallopt(M_MMAP_THRESHOLD, FIRST_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * FIRST_BYTES);
-    char *start = sbrk(0);
+    char *start = (char *)sbrk(0) + LARGE_PAGE;
     void *volatile grown = malloc(FIRST_BYTES - MEGABYTE);
     free(grown);
-    start += LARGE_PAGE + (-(uintptr_t)start & (LARGE_PAGE - 1));
     char *end = sbrk(0);
-    if (start < end) madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
+    if (start < end) prefer_large_pages(start, (size_t)(end - start));
 #endif
 }
 
