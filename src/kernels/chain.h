@@ -39,7 +39,7 @@ INLINE void multiply_by(const Product *p, bool is_transposed) {
     const Product copy = *p; // so that the original can stay in registers
     if (is_transposed)
         multiply_transposed(&copy);
-    else if (p->rows > 4)
+    else if (p->rows > FEW_ROWS)
         multiply_dense(&copy);
     else
         multiply_few(p);

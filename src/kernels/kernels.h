@@ -16,6 +16,7 @@ enum {
     PANEL_VECTORS = 8,  // the widest product that `multiply` takes
     DEPTH_BLOCK = 64,   // rows of a panel that stay in the first-level cache together
     MOST_MOMENTS = 3,
+    FEW_ROWS = 4,           // that a chain takes one by one
     MOST_UNITS_ACROSS = 32, // in a chain whose rows go across the lanes
 };
 

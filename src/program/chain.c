@@ -3,7 +3,7 @@
 #include "ops/shared.h"
 #include "program/share.h"
 
-enum { FEW_ROWS = 4, BRIEF_WORK = 2000, FEWEST_VECTORS_ACROSS = 6 };
+enum { FEWEST_VECTORS_ACROSS = 6 };
 
 static bool is_parameter_or_absent(const Node *node) {
     return !node || node->operation == &parameter_operation;

@@ -4,6 +4,8 @@
 
 #include "program/program.h"
 
+enum { BRIEF_WORK = 2000 }; // vector operations in a pass whose fixed costs matter
+
 // Targets are as many as the program takes, or else a class number, from 1, for each row of the
 // outputs. Where an example has several such rows, 0 is no target.
 typedef struct {

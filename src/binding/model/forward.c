@@ -2,7 +2,7 @@
 #include "binding/model/batch.h"
 #include "binding/model/ports.h"
 
-enum { INPUTS = 2, OUT = 3, BRIEF_WORK = 2000 };
+enum { INPUTS = 2, OUT = 3 };
 
 static void make_out_rows(lua_State *L, Dims dims) {
     for (size_t row = 1; row <= dims.rows; row++, lua_pop(L, 1)) {
