@@ -9,12 +9,12 @@ enum { PANEL_WIDTH = PANEL_VECTORS * LANES, SAMPLED_NUMBERS = 256 };
 
 // The share of non-zero numbers, out of SAMPLED_NUMBERS, in whole vectors along a diagonal.
 INLINE size_t sample_diagonal(View lines, Dims dims, size_t numbers) {
-    size_t vectors = dims.columns / LANES, samples = numbers / LANES;
+    size_t vectors = dims.columns / LANES, samples = numbers / LANES, nonzero = 0;
     if (vectors == 0) return SAMPLED_NUMBERS;
-    Mask counts = {};
-    for (size_t i = 0; i < samples; i++)
-        counts -= load(vector_at(lines, i * dims.rows / samples, i * vectors / samples)) != 0;
-    size_t nonzero = (size_t)sum_lanes(__builtin_convertvector(counts, Vector))[0];
+    for (size_t i = 0; i < samples; i++) {
+        Vector sample = load(vector_at(lines, i * dims.rows / samples, i * vectors / samples));
+        nonzero += (size_t)__builtin_popcountll(nonzero_lanes(sample));
+    }
     return nonzero * (SAMPLED_NUMBERS / numbers);
 }
 
