@@ -95,7 +95,6 @@ function TestConvolution.test_outputs_follow_the_definition()
   end)
 end
 
--- A convolution is linear in its inputs and in its weights, so differences are exact.
 function TestConvolution.test_a_ceiling_after_relu_holds_for_each_kind()
   nn.seed(1)
   for _, case in ipairs {
@@ -116,6 +115,7 @@ function TestConvolution.test_a_ceiling_after_relu_holds_for_each_kind()
   end
 end
 
+-- A convolution is linear in its inputs and in its weights, so differences are exact.
 function TestConvolution.test_gradients_agree_with_differences()
   for_cases(function(net, x, _, name)
     local outputs, moved = net:forward(x), net:clone():mutate()

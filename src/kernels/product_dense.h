@@ -38,7 +38,7 @@ INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows,
     const char *a = vector_at(p->a, row, 0), *b = vector_at(p->b, 0, vector);
     size_t a_stride = p->a.stride, a_step = p->a_step, b_stride = p->b.stride;
     View later = ahead ? *ahead : (View){};
-#pragma GCC unroll 4 // with a busy twin on the core, each instruction saved is time saved
+#pragma GCC unroll 4 // instructions count when another thread shares the core
     for (size_t left = p->depth; left > 0; left--, a += a_step, b += b_stride) {
         if (ahead) __builtin_prefetch(later.data, 0, 2), later.data += later.stride;
         Vector weights[PANEL_VECTORS];
@@ -63,9 +63,9 @@ INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vect
 INLINE void strip(const Product *p, size_t vector, int vectors) {
     int tallest = vectors * MOST_TILE_ROWS <= TILE_VECTORS * 6 ? MOST_TILE_ROWS : 6;
     size_t row = 0, even_rows = p->rows & ~(size_t)1;
+    // With few terms, starting a tall tile costs more than it saves.
+    bool is_shallow = vectors > 1 && p->depth <= 16 && p->rows >= 32;
     // Two more tiles of 4 keep more sums in flight than a 6 and a 2.
-    bool is_shallow =
-        vectors > 1 && p->depth <= 16 && p->rows >= 32; // starting a tall tile is dear
     for (; !is_shallow && row + tallest <= even_rows && row + tallest + 2 != even_rows;
          row += tallest)
         tile(p, row, vector, tallest, vectors);

@@ -25,12 +25,12 @@ static void mask_columns(const Product *p, uint64_t *masks) {
     for (size_t v = 0; v < vectors_for(p->rows); v++) {
         UNROLLED(lane, LANES) masks[v * LANES + lane] = 0;
         for (size_t first = 0; first < p->depth; first += FLOAT_BITS) {
-            Bits bits = {};
+            Bits bits = {}; // a true lane is -1, so taking it off sets the lowest bit
 #pragma GCC unroll 4
-            for (size_t k = smaller(first + FLOAT_BITS, p->depth); k > first;
-                 k--) // a true lane is -1
-                bits +=
-                    bits - (Bits)(load(p->a.data + (k - 1) * p->a_step + v * VECTOR_BYTES) != 0);
+            for (size_t k = smaller(first + FLOAT_BITS, p->depth); k > first; k--) {
+                Vector x = load(p->a.data + (k - 1) * p->a_step + v * VECTOR_BYTES);
+                bits += bits - (Bits)(x != 0);
+            }
             UnsignedBits lanes[LANES];
             memcpy(lanes, &bits, sizeof bits);
             for (int lane = 0; lane < LANES; lane++)
