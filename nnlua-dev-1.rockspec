@@ -10,8 +10,8 @@ description = {
   license = "MIT",
 }
 
--- The C libraries and dkjson come from the system: `make deps` installs them, and the build names
--- any that is missing.
+-- The C libraries come from the system: `make deps` installs them, and the build names any that is
+-- missing.
 dependencies = { "lua >= 5.4, < 5.6" }
 
 build = {

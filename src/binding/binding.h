@@ -93,7 +93,7 @@ extern const luaL_Reg error_functions[], system_functions[], tensor_functions[],
     gradient_methods[], indexing_methods[], indexing_functions[], reduction_methods[],
     arithmetic_functions[], tracing_functions[], plotting_functions[], process_functions[],
     journal_functions[], unicode_functions[], table_functions[], json_functions[],
-    parse_json_functions[], image_functions[], text_functions[], stream_functions[],
+    json_text_functions[], image_functions[], text_functions[], stream_functions[],
     port_functions[], onnx_reading_functions[], replay_functions[];
 
 #endif

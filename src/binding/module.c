@@ -95,7 +95,7 @@ int luaopen_nnlua_core(lua_State *L) {
                            program_functions, onnx_writing_functions, wiring_functions,
                            indexing_functions, arithmetic_functions, tracing_functions,
                            plotting_functions, process_functions, journal_functions,
-                           unicode_functions, table_functions, json_functions, parse_json_functions,
+                           unicode_functions, table_functions, json_functions, json_text_functions,
                            image_functions, text_functions, stream_functions, port_functions,
                            onnx_reading_functions, replay_functions));
     add_type(L, &tensor_type, LISTS(arithmetic_operators),

@@ -25,5 +25,4 @@ for _, path in ipairs(arg) do
   local module = ("nnlua/" .. name):gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")
   embed(module, "@[nnlua]/" .. name, path)
 end
-embed("dkjson", "@dkjson.lua", assert(package.searchpath("dkjson", package.path)))
 print(("const EmbeddedFile embedded_files[] = {\n%s\n{}};"):format(table.concat(entries, "\n")))

@@ -70,6 +70,7 @@ local described_column = record(
 
 ---@type nn.Rule
 local function column(value, name)
+  if type(value) == "string" then return { name = value, kind = "number" } end
   if type(value) ~= "table" or value.kind == nil then
     return { name = text(value, name), kind = "number" }
   end

@@ -88,6 +88,7 @@
 ---@field peek_csv fun(reader: nn.Closable, path: string, separator: string, cells: integer, complains: boolean?): table[]
 ---@field read_csv fun(reader: nn.Closable, path: string, separator: string, plan: table): notes: table, dictionaries: table, cells: nn.Tensor
 ---@field parse_json fun(text: string): any
+---@field write_json fun(value: any): string
 ---@field read_json fun(path: string, encoding: string): records: table[], keys: string[], is_list: boolean
 ---@field read_idx fun(path: string, as_pixels: boolean?): rows: nn.Tensor, shape: nn.Shape, has_bytes: boolean
 ---@field read_npy fun(path: string): rows: nn.Tensor, shape: nn.Shape, has_bytes: boolean

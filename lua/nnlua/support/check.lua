@@ -250,9 +250,9 @@ end
 ---@return nn.Rule
 function check.list_of(rule)
   return function(list, name)
-    local checked = {}
-    for i, entry in ipairs(check.list(list, name)) do
-      checked[i] = rule(entry, "an entry of " .. name)
+    local checked, entry_name = {}, "an entry of " .. name
+    for i = 1, #check.list(list, name) do
+      checked[i] = rule(list[i], entry_name)
     end
     return checked
   end

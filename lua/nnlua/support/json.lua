@@ -2,27 +2,10 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local tables = require "nnlua.support.tables"
 
 local json = {}
 
----A copy in which each table carries the order of its keys.
----@param value any
----@return any
-local function ordered(value)
-  if type(value) ~= "table" or getmetatable(value) then return value end
-  local copy, keys = {}, {}
-  for key, part in pairs(value) do
-    copy[key], keys[key] = ordered(part), type(key) == "string" or nil
-  end
-  return setmetatable(copy, next(keys) and { __jsonorder = tables.sorted_keys(keys) })
-end
-
----@param value table
----@return string
-function json.encode(value)
-  return require("dkjson").encode(ordered(value)) --[[@as string]]
-end
+json.encode = core.write_json
 
 ---@param text string
 ---@return table? nil unless the whole text is one object or list
@@ -31,7 +14,6 @@ function json.decode(text)
   return type(value) == "table" and value or nil
 end
 
-local Digits = { __tojson = function(digits) return digits[1] end }
 local TAGS = { number = true, bytes = true, pairs = true }
 local MOST_DEPTH = 50
 
@@ -58,16 +40,13 @@ local function pack_table(value, depth)
   return { pairs = entries }
 end
 
----Plain data in a form that survives: dkjson alone keeps 14 digits, and JSON has no infinity, no
----raw bytes and no keys but text.
+---Plain data in a form that survives: JSON has no infinity, no raw bytes and no keys but text.
 ---@param value any
 ---@param depth? integer
 ---@return any
 function json.pack(value, depth)
   if type(value) == "number" then
-    local digits = math.type(value) == "integer" and tostring(value)
-      or core.exact(value):gsub("^%-?%d+$", "%0.0")
-    return value - value == 0 and setmetatable({ digits }, Digits) or { number = digits }
+    return value - value == 0 and value or { number = core.exact(value) }
   elseif type(value) == "string" and not utf8.len(value) then
     return { bytes = (value:gsub(".", function(byte) return ("%02x"):format(byte:byte()) end)) }
   elseif type(value) == "table" and depth ~= MOST_DEPTH then

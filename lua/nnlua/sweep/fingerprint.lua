@@ -208,7 +208,7 @@ function Walk:deep_parts(value)
   if rawequal(value, package) then
     local modules = {}
     for name, module in next, package.loaded do
-      local is_ours = name == "dkjson" or tostring(name):find("^nnlua")
+      local is_ours = tostring(name):find("^nnlua")
       modules[name] = not (is_ours or names_by_depth[false][module]) and module or nil
     end
     return { self:digest(modules) }

@@ -96,7 +96,7 @@ end
 
 ---@param name any
 function Recorder:require(name)
-  if type(name) ~= "string" or name == "dkjson" or name:find("^nnlua%.") then return end
+  if type(name) ~= "string" or name:find("^nnlua%.") then return end
   self.found["module " .. name] = true
   local path = not (package.loaded[name] or package.preload[name]) and module_path(name)
   if not path then return end
