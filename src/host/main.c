@@ -1,14 +1,13 @@
 // The nnlua program: lua5.4's command line, with the library built in.
 #include <lauxlib.h>
 #include <lualib.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "binding/module.h"
 #include "host/call.h"
 #include "host/library.h"
+#include "host/memory.h"
 #include "host/options.h"
 #include "host/repl.h"
 
@@ -119,6 +118,7 @@ static int run_protected(lua_State *L) {
 static bool run_in_new_state(Options *options) {
     lua_State *L = luaL_newstate();
     if (!L) return false;
+    lua_setallocf(L, memory_allocate, nullptr);
     lua_pushcfunction(L, run_protected);
     lua_pushlightuserdata(L, options);
     bool succeeded = report(L, lua_pcall(L, 1, 1, 0)) && lua_toboolean(L, -1);
@@ -126,23 +126,8 @@ static bool run_in_new_state(Options *options) {
     return succeeded;
 }
 
-// Touching fresh pages is much of a short script's time. So freed memory is kept, and past what the
-// smallest scripts need, the heap starts in large pages.
-static void prepare_heap() {
-#if defined(__GLIBC__)
-    enum { MEGABYTE = 1 << 20, FIRST_BYTES = 32 * MEGABYTE };
-    mallopt(M_MMAP_THRESHOLD, FIRST_BYTES);
-    mallopt(M_TRIM_THRESHOLD, 2 * FIRST_BYTES);
-    char *start = (char *)sbrk(0) + LARGE_PAGE;
-    void *volatile grown = malloc(FIRST_BYTES - MEGABYTE);
-    free(grown);
-    char *end = sbrk(0);
-    if (start < end) prefer_large_pages(start, (size_t)(end - start));
-#endif
-}
-
 int main(int argc, char **argv) {
-    prepare_heap();
+    memory_prepare();
     Options options = {
         .argc = argc, .argv = argv, .actions = calloc((size_t)argc + 1, sizeof(Action))};
     bool succeeded =
