@@ -289,7 +289,7 @@ end
 ---@param listed? integer how many entries without names the table may have
 ---@return table
 function check.options(given, owner, rules, defaults, listed)
-  local options = tables.merged(defaults or {})
+  local options = defaults and tables.merged(defaults) or {}
   if given == nil then return options end
   local class = getmetatable(given)
   if type(given) ~= "table" or (type(class) == "table" and class.record) then -- the latter is a value

@@ -253,6 +253,29 @@ void table_trim(lua_State *L, int table, size_t length) {
     }
 }
 
+enum { LONGEST_ROW_ON_THE_STACK = 1024 };
+
+// Lua's own constructor fills a list twice as quickly as its API does.
+static void push_short_rows(lua_State *L, const Source *from, size_t rows) {
+    static const char constructor[] = "return {...}";
+    luaL_checkstack(L, (int)from->columns + 3, nullptr);
+    lua_createtable(L, (int)rows, 0);
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, constructor) == LUA_TNIL) {
+        if (luaL_loadbuffer(L, constructor, sizeof constructor - 1, "=[nnlua]") != LUA_OK)
+            lua_error(L);
+        lua_copy(L, -1, -2);
+        lua_rawsetp(L, LUA_REGISTRYINDEX, constructor);
+    }
+    for (size_t row = 0; row < rows; row++) {
+        lua_pushvalue(L, -1);
+        for (size_t column = 0; column < from->columns; column++)
+            lua_pushnumber(L, source_get(from, row, column));
+        lua_call(L, (int)from->columns, 1);
+        lua_rawseti(L, -3, (lua_Integer)row + 1);
+    }
+    lua_pop(L, 1);
+}
+
 void push_in_form(lua_State *L, int tensor_index, Form form) {
     const Tensor *tensor = check_tensor(L, tensor_index);
     Source source = tensor_source(tensor);
@@ -260,6 +283,9 @@ void push_in_form(lua_State *L, int tensor_index, Form form) {
         lua_pushvalue(L, tensor_index);
     } else if (form == FORM_NUMBER) {
         lua_pushnumber(L, tensor_get(tensor, 0, 0));
+    } else if (form == FORM_NESTED && tensor->columns <= LONGEST_ROW_ON_THE_STACK &&
+               tensor->rows <= INT_MAX) {
+        push_short_rows(L, &source, tensor->rows);
     } else {
         push_empty_table(L, form, (Dims){tensor->rows, tensor->columns});
         table_fill(L, lua_gettop(L), form, 0, tensor->rows, &source);
