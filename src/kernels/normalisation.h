@@ -91,15 +91,26 @@ typedef struct {
     Vector mean, inverse_deviation;
 } RowMoments;
 
-INLINE RowMoments row_moments(View x, size_t row, size_t columns, double eps) {
-    Vector total = splat(0), squares = splat(0);
-    for (size_t v = 0; v < vectors_for(columns); v++) total += load(vector_at(x, row, v));
-    Vector mean = sum_lanes(total) / (Real)columns;
-    for (size_t v = 0; v < vectors_for(columns); v++) {
-        Vector distance = keep(first_lanes(columns - v * LANES), load(vector_at(x, row, v)) - mean);
-        squares = multiply_add(distance, distance, squares);
-    }
-    return (RowMoments){mean, 1 / square_root(sum_lanes(squares) / (Real)columns + (Real)eps)};
+enum { ROWS_TOGETHER = 4 };
+
+// Of a few rows at once, since each row's sums are a long chain. Past the end, the last row
+// repeats.
+INLINE void row_moments(const Norm *n, size_t first, RowMoments moments[ROWS_TOGETHER]) {
+    size_t columns = n->dims.columns, rows[ROWS_TOGETHER];
+    Vector means[ROWS_TOGETHER] = {}, squares[ROWS_TOGETHER] = {};
+    UNROLLED(r, ROWS_TOGETHER) rows[r] = smaller(first + r, n->dims.rows - 1);
+    for (size_t v = 0; v < vectors_for(columns); v++)
+        UNROLLED(r, ROWS_TOGETHER) means[r] += load(vector_at(n->x, rows[r], v));
+    UNROLLED(r, ROWS_TOGETHER) means[r] = sum_lanes(means[r]) / (Real)columns;
+    for (size_t v = 0; v < vectors_for(columns); v++)
+        UNROLLED(r, ROWS_TOGETHER) {
+            Vector distance = keep(first_lanes(columns - v * LANES),
+                                   load(vector_at(n->x, rows[r], v)) - means[r]);
+            squares[r] = multiply_add(distance, distance, squares[r]);
+        }
+    UNROLLED(r, ROWS_TOGETHER)
+        moments[r] = (RowMoments){
+            means[r], 1 / square_root(sum_lanes(squares[r]) / (Real)columns + (Real)n->eps)};
 }
 
 INLINE Vector standard(View x, size_t row, size_t v, RowMoments moments) {
@@ -109,8 +120,10 @@ INLINE Vector standard(View x, size_t row, size_t v, RowMoments moments) {
 static void standardise(const Norm *norm) {
     const Norm n = *norm;
     size_t columns = n.dims.columns;
+    RowMoments few[ROWS_TOGETHER];
     for (size_t row = 0; row < n.dims.rows; row++) {
-        RowMoments moments = row_moments(n.x, row, columns, n.eps);
+        if (row % ROWS_TOGETHER == 0) row_moments(&n, row, few);
+        RowMoments moments = few[row % ROWS_TOGETHER];
         for (size_t v = 0; v < vectors_for(columns); v++) {
             Vector y = standard(n.x, row, v, moments);
             if (n.scale) y = y * column_of(n.scale, v) + column_of(n.shift, v);
@@ -122,8 +135,10 @@ static void standardise(const Norm *norm) {
 static void standardise_back(const Norm *norm) {
     const Norm n = *norm;
     size_t columns = n.dims.columns;
+    RowMoments few[ROWS_TOGETHER];
     for (size_t row = 0; row < n.dims.rows; row++) {
-        RowMoments moments = row_moments(n.x, row, columns, n.eps);
+        if (row % ROWS_TOGETHER == 0) row_moments(&n, row, few);
+        RowMoments moments = few[row % ROWS_TOGETHER];
         Vector level = splat(0), slope = splat(0);
         for (size_t v = 0; v < vectors_for(columns); v++) {
             Vector delta = load(vector_at(n.y_delta, row, v)), z = standard(n.x, row, v, moments);
