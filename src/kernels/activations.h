@@ -57,7 +57,8 @@ INLINE Vector finite_below(Vector z) {
 }
 
 INLINE Vector gelu_value(Vector z) {
-    return finite_below(z) * normal_distribution(z).below;
+    Normal normal = normal_distribution(z);
+    return multiply_add(-normal.distance, normal.tail, at_least(z, splat(0)));
 }
 SLOPE(gelu) {
     Normal normal = normal_distribution(z);

@@ -179,48 +179,49 @@ INLINE Vector sine(Vector x, unsigned quarters) {
     return result;
 }
 
-// The standard normal distribution below z, and its density there.
+// The standard normal distribution at z: its share beyond z and below z, and its density.
 typedef struct {
-    Vector below, density;
+    Vector distance; // |z|, up to where the tail is exactly zero
+    Vector tail, below, density;
 } Normal;
 
+// One division serves both the exponential and the fit.
 INLINE Normal normal_distribution(Vector z) {
-    // Chebyshev fits of tail(a) × e^(a²/2) / t over all a >= 0, in 2t - 1 with t = 4 / (4 + a).
-    static const double fit[] = {
+    // A minimax fit of tail(a) × e^(a²/2), as a ratio of polynomials.
 #if FLOAT_BITS == 32
-        1.88821282e-1,  1.51974149e-1, 9.67843899e-2, 4.66310461e-2, 1.50988284e-2, 1.88031388e-3,
-        -8.69049115e-4, -3.9393802e-4, 3.23350308e-5, 4.06540789e-5
+    static const double above[] = {0.5, 0.434999472, 0.180776033, 0.0397988835, 0.00399078145},
+                        under[] = {1,           1.66788375,   1.19232737,
+                                   0.462973506, 0.0997685343, 0.0100032592};
 #else
-        1.8882128260393786e-1,
-        1.5197416049297303e-1,
-        9.678435018555673e-2,
-        4.6630464489912943e-2,
-        1.509914372258702e-2,
-        1.8850472417491558e-3,
-        -8.6992308911269442e-4,
-        -4.077046156947422e-4,
-        3.3336051887884281e-5,
-        5.7773746687137117e-5,
-        -4.7691712833005364e-7,
-        -8.7862470329008591e-6,
-        1.7864506480482753e-7,
-        1.4803223555287571e-6,
-        -1.5622854202251648e-7,
-        -2.5605922471413507e-7,
-        6.6171140316175892e-8,
-        3.9791098479487257e-8,
-        -1.9686736076177095e-8,
-        -4.3547812948647284e-9,
-        4.0129856285706312e-9,
-        1.0443709631083568e-10,
-        -4.214620484319719e-10,
-        3.7341198774887574e-11
+    static const double above[] = {0.5,
+                                   0.773772361620112579,
+                                   0.59244458300521594,
+                                   0.28818485139967299,
+                                   0.0971824378261894444,
+                                   0.0234639173357595243,
+                                   0.00405550595898886882,
+                                   0.000485504300677622268,
+                                   0.0000368052343590807857,
+                                   1.36554486370484723e-6},
+                        under[] = {1,
+                                   2.3454292840430843,
+                                   2.55627098020356891,
+                                   1.70922572937500157,
+                                   0.778788144032521604,
+                                   0.253581365810585332,
+                                   0.0600254520660668843,
+                                   0.0102579029336357059,
+                                   0.00122040172111969034,
+                                   0.0000922570410964899494,
+                                   3.42291336565152356e-6};
 #endif
-    };
-    Vector bell = exp_of_negative(z * z * (Real)-0.5);
-    Vector t = 4 / (4 + absolute(z));
-    Vector tail = bell * t * polynomial(t + t - 1, fit, sizeof fit / sizeof *fit);
-    return (Normal){choose(z < 0, tail, 1 - tail), bell * (Real)(M_SQRT1_2 * M_2_SQRTPI / 2)};
+    Vector a = at_most(absolute(z), splat(BY_TYPE(13.27F, 37.66)));
+    Reduced e = reduce(a * a * (Real)-0.5, true);
+    Vector q = pade(e.rest), divisor = polynomial(a, under, sizeof under / sizeof *under);
+    Vector share = (q + e.rest) / ((q - e.rest) * divisor), scale = with_exponent(e.exponent);
+    Vector tail = share * polynomial(a, above, sizeof above / sizeof *above) * scale;
+    return (Normal){a, tail, choose(z < 0, tail, 1 - tail),
+                    share * divisor * scale * (Real)(M_SQRT1_2 * M_2_SQRTPI / 2)};
 }
 
 #endif
