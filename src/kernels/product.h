@@ -18,10 +18,11 @@ INLINE size_t sample_diagonal(View lines, Dims dims, size_t numbers) {
     return nonzero * (SAMPLED_NUMBERS / numbers);
 }
 
-// A wrong guess about a few rows costs less than a good sample.
+// A rough sample will do if it meets no zero, or for a few rows, where a wrong guess costs little.
 INLINE size_t sample_nonzero(View lines, Dims dims) {
-    return dims.rows < DEPTH_BLOCK / 2 ? sample_diagonal(lines, dims, SAMPLED_NUMBERS / 4)
-                                       : sample_diagonal(lines, dims, SAMPLED_NUMBERS);
+    size_t rough = sample_diagonal(lines, dims, SAMPLED_NUMBERS / 4);
+    if (rough == SAMPLED_NUMBERS || dims.rows < DEPTH_BLOCK / 2) return rough;
+    return sample_diagonal(lines, dims, SAMPLED_NUMBERS);
 }
 
 // In units where the dense way costs SAMPLED_NUMBERS. Each term that is not skipped costs as much
