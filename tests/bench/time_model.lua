@@ -35,8 +35,10 @@ end
 
 if case.streams then return print(best_time(streamer), table.unpack(streamer()(1))) end
 
+-- Training starts afresh for each sample. A forward pass runs warm, as the peers' do.
 local function prepare()
-  local own, out = fresh_network(), net:forward(x)
+  local own = case.batch > 0 and fresh_network() or net
+  local out = net:forward(x)
   return function(repeats)
     for _ = 1, repeats do
       if case.batch > 0 then
