@@ -1,6 +1,7 @@
 // gather(x): any of x's numbers, in any order and any shape, as its picks say.
 //
 // Its table has the place in x of each *run*: numbers that lie together in one row on both sides.
+// Where the outermost axis moves by whole rows on both, the table covers only its first *turn*.
 #include "ops/operations.h"
 #include "tensor/picks.h"
 
@@ -11,7 +12,7 @@ typedef struct {
 static constexpr uint32_t NOWHERE = UINT32_MAX;
 
 typedef struct {
-    size_t run;
+    size_t run, turns, rows_of_a_turn; // the last in x
     Place places[];
 } Table;
 
@@ -48,13 +49,17 @@ static size_t longest_run(const Node *node, const Picks *picks) {
 static size_t carve(Node *node, size_t, Arena *arena) {
     Picks picks;
     read_picks(node, &picks);
-    size_t run = longest_run(node, &picks);
-    Table *table = node->tables =
-        arena_take(arena, sizeof *table + picks.count / run * sizeof(Place));
-    if (!table) return 0;
-    table->run = run;
-    const PickedAxis *last = &picks.axes[picks.rank - 1];
+    size_t run = longest_run(node, &picks), turns = 1;
     uint32_t channels = (uint32_t)node->inputs[0]->channels;
+    PickedAxis *outer = picks.axes;
+    if (picks.rank > 1 && !outer->places && outer->stride > 0 && outer->stride % channels == 0 &&
+        node->positions % outer->size == 0)
+        turns = outer->size, outer->size = 1;
+    Table *table = node->tables =
+        arena_take(arena, sizeof *table + picks.count / turns / run * sizeof(Place));
+    if (!table) return 0;
+    *table = (Table){run, turns, turns > 1 ? (size_t)outer->stride / channels : 0};
+    const PickedAxis *last = &picks.axes[picks.rank - 1];
     Place *place = table->places;
     PickedLine line = picks_first_line(&picks);
     do {
@@ -72,10 +77,14 @@ static size_t carve(Node *node, size_t, Arena *arena) {
                                                     bool goes_back, size_t run, Dtype dtype) {
     const Node *x = node->inputs[0];
     View own = goes_back ? delta_of(node, slice) : value_of(node, slice);
-    View far = goes_back ? delta_of(x, slice) : value_of(x, slice);
-    size_t size = dtype_size(dtype), bytes = node->channels * size, rows = node->positions;
-    for (size_t example = 0; example < slice->examples; example++) {
-        const Place *place = ((const Table *)node->tables)->places;
+    View whole = goes_back ? delta_of(x, slice) : value_of(x, slice);
+    const Table *table = node->tables;
+    size_t size = dtype_size(dtype), bytes = node->channels * size, turns = table->turns,
+           rows = node->positions / turns;
+    for (size_t turn = 0; turn < slice->examples * turns; turn++) {
+        const Place *place = table->places;
+        View far = view_from_row(whole, turn / turns * x->positions +
+                                            turn % turns * table->rows_of_a_turn);
         for (size_t row = 0; row < rows; row++, own.data += own.stride)
             for (char *near = own.data; near < own.data + bytes; near += run * size, place++) {
                 if (place->row == NOWHERE) continue;
@@ -88,7 +97,6 @@ static size_t carve(Node *node, size_t, Arena *arena) {
                 else
                     node->kernels->add_columns((View){there, 0}, (View){near, 0}, (Dims){1, run});
             }
-        far = view_from_row(far, x->positions);
     }
 }
 
