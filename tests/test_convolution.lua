@@ -56,6 +56,9 @@ local CASES = {
   },
   { inputs = 37, outputs = 37, groups = 37, size = 3, padding = 1 },
   { inputs = 37, outputs = 37, groups = 37, size = 3, padding = 2, width = 1 },
+  { inputs = 37, outputs = 37, groups = 37, size = 3, padding = 1, stride = 2 },
+  { inputs = 9, outputs = 9, groups = 9, size = 3, padding = 0, stride = 2 },
+  { inputs = 9, outputs = 9, groups = 9, size = 3, padding = 2, stride = 2, width = 1 },
   { inputs = 18, outputs = 18, groups = 18, size = 4, padding = 1, stride = 2 },
   { inputs = 12, outputs = 96, groups = 6, size = 3, padding = 1 },
 }

@@ -62,45 +62,57 @@ static void multiply_channels_gradient(const Patches *patches) {
 }
 
 // One line of the result. The window of 3 × 3 slides through the registers.
-INLINE void slide_window(const Sliding *s, const Vector *weights, size_t line, size_t v) {
+INLINE void slide_window(const Sliding *s, const Vector *weights, size_t line, size_t v,
+                         int stride) {
     static const Vector zeros;
     View rows[3];
-    Vector window[9], bias = s->bias ? column_of(s->bias, v) : splat(0);
+    Vector window[3][3], bias = s->bias ? column_of(s->bias, v) : splat(0);
     Finisher finisher = finisher_for(&s->finish, v);
-    size_t next = 2 - s->border.columns; // in the border, these wrap round below zero
+    int kept = 3 - stride;            // of its columns, from one place to the next
+    size_t left = -s->border.columns; // in the border, these wrap round below zero
     UNROLLED(i, 3) {
-        size_t own = line + i - s->border.rows;
+        size_t own = line * stride + i - s->border.rows;
         rows[i] = own < s->image.rows
                       ? (View){vector_at(s->x, own * s->image.columns, v), s->x.stride}
                       : (View){(char *)&zeros, 0};
-        UNROLLED(j, 2)
-            window[3 * i + j + 1] =
-                next + j - 2 < s->image.columns ? load(vector_at(rows[i], next + j - 2, 0)) : zeros;
+        UNROLLED(j, kept)
+            window[i][j + stride] =
+                left + j < s->image.columns ? load(vector_at(rows[i], left + j, 0)) : zeros;
     }
-    for (size_t column = 0; column < s->result.columns; column++, next++) {
-        UNROLLED(i, 3) window[3 * i] = window[3 * i + 1], window[3 * i + 1] = window[3 * i + 2];
-        if (next < s->image.columns)
-            UNROLLED(i, 3) window[3 * i + 2] = load(vector_at(rows[i], next, 0));
-        else
-            UNROLLED(i, 3) window[3 * i + 2] = zeros;
+    for (size_t column = 0; column < s->result.columns; column++, left += stride) {
+        UNROLLED(j, 3) {
+            if (j < kept)
+                UNROLLED(i, 3) window[i][j] = window[i][(j + stride) % 3];
+            else if (left + j < s->image.columns)
+                UNROLLED(i, 3) window[i][j] = load(vector_at(rows[i], left + j, 0));
+            else
+                UNROLLED(i, 3) window[i][j] = zeros;
+        }
         Vector sum = bias;
-        UNROLLED(tap, 9) sum = multiply_add(window[tap], weights[tap], sum);
+        UNROLLED(tap, 9) sum = multiply_add(window[tap / 3][tap % 3], weights[tap], sum);
         store(vector_at(s->y, line * s->result.columns + column, v), finished(finisher, sum));
     }
 }
 
-static void multiply_channels_sliding(const Sliding *sliding) {
+INLINE void slide_lines(const Sliding *sliding, int stride) {
     enum { LINES_IN_THE_CACHE = 4 };
     const Sliding s = *sliding;
-    for (size_t first = 0; first < s.result.rows; first += LINES_IN_THE_CACHE)
+    size_t lines = LINES_IN_THE_CACHE / stride;
+    for (size_t first = 0; first < s.result.rows; first += lines)
         for (size_t v = 0; v < vectors_for(s.channels); v++) {
             Vector weights[9];
             UNROLLED(tap, 9)
                 weights[tap] = load(vector_at(s.weights, s.is_mirrored ? 8 - tap : tap, v));
-            for (size_t line = first; line < smaller(first + LINES_IN_THE_CACHE, s.result.rows);
-                 line++)
-                slide_window(&s, weights, line, v);
+            for (size_t line = first; line < smaller(first + lines, s.result.rows); line++)
+                slide_window(&s, weights, line, v, stride);
         }
+}
+
+static void multiply_channels_sliding(const Sliding *sliding) {
+    if (sliding->halves)
+        slide_lines(sliding, 2);
+    else
+        slide_lines(sliding, 1);
 }
 
 #endif

@@ -90,7 +90,7 @@ typedef struct {
     Finish finish;
 } Patches;
 
-// A depthwise convolution of one image, 3 × 3 with a stride of 1, from x to y.
+// A depthwise convolution of one image, 3 × 3, from x to y.
 typedef struct {
     Dims image, result, border;
     size_t channels;
@@ -98,6 +98,7 @@ typedef struct {
     bool is_mirrored;
     const char *bias; // or nullptr
     Finish finish;
+    bool halves; // its stride is 2, not 1
 } Sliding;
 
 // For Winograd's convolution, images are covered by squares of 2 × 2 pixels, and each square has a

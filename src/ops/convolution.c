@@ -188,9 +188,9 @@ static void slide(const Tile *t, Sliding s) {
 
 static void to_patches(Tile *t) {
     const Geometry *g = t->c.g;
-    if (slides(t)) {
+    if (slides(t) || (kind_of(t->node) == DEPTHWISE && g->is_halving)) {
         slide(t, (Sliding){g->image, g->patches, g->border, .x = t->c.image, .y = t->c.patches,
-                           .bias = t->bias.data, .finish = t->finish});
+                           .bias = t->bias.data, .finish = t->finish, .halves = g->is_halving});
         return;
     }
     if (t->c.g->is_winograd) {

@@ -43,9 +43,10 @@ const char *geometry_measure(Geometry *g, const Node *node, const Shape *image,
     g->has_border = g->bordered.rows > g->image.rows || g->bordered.columns > g->image.columns;
     g->is_pointwise =
         !g->has_border && both_are(g->kernel, 1) && area(g->patches) == area(g->image);
-    g->is_three_by_three = both_are(g->kernel, 3) && both_are(g->stride, 1) &&
-                           both_are(g->dilation, 1) &&
-                           larger(g->border.rows, g->border.columns) <= 2;
+    bool is_three = both_are(g->kernel, 3) && both_are(g->dilation, 1) &&
+                    larger(g->border.rows, g->border.columns) <= 2;
+    g->is_three_by_three = is_three && both_are(g->stride, 1);
+    g->is_halving = is_three && both_are(g->stride, 2);
     return nullptr;
 }
 

@@ -19,6 +19,7 @@ typedef struct Geometry {
     size_t channels; // of the image
     bool has_border, is_pointwise;
     bool is_three_by_three; // with steps of 1, and a border of at most 2
+    bool is_halving;        // the same, but with steps of 2
     bool is_winograd;       // then the rest are not used
 
     size_t terms, run;         // in a patch; and how many of them lie together

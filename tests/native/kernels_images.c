@@ -106,7 +106,7 @@ static void check_sliding(const Case *c, size_t channels) {
                                                      c->weights.view,
                                                      false,
                                                      c->terms.view.data,
-                                                     finish_of(c)});
+                                                     .finish = finish_of(c)});
     expect_result("sliding", c, y);
 }
 
