@@ -335,6 +335,19 @@ function TestValues.test_frozen_weights_keep_their_bits()
   end
 end
 
+-- Updates by pieces leave numbers in the gradient's memory, also between the parameters.
+function TestValues.test_clip_counts_only_the_gradient()
+  for _, width in ipairs { 100, 102, 104, 106 } do
+    local net = nn.network { 4, width, 120, 1, activation = "tanh", dtype = "float64", seed = 1 }
+    local x, y = nn.randn(8, 4, "float64"), nn.randn(8, 1, "float64")
+    net:set_optimizer(nn.sgd { lr = 0.01 })
+    net:step(x, y)
+    local before = net:parameters()
+    net:step(x, y, { clip = 0.1 })
+    expect.near(((net:parameters() - before) ^ 2):sum() ^ 0.5 / 0.001, 1, 1e-5)
+  end
+end
+
 function TestValues.test_blend_weights_and_clip()
   local function line(weight)
     return nn.network({ 1, 1, bias = false, optimizer = nn.sgd { lr = 1 } })

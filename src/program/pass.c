@@ -258,10 +258,19 @@ void pass_sum_deltas(const Program *program, Goal goal, size_t examples, Sink *s
     }
 }
 
+static void clear_gaps(const Program *program, char *gradient) {
+    for (size_t i = 0, end = 0; i < program->parameters.count; i++) {
+        const Node *parameter = program->parameters.nodes[i];
+        memset(gradient + end, 0, parameter->offset - end);
+        end = parameter->offset + parameter->bytes;
+    }
+}
+
 // A sum that is its value's only one writes; all others add.
 void pass_begin_gradient(const Pass *pass, char *gradient, bool adds) {
     Program *program = pass->program;
     if (program->gradient != gradient) program_attach_gradient(program, gradient);
+    if (program->has_gaps) clear_gaps(program, gradient);
     if (program->updates_by_piece && pass->goal == GOAL_DELTAS && !program->has_unlearned) return;
     for (size_t i = 0; i < program->shared.count; i++) {
         const Node *node = program->shared.nodes[i];

@@ -169,14 +169,17 @@ static void cut_into_stretches(Program *program, Stretch order) {
     program->objective = (Stretch){order.nodes + shared + model, order.count - shared - model};
 }
 
-// The gradient is laid out like the parameters, and the other shared deltas follow it.
+// The gradient is laid out like the parameters, and the other shared deltas follow it. A large
+// parameter starts on a line of the cache, or each strip of it would fetch twice as many.
 static void place_shared_values(Program *program) {
+    enum { LARGE = 32 * 1024 };
     for (size_t i = 0; i < program->parameters.count; i++) {
         Node *parameter = program->parameters.nodes[i];
-        parameter->first = program->count, parameter->offset = program->bytes;
-        parameter->bytes = shared_bytes(parameter);
+        parameter->first = program->count, parameter->bytes = shared_bytes(parameter);
+        parameter->offset = round_up(program->bytes, parameter->bytes > LARGE ? WIDEST_VECTOR : 1);
+        program->has_gaps |= parameter->offset > program->bytes;
         program->count += shape_count(&parameter->shape);
-        program->bytes += parameter->bytes;
+        program->bytes = parameter->offset + parameter->bytes;
     }
     program->gradient_bytes = program->bytes;
     for (size_t i = 0; i < program->shared.count; i++) {

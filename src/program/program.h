@@ -57,6 +57,7 @@ typedef struct {
     size_t chain_length;             // or 0
     size_t steps;                    // of the inputs, if they are a sequence; otherwise 0
     size_t tokens;                   // how many kinds the inputs are; 0 for numbers
+    bool has_gaps;                   // between its parameters
     bool calls_back, is_random, has_unlearned, has_detach, needs_clearing;
     bool has_tiles, has_partials, has_meetings; // see walk.h
     bool has_tables, has_state;

@@ -60,12 +60,13 @@ static inline size_t panels_bytes(const Panels *m) {
     return m->rows * padded_bytes(m->kernels, m->columns);
 }
 
-// Fetching ahead takes a few tiles of rows to hide behind, and very many hardly wait for weights
-// that are near.
+// Only the widest vectors outrun the processor's own fetching. Ours takes a few tiles of rows to
+// hide behind, and very many rows hardly wait.
 static inline bool gains_by_blocks(const PanelProduct *job) {
-    enum { FAR_BYTES = 1 << 20, ROWS_OF_A_TILE = 6, MANY_ROWS = 24, VERY_MANY_ROWS = 192 };
-    if (panels_bytes(&job->matrix) > FAR_BYTES) return job->rows >= ROWS_OF_A_TILE;
-    return job->rows >= MANY_ROWS && job->rows < VERY_MANY_ROWS;
+    enum { MANY_ROWS = 24, VERY_MANY_ROWS = 192 };
+    const Kernels *k = job->matrix.kernels;
+    return k->lanes * k->size == WIDEST_VECTOR && job->rows >= MANY_ROWS &&
+           job->rows < VERY_MANY_ROWS;
 }
 
 // The product with the one panel that starts at column `first`.
