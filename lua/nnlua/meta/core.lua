@@ -60,6 +60,7 @@
 ---@field is_tensor fun(value: any): boolean
 ---@field to_bytes fun(tensor: nn.Tensor): string
 ---@field from_bytes fun(rows: integer, columns: integer, dtype: nn.Dtype, bytes: string, stored: string): nn.Tensor
+---@field are_float32 fun(list: table): boolean
 ---@field concat fun(tensors: nn.Tensor[], axis: any): nn.Tensor
 ---@field compute fun(op: string, a: nn.Tensor, b: nn.Tensor?): nn.Tensor
 ---@field remember fun(parts: nn.Tensor[], row: integer, ...: any)

@@ -168,18 +168,6 @@ local function as_float64(part)
   return core.is_tensor(part) and part:dtype() == "float64" and part or core.tensor(part, "float64")
 end
 
----@param parts any[]
----@param count integer
----@return boolean
-local function are_float32(parts, count)
-  for place = 1, count do
-    if not (core.is_tensor(parts[place]) and parts[place]:dtype() == "float32") then
-      return false
-    end
-  end
-  return true
-end
-
 local CONCAT_RULES = { axis = check.any }
 
 ---@param given table
@@ -190,7 +178,7 @@ function functions.concat(given)
   if count == 0 then check.fail("nn.concat needs something to join") end
   if axis == nil then axis = -1 end
   local parts = given
-  if not are_float32(given, count) then
+  if not core.are_float32(given) then
     parts = check.list(table.move(given, 1, count, 1, {}), "what nn.concat joins")
     for _, part in ipairs(parts) do
       if values.is_value(part) then return concat_values(parts, axis) end

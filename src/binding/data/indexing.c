@@ -118,8 +118,14 @@ static const Tensor *push_entry(lua_State *L, size_t place) {
     return check_tensor(L, lua_gettop(L));
 }
 
+static Tensor band_of(const Tensor *tensor, size_t first, size_t most_rows) {
+    return (Tensor){smaller(tensor->rows - first, most_rows), tensor->columns, tensor->dtype,
+                    view_row(tensor_view(tensor), first)};
+}
+
 // concat(tensors of one type, axis)
 static int core_concat(lua_State *L) {
+    enum { ROWS_IN_THE_CACHE = 32 };
     luaL_checktype(L, 1, LUA_TTABLE);
     size_t axis = check_count(L, 2, "the axis", ROWS, COLUMNS), across = ROWS + COLUMNS - axis;
     size_t count = lua_rawlen(L, 1), total = 0;
@@ -135,11 +141,26 @@ static int core_concat(lua_State *L) {
         total += length_of(part, axis);
     }
     const Tensor *result = push_like(L, first, axis, total);
-    for (size_t i = 0, place = 0; i < count; i++, lua_pop(L, 1)) {
-        const Tensor *part = push_entry(L, i);
-        copy_run(result, place, part, 0, length_of(part, axis), axis);
-        place += length_of(part, axis);
+    size_t band = axis == ROWS ? result->rows : ROWS_IN_THE_CACHE;
+    for (size_t row = 0; row < result->rows; row += band)
+        for (size_t i = 0, place = 0; i < count; i++, lua_pop(L, 1)) {
+            Tensor to = band_of(result, row, band), part = band_of(push_entry(L, i), row, band);
+            copy_run(&to, place, &part, 0, length_of(&part, axis), axis);
+            place += length_of(&part, axis);
+        }
+    return 1;
+}
+
+// are_float32(list) -> whether all its entries are such tensors
+static int core_are_float32(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    bool are = true;
+    for (size_t place = lua_rawlen(L, 1); are && place > 0; place--, lua_pop(L, 1)) {
+        lua_rawgeti(L, 1, (lua_Integer)place);
+        const Tensor *tensor = test_tensor(L, -1);
+        are = tensor && tensor->dtype == DTYPE_FLOAT32;
     }
+    lua_pushboolean(L, are);
     return 1;
 }
 
@@ -148,4 +169,5 @@ const luaL_Reg indexing_methods[] = {
     {"reshape", t_reshape}, {"detach", t_detach},   {nullptr, nullptr},
 };
 
-const luaL_Reg indexing_functions[] = {{"concat", core_concat}, {nullptr, nullptr}};
+const luaL_Reg indexing_functions[] = {
+    {"concat", core_concat}, {"are_float32", core_are_float32}, {nullptr, nullptr}};
