@@ -187,6 +187,10 @@ function Archive:read(entry)
     columns = columns * entry.shape[axis]
   end
   local dtype = entry.dtype == "F64" and "float64" or "float32"
+  if self.file and FLOAT_BYTES[entry.dtype] >= 4 then
+    self.file:seek("set", self.start + entry.data_offsets[1])
+    return core.from_file(rows, columns, dtype, self.file) or self:fail("it cannot be read whole")
+  end
   return core.from_bytes(rows, columns, dtype, self:bytes(entry), entry.dtype)
 end
 

@@ -59,6 +59,7 @@
 ---@field min fun(a: any, b: any): any
 ---@field is_tensor fun(value: any): boolean
 ---@field to_bytes fun(tensor: nn.Tensor): string
+---@field from_file fun(rows: integer, columns: integer, dtype: string, file: file*): nn.Tensor?
 ---@field from_bytes fun(rows: integer, columns: integer, dtype: nn.Dtype, bytes: string, stored: string): nn.Tensor
 ---@field are_float32 fun(list: table): boolean
 ---@field concat fun(tensors: nn.Tensor[], axis: any): nn.Tensor

@@ -65,6 +65,15 @@ static int core_from_bytes(lua_State *L) {
     return 1;
 }
 
+// from_file(rows, columns, dtype, file) -> a tensor of its next bytes, or nothing if they cannot be
+// read
+static int core_from_file(lua_State *L) {
+    const luaL_Stream *file = luaL_checkudata(L, 4, LUA_FILEHANDLE);
+    const Tensor *tensor = push_from_sizes(L, push_tensor);
+    size_t count = tensor_count(tensor);
+    return file->closef && fread(tensor->data, dtype_size(tensor->dtype), count, file->f) == count;
+}
+
 static size_t check_row(lua_State *L, const Tensor *tensor) {
     return check_count(L, 2, "the row", 1, tensor->rows) - 1;
 }
@@ -134,9 +143,13 @@ static int t_map(lua_State *L) {
 }
 
 const luaL_Reg tensor_functions[] = {
-    {"tensor", nn_tensor},           {"zeros", nn_zeros},
-    {"is_tensor", core_is_tensor},   {"to_bytes", core_to_bytes},
-    {"from_bytes", core_from_bytes}, {nullptr, nullptr},
+    {"tensor", nn_tensor},
+    {"zeros", nn_zeros},
+    {"is_tensor", core_is_tensor},
+    {"to_bytes", core_to_bytes},
+    {"from_bytes", core_from_bytes},
+    {"from_file", core_from_file},
+    {nullptr, nullptr},
 };
 
 const luaL_Reg tensor_methods[] = {
