@@ -207,16 +207,20 @@ static Extent extent(const char *numbers, size_t count) {
 
 // Each lane keeps its highest number, and the vector in which it first met that.
 static size_t argmax(const char *numbers, size_t count) {
+    size_t whole = count / LANES, first = SIZE_MAX;
     Vector highest = splat(-INFINITY);
     Mask places = {}, place = {}, nan = {};
-    for (size_t i = 0; i < count; i += LANES, place += 1) {
-        Vector x = load(numbers + i * sizeof(Real));
-        if (i + LANES > count) x = choose(first_lanes(count - i), x, splat(-INFINITY));
+#pragma GCC unroll 4
+    for (size_t v = 0; v < whole; v++, place += 1) {
+        Vector x = load(numbers + v * VECTOR_BYTES);
         places = (Mask)choose(x > highest, (Vector)place, (Vector)places);
         highest = at_least(highest, x), nan |= is_nan(x);
     }
-    size_t first = SIZE_MAX;
-    if (any_lane(nan)) return first;
+    Vector last =
+        choose(first_lanes(count % LANES), load(numbers + whole * VECTOR_BYTES), splat(-INFINITY));
+    places = (Mask)choose(last > highest, (Vector)place, (Vector)places);
+    highest = at_least(highest, last);
+    if (any_lane(nan | is_nan(last))) return first;
     for (uint64_t best = true_lanes(highest == highest_lane(highest)); best; best &= best - 1) {
         size_t lane = (size_t)__builtin_ctzll(best);
         first = smaller(first, (size_t)places[lane] * LANES + lane);
