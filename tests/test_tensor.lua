@@ -109,6 +109,22 @@ function TestTensor.test_reductions_and_clamps_agree_with_plain_loops()
   end
 end
 
+function TestTensor.test_joined_columns_and_tables_keep_every_number()
+  for _, size in ipairs { { 1, 1 }, { 32, 3 }, { 97, 5 }, { 2, 1024 }, { 2, 1025 } } do
+    local rows, columns = table.unpack(size)
+    local a, b = nn.randn(rows, columns), nn.randn(rows, 2)
+    local joined, lists = nn.concat({ a, b, a }):totable(), a:totable()
+    lu.assertEquals({ #joined, #joined[rows], #lists[rows] }, { rows, 2 * columns + 2, columns })
+    for row = 1, rows do
+      lu.assertEquals(joined[row][columns + 2], b:get(row, 2))
+      for column = 1, columns do
+        local number = a:get(row, column)
+        lu.assertTrue(lists[row][column] == number and joined[row][columns + 2 + column] == number)
+      end
+    end
+  end
+end
+
 function TestTensor.test_argmax()
   lu.assertEquals(nn.tensor({ -3, -1, -1 }):argmax(), 2)
   local long = nn.zeros(3, 3000)
