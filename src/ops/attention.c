@@ -81,15 +81,6 @@ static void copy_padded(const Node *node, View to, View from) {
                           node->positions);
 }
 
-static void multiply(const Kernels *k, Product p) {
-    for (size_t left = p.columns; left > 0; left -= p.columns) {
-        p.columns = smaller(left, panel_width(k));
-        k->multiply(&p);
-        p.b = from_column(k, p.b, p.columns), p.c = from_column(k, p.c, p.columns);
-        if (p.start.data) p.start = p.c;
-    }
-}
-
 // Fills the scores of the queries from a step on, and gives what they are.
 static Attending weigh(const Node *node, const Head *head, View queries, size_t first,
                        size_t rows) {
@@ -102,27 +93,27 @@ static Attending weigh(const Node *node, const Head *head, View queries, size_t 
                    head->present,
                    1 / sqrt((double)width_of(node)),
                    is_causal};
-    multiply(k, (Product){rows, a.dims.columns, width_of(node), queries, k->size, head->turned_keys,
-                          .c = a.scores});
+    multiply_wide(k, (Product){rows, a.dims.columns, width_of(node), queries, k->size,
+                               head->turned_keys, .c = a.scores});
     k->attend(&a);
     return a;
 }
 
 static void mix(const Node *node, View weights, Dims dims, View rows, View to) {
-    multiply(node->kernels, (Product){dims.rows, width_of(node), dims.columns, weights,
-                                      node->kernels->size, rows, .c = to});
+    multiply_wide(node->kernels, (Product){dims.rows, width_of(node), dims.columns, weights,
+                                           node->kernels->size, rows, .c = to});
 }
 
 // The same by the transpose of the weights, added to what is there.
 static void mix_back(const Node *node, View weights, Dims dims, View rows, View to) {
-    multiply(node->kernels, (Product){dims.columns,
-                                      width_of(node),
-                                      dims.rows,
-                                      {weights.data, node->kernels->size},
-                                      weights.stride,
-                                      rows,
-                                      to,
-                                      .start = to});
+    multiply_wide(node->kernels, (Product){dims.columns,
+                                           width_of(node),
+                                           dims.rows,
+                                           {weights.data, node->kernels->size},
+                                           weights.stride,
+                                           rows,
+                                           to,
+                                           .start = to});
 }
 
 static void attend_whole(const Node *node, const Head *head, View x, size_t number, View y) {
@@ -153,8 +144,8 @@ static void attend_back(const Node *node, const Head *head, View x, size_t numbe
         View queries = view_from_row(head->queries, first),
              deltas = view_from_row(head->deltas, first);
         Attending a = weigh(node, head, queries, first, rows);
-        multiply(k, (Product){rows, a.dims.columns, dims.columns, deltas, k->size,
-                              head->turned_values, .c = a.deltas});
+        multiply_wide(k, (Product){rows, a.dims.columns, dims.columns, deltas, k->size,
+                                   head->turned_values, .c = a.deltas});
         k->attend_back(&a);
         mix(node, a.deltas, a.dims, head->keys, view_from_row(head->result, first));
         mix_back(node, a.deltas, a.dims, queries, head->by_keys);

@@ -18,26 +18,17 @@ static void plan(Node *node, Node *) {
     node->work *= node->inputs[0]->channels;
 }
 
-static void multiply_by_panels(const Kernels *k, Product whole) {
-    for (size_t column = 0; column < whole.columns; column += panel_width(k)) {
-        Product part = whole;
-        part.columns = smaller(whole.columns - column, panel_width(k));
-        part.b.data += column * k->size, part.c.data += column * k->size;
-        k->multiply(&part);
-    }
-}
-
 // a is rows × depth, and b is depth × channels.
 static void forward(const Node *node, const Slice *slice) {
     const Node *a = node->inputs[0], *b = node->inputs[1];
     size_t rows = node->shape.sizes[node->shape.rank - 2], depth = a->channels;
     for (size_t m = 0; m < slice->examples * node->positions / rows; m++)
-        multiply_by_panels(node->kernels,
-                           (Product){rows, node->channels, depth,
-                                     .a = view_from_row(value_of(a, slice), m * rows),
-                                     .a_step = node->kernels->size,
-                                     .b = view_from_row(value_of(b, slice), m * depth),
-                                     .c = view_from_row(value_of(node, slice), m * rows)});
+        multiply_wide(node->kernels,
+                      (Product){rows, node->channels, depth,
+                                .a = view_from_row(value_of(a, slice), m * rows),
+                                .a_step = node->kernels->size,
+                                .b = view_from_row(value_of(b, slice), m * depth),
+                                .c = view_from_row(value_of(node, slice), m * rows)});
 }
 
 // delta × bᵀ, and aᵀ × delta.
@@ -53,9 +44,9 @@ static void backward(const Node *node, const Slice *slice) {
                                               .b = view_from_row(value_of(b, slice), m * inner),
                                               .c = view_from_row(delta_of(a, slice), m * rows)});
         if (wants_delta(b, slice))
-            multiply_by_panels(k, (Product){inner, node->channels, rows, .a = {left.data, k->size},
-                                            .a_step = left.stride, .b = delta,
-                                            .c = view_from_row(delta_of(b, slice), m * inner)});
+            multiply_wide(k, (Product){inner, node->channels, rows, .a = {left.data, k->size},
+                                       .a_step = left.stride, .b = delta,
+                                       .c = view_from_row(delta_of(b, slice), m * inner)});
     }
 }
 

@@ -52,6 +52,16 @@ static inline View from_column(const Kernels *kernels, View view, size_t column)
     return (View){view.data + column * kernels->size, view.stride};
 }
 
+// A product whose b is plain rows of any width.
+static inline void multiply_wide(const Kernels *k, Product p) {
+    for (size_t left = p.columns; left > 0; left -= p.columns) {
+        p.columns = smaller(left, panel_width(k));
+        k->multiply(&p);
+        p.b = from_column(k, p.b, p.columns), p.c = from_column(k, p.c, p.columns);
+        if (p.start.data) p.start = from_column(k, p.start, p.columns);
+    }
+}
+
 static inline View bias_from(const PanelProduct *job, size_t column) {
     return (View){job->bias ? job->bias + column * job->matrix.kernels->size : nullptr, 0};
 }
