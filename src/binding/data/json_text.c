@@ -1,4 +1,5 @@
 // Between a whole JSON text and Lua's tables, through json-c.
+#include <errno.h>
 #include <json-c/json.h>
 #include <math.h>
 #include <stdlib.h>
@@ -147,9 +148,10 @@ static int core_write_json(lua_State *L) {
     if (!document->whole) fail(L, "not enough memory");
     fill_members(L, document->whole, 0);
     size_t length = 0;
+    errno = 0; // json-c leaves out a string that it has no room for
     const char *text =
         json_object_to_json_string_length(document->whole, JSON_C_TO_STRING_NOSLASHESCAPE, &length);
-    if (!text) fail(L, "not enough memory");
+    if (!text || errno == ENOMEM) fail(L, "not enough memory");
     lua_pushlstring(L, text, length);
     return 1;
 }
