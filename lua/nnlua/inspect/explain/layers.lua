@@ -98,6 +98,14 @@ local function write_learning(page, probe, chosen, rate)
   page:say(
     "A delta is the slope of the loss by a value, before any activation, and a gradient that by a weight. These are each layer's largest. Its parameters are w1, w2 and so on, as in net:weights: in a dense layer, the weights and the bias."
   )
+  for _, parameter in ipairs(state.program.parameters) do
+    if parameter.shape[3] then
+      page:say(
+        "A kernel is indexed by a place in the window, and then by channels. net:weights has the last index across, and the others down."
+      )
+      break
+    end
+  end
   for i = #chosen, 1, -1 do
     local layer = chosen[i]
     local deltas, largest = assert(probe.found[layer.sums].delta), nil

@@ -133,7 +133,9 @@ function losses.write_update(page, net, pass, rate, write_weights)
     ("Gradient descent turns each weight w into w - rate×gradient, here with a rate of %s.%s"):format(
       page:number(rate),
       is_plain and ""
-        or (" The network's own %s would take another step."):format(optimizers.kind(optimizer))
+        or (" The network's own %s would move them by other amounts."):format(
+          optimizers.kind(optimizer)
+        )
     )
   )
   for _, operation in ipairs(core.state(net).program.operations) do

@@ -90,14 +90,16 @@ local function name_values(program, layer, names)
   return written
 end
 
----Attention has most to show at the last step that is no padding.
+-- These have most to show at the last step that is no padding, which this input tells.
+local PRESENCE = { attention = 2, rnn = 3, gru = 3, lstm = 3 }
+
 ---@param probe nn.Probe
 ---@param index integer
 ---@return integer
 local function in_last_step(probe, index)
   local operation = probe.program.operations[index]
   local step, channels = table.unpack(operation.shape)
-  while step > 1 and probe:at(operation[2], step - 1) == 0 do
+  while step > 1 and probe:at(operation[PRESENCE[operation.op]], step - 1) == 0 do
     step = step - 1
   end
   local first = (step - 1) * channels
@@ -113,7 +115,7 @@ local function choose_places(probe, written)
   for i = #written, 1, -1 do
     local index = written[i]
     local op = operations[index].op
-    places[index] = op == "attention" and in_last_step(probe, index)
+    places[index] = PRESENCE[op] and not operations[index].reverse and in_last_step(probe, index)
       or places[index]
       or strongest(probe:value(index))
     for _, input in

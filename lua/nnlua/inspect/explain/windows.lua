@@ -2,12 +2,14 @@
 
 local arithmetic = require "nnlua.inspect.explain.arithmetic"
 local extents = require "nnlua.layers.extents"
+local tables = require "nnlua.support.tables"
 local text = require "nnlua.support.text"
 
 ---@type table<string, fun(working: nn.Working)>
 local rules = {}
 
 local MOST_SIDE = 5 -- of a window that is drawn
+local WIDTH = 80
 
 ---@class nn.Tap
 ---@field line integer in the kernel, from 1
@@ -57,7 +59,7 @@ local function taps_of(working, size_down, size)
   return taps
 end
 
----Draws grids side by side.
+---Draws grids side by side, or if they are too wide, one under the other.
 ---@param working nn.Working
 ---@param taps nn.Tap[]
 ---@param grids {title: string, at: fun(tap: nn.Tap): number?}[]
@@ -69,16 +71,23 @@ local function draw(working, taps, grids)
     for _, tap in ipairs(taps) do
       local value = grid.at(tap)
       cells[tap.line] = cells[tap.line] or {}
-      cells[tap.line][tap.column] = value and text.number(value, 2) or "·"
+      cells[tap.line][tap.column] = value and working.page:number(value) or "·"
     end
     blocks[i] = { grid.title, table.unpack(text.columns(cells, nil, " ")) }
   end
   for line = 1, last.line + 1 do
     rows[line] = { "", blocks[1][line], blocks[2] and blocks[2][line] }
   end
-  for _, line in ipairs(text.columns(rows, "lll", "    ")) do
-    table.insert(working.page.lines, text.width(line) <= 80 and line or text.shorten(line, 80))
+  local lines = text.columns(rows, "lll", "    ")
+  if math.max(table.unpack(tables.map(lines, text.width))) > WIDTH then
+    lines = {}
+    for _, block in ipairs(blocks) do
+      for _, line in ipairs(block) do
+        lines[#lines + 1] = "    " .. line
+      end
+    end
   end
+  table.move(lines, 1, #lines, #working.page.lines + 1, working.page.lines)
 end
 
 ---@param working nn.Working
