@@ -267,6 +267,27 @@ local function check_working(text)
   return checked
 end
 
+function TestExplain.test_a_window_has_the_digits_of_its_sum()
+  local pooled = nn.network({ { 2, 2, 1 }, nn.max_pool(2) }):explain { 12.6, 13.4, 1, 2 }
+  lu.assertStrContains(pooled, "12.6 13.4\n")
+  local net = nn.network { { 5, 5, 1 }, nn.conv(1, 5, { padding = "valid" }) }
+  net:set_weights(1, nn.zeros(25, 1) - 0.015625)
+  local wide = net:explain(nn.zeros(1, 25) - 1.03125, nil, { digits = 6 })
+  lu.assertStrContains(wide, (" -1.03125"):rep(5) .. "\n")
+  lu.assertStrContains(wide, (" -0.015625"):rep(5) .. "\n")
+end
+
+function TestExplain.test_gates_are_shown_at_a_step_with_a_state()
+  local net = nn.network { { 3, 1 }, nn.lstm(1), seed = 1 }
+  lu.assertStrContains(net:explain { { 5 }, { 0.1 }, { 0 / 0 } }, "Step 2, unit 1")
+end
+
+function TestExplain.test_a_block_that_adds_its_input_is_called_residual()
+  local function shift(x) return x + nn.parameter { 6 } end
+  local text = tostring(nn.network { 4, nn.residual { 4 }, nn.residual { 5, 6 }, shift })
+  lu.assertStrMatches(text, ".*\n1  residual .*\n2  residual .*\n3  function .*")
+end
+
 function TestExplain.test_windows_norms_gates_and_attention_add_up()
   nn.seed(1)
   for phrase, spec in pairs {

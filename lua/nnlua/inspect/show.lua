@@ -95,6 +95,23 @@ for _, op in ipairs { "rnn", "gru", "lstm" } do
   LAYER_NAMES[op], LAYER_NAMES[op .. " concat"] = op, "bidirectional " .. op
 end
 
+---Whether it adds its input, or a projection of that, to what its weights make of it.
+---@param operations table[]
+---@param layer nn.PlacedLayer
+---@return boolean
+local function is_residual(operations, layer)
+  local sum = operations[layer.sums]
+  if sum.op ~= "add" or not layer.parameters[1] then return false end
+  local first, second = operations[sum[1]], operations[sum[2]]
+  local is_projection = (second.op == "product" or second.op == "convolution")
+    and second[1] == layer.input
+  return (
+    sum[1] == layer.input
+    or sum[2] == layer.input
+    or is_projection and first[1] ~= layer.input
+  ) and not (first.is_shared or second.is_shared)
+end
+
 ---A function is known by what it does.
 ---@param state nn.State
 ---@param layer nn.PlacedLayer
@@ -115,7 +132,11 @@ local function kind_of(state, layer)
     words[1] = LAYER_NAMES[table.concat(seen, " ")]
   elseif seen[1] then
     local first_few = table.concat(seen, ", ", 1, math.min(#seen, 3))
-    words[1] = ("function (%s%s)"):format(first_few, seen[4] and ", ..." or "")
+    words[1] = ("%s (%s%s)"):format(
+      is_residual(operations, layer) and "residual" or "function",
+      first_few,
+      seen[4] and ", ..." or ""
+    )
   end
   if layer.kind == "function" and operations[layer.output].op == "reshape" and not seen[1] then
     words[1] = operations[layer.output].shape[2] and "reshape" or "flatten"

@@ -109,7 +109,11 @@ function inside.features(net, x, given)
     panels = {},
     low = lowest < 0 and -reach or 0,
     high = reach,
-    title = ("Layer %d: %s"):format(layer.number, show.layer(state, layer)),
+    title = ("Layer %d: %s"):format(
+      layer.number,
+      layer == state.program.numbered[layer.number] and show.layer(state, layer)
+        or text.plain(layer.name)
+    ),
   }
   if shape[3] then
     for channel = 1, math.min(channels, MOST_PANELS, MOST_CELLS // (shape[1] * shape[2])) do
