@@ -100,7 +100,9 @@ function Axis:dates(most)
   end
   local years = round_values(0, 2 * rough / 365, 2, 1)[2] or 1
   local months = rough <= 31 and 1
+    or rough <= 61 and 2
     or rough <= 92 and 3
+    or rough <= 122 and 4
     or rough <= 183 and 6
     or 12 * math.floor(years)
   for month = calendar.month_of(self.low) // months * months, calendar.month_of(self.high), months do
