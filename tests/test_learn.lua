@@ -13,6 +13,10 @@ function TestLearn.setUp()
   math.randomseed(1)
 end
 
+function TestLearn.test_a_second_data_set_is_not_taken_for_options()
+  expect.error(function() nn.learn(nn.data.moons(50):split(0.8)) end, "options", "not a data set")
+end
+
 local function houses(rows, target)
   return nn.data.rows(
     plain.list(rows, function(i)

@@ -66,7 +66,11 @@ local function field_list(title, fields)
   for i, field in ipairs(fields) do
     lines[i + 1] = wrapped(
       "  " .. field.name .. (" "):rep(width + 2 - #field.name),
-      field.text ~= "" and field.text or field.type:gsub("nn%.", ""):gsub("|", " or ")
+      field.text ~= "" and field.text
+        or field.type
+          :gsub("^nn%.%a*Options$", "a table of options")
+          :gsub("nn%.", "")
+          :gsub("|", " or ")
     )
   end
   return lines[2] and table.concat(lines, "\n")

@@ -48,7 +48,7 @@ local function field_of(line)
     masked = masked:gsub(pattern, function(part) return ("x"):rep(#part) end)
   end
   local length = #masked:match("^%S*")
-  name = name:find("^%[") and "others" or name:gsub("%?$", "")
+  name = name:find("^%[") and "..." or name:gsub("%?$", "")
   return { name = name, type = rest:sub(1, length), text = rest:sub(length + 2) }
 end
 

@@ -40,7 +40,7 @@ function net:crossover(other) end
 local search = {}
 
 ---@class nn.EvolveOptions
----@field method? "genetic"|"cma"|"neat" `"genetic"` by default
+---@field method? "genetic"|"cma"|"neat" `"genetic"` (the default) for a genetic algorithm, `"cma"` for CMA-ES, or `"neat"`, which also grows the graph
 ---@field population? integer 50 by default; for NEAT 150; for CMA-ES 4 + 3 ln n, with n parameters
 ---@field sigma? number the largest mutation of a weight, or the first step size of CMA-ES; 0.5 by default, and 2.5 for NEAT
 ---@field seed? integer drawn from the global generator by default
@@ -63,7 +63,7 @@ local search = {}
 ---end
 ---print(search:best():forward{1}[1])
 ---```
----@param network nn.Network
+---@param network nn.Network that the first generation varies
 ---@param options? nn.EvolveOptions
 ---@return nn.Search
 function nn.evolve(network, options) end

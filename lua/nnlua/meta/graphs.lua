@@ -18,7 +18,7 @@ local net = {}
 ---@field connections {from: integer, to: integer, weight?: number}[] each `{from =, to =, weight =}`, in any order; a missing weight is drawn. Any other node that they end at is hidden
 ---@field activations? table<integer, nn.Activation> by index, for nodes that differ from `activation` or `output`. A softmax must cover all the outputs
 ---@field inits? table<integer, nn.Init> by index, for nodes whose incoming weights start otherwise than `init` says
----@field [string] any those of `nn.network`
+---@field [string] any and the options of `nn.network`
 
 ---Builds a graph. A cycle, a duplicate, an unknown node or an output that nothing feeds is an error.
 ---```lua

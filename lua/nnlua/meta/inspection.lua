@@ -58,7 +58,7 @@ function net:set_weight(from, to, weight) end
 
 ---@class nn.Trace
 ---@field loss? number with a target
----@field [integer|string] {sums: any, outputs: any, deltas: any} each level by its number, and each layer by its name
+---@field [integer|string] {sums: any, outputs: any, deltas: any} and each level by its number, and each layer by its name
 
 ---The numbers of a pass: for each level from 1, its `sums` and `outputs`, in the kind of `x` and the
 ---order of `nodes`. With a target, each level also has `deltas`, the gradient of the mean loss by

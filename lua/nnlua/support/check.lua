@@ -292,7 +292,8 @@ function check.options(given, owner, rules, defaults, listed)
   local options = defaults and tables.merged(defaults) or {}
   if given == nil then return options end
   local class = getmetatable(given)
-  if type(given) ~= "table" or (type(class) == "table" and class.record) then -- the latter is a value
+  local is_object = type(class) == "table" and (class.record or class.__name == "data set") -- a value has `record`
+  if type(given) ~= "table" or is_object then
     check.fail("%s takes its options by name, in a table, not %s", owner, core.describe(given))
   end
   for name, value in next, given do
