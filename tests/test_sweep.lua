@@ -296,4 +296,18 @@ function TestCluster.test_without_the_module_nothing_runs_three_times()
   lu.assertStrContains(errors, "MPI module is missing")
 end
 
+function TestSweep.test_a_file_that_takes_a_closed_logs_descriptor_keeps_its_place()
+  local path = shell.file("later.txt", "all of it")
+  collectgarbage() -- so that the log's descriptor is the lowest free one again
+  local log = assert(io.open(shell.path("log.txt"), "w+"))
+  local later
+  do
+    local _ <close> = require("nnlua.core").offsets()
+    log:close()
+    later = assert(io.open(path))
+  end
+  lu.assertEquals(later:read("a"), "all of it")
+  later:close()
+end
+
 return { TestSweep = TestSweep, TestCluster = TestCluster }

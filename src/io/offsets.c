@@ -15,9 +15,17 @@ static bool describe(OpenFile *file, int descriptor) {
         fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     off_t offset = lseek(descriptor, 0, SEEK_CUR);
-    *file = (OpenFile){descriptor, flags & (O_ACCMODE | O_APPEND), offset,
-                       mode == O_RDWR && offset == status.st_size};
+    *file = (OpenFile){descriptor,    flags & (O_ACCMODE | O_APPEND),
+                       offset,        status.st_dev,
+                       status.st_ino, mode == O_RDWR && offset == status.st_size};
     return true;
+}
+
+// The script, or another thread of its host, may since have closed it and opened another file.
+static bool is_still_open(const OpenFile *file) {
+    OpenFile now;
+    return describe(&now, file->descriptor) && now.flags == file->flags &&
+           now.device == file->device && now.inode == file->inode;
 }
 
 size_t offsets_note(OpenFile *list, size_t room) {
@@ -38,6 +46,7 @@ size_t offsets_note(OpenFile *list, size_t room) {
 
 void offsets_separate(const OpenFile *list, size_t count) {
     for (const OpenFile *file = list; file < list + count; file++) {
+        if (!is_still_open(file)) continue;
         char path[32];
         (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file->descriptor);
         int own = open(path, file->flags | (file->is_log ? O_APPEND : 0));
@@ -50,5 +59,5 @@ void offsets_separate(const OpenFile *list, size_t count) {
 
 void offsets_rejoin(const OpenFile *list, size_t count) {
     for (const OpenFile *file = list; file < list + count; file++)
-        if (file->is_log) lseek(file->descriptor, 0, SEEK_END);
+        if (file->is_log && is_still_open(file)) lseek(file->descriptor, 0, SEEK_END);
 }

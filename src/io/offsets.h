@@ -9,6 +9,8 @@
 typedef struct {
     int descriptor, flags;
     off_t offset;
+    dev_t device;
+    ino_t inode;
     bool is_log; // written to at its end, where every process must then add its part
 } OpenFile;
 
