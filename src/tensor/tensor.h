@@ -22,6 +22,12 @@ static inline View tensor_view(const Tensor *tensor) {
     return (View){tensor->data, tensor->columns * dtype_size(tensor->dtype)};
 }
 
+// Up to so many of its rows, in its own memory.
+static inline Tensor tensor_rows(const Tensor *tensor, size_t first, size_t most) {
+    return (Tensor){smaller(tensor->rows - first, most), tensor->columns, tensor->dtype,
+                    view_row(tensor_view(tensor), first)};
+}
+
 static inline Source tensor_source(const Tensor *tensor) {
     return (Source){tensor_view(tensor), tensor->columns, tensor->dtype};
 }

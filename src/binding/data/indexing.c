@@ -118,11 +118,6 @@ static const Tensor *push_entry(lua_State *L, size_t place) {
     return check_tensor(L, lua_gettop(L));
 }
 
-static Tensor band_of(const Tensor *tensor, size_t first, size_t most_rows) {
-    return (Tensor){smaller(tensor->rows - first, most_rows), tensor->columns, tensor->dtype,
-                    view_row(tensor_view(tensor), first)};
-}
-
 // concat(tensors of one type, axis)
 static int core_concat(lua_State *L) {
     enum { ROWS_IN_THE_CACHE = 32 };
@@ -144,7 +139,8 @@ static int core_concat(lua_State *L) {
     size_t band = axis == ROWS ? result->rows : ROWS_IN_THE_CACHE;
     for (size_t row = 0; row < result->rows; row += band)
         for (size_t i = 0, place = 0; i < count; i++, lua_pop(L, 1)) {
-            Tensor to = band_of(result, row, band), part = band_of(push_entry(L, i), row, band);
+            Tensor to = tensor_rows(result, row, band),
+                   part = tensor_rows(push_entry(L, i), row, band);
             copy_run(&to, place, &part, 0, length_of(&part, axis), axis);
             place += length_of(&part, axis);
         }

@@ -71,7 +71,7 @@ static int reduce_tensor(lua_State *L, Reduction reduction) {
     if (axis == -1 || (axis != -2 && check_count(L, 2, "the axis", 1, 2) == 2)) {
         const Tensor *result = push_tensor(L, tensor->rows, 1, dtype);
         for (size_t row = 0; row < tensor->rows; row++) {
-            Tensor run = {1, tensor->columns, tensor->dtype, view_row(tensor_view(tensor), row)};
+            Tensor run = tensor_rows(tensor, row, 1);
             tensor_set(result, row, 0, reduce(k, reduction, &run));
         }
         return 1;

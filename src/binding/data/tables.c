@@ -129,8 +129,7 @@ static int core_column_sums(lua_State *L) {
     size_t first = check_count(L, 2, "the first row", 1, cells->rows);
     size_t last = check_count(L, 3, "the last row", first, cells->rows);
     luaL_argcheck(L, cells->dtype == DTYPE_FLOAT64, 1, "cells");
-    Tensor part = {last - first + 1, cells->columns, cells->dtype,
-                   view_row(tensor_view(cells), first - 1)};
+    Tensor part = tensor_rows(cells, first - 1, last - first + 1);
     const Tensor *sums =
         push_zeros(L, cells->columns, sizeof(ColumnSums) / sizeof(double), DTYPE_FLOAT64);
     statistics_sums(&part, (ColumnSums *)sums->data);
