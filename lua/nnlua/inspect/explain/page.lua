@@ -10,7 +10,7 @@ local WIDTH, TERMS = 80, 3 -- columns; the terms shown of a long sum
 ---@field digits integer
 ---@field is_whole boolean whether nothing is left out
 ---@field margin integer the width of the nodes' labels
-local Page = {}
+local Page = { WIDTH = WIDTH }
 Page.__index = Page
 
 ---@param value number

@@ -9,7 +9,6 @@ local text = require "nnlua.support.text"
 local rules = {}
 
 local MOST_SIDE = 5 -- of a window that is drawn
-local WIDTH = 80
 
 ---@class nn.Tap
 ---@field line integer in the kernel, from 1
@@ -79,7 +78,7 @@ local function draw(working, taps, grids)
     rows[line] = { "", blocks[1][line], blocks[2] and blocks[2][line] }
   end
   local lines = text.columns(rows, "lll", "    ")
-  if math.max(table.unpack(tables.map(lines, text.width))) > WIDTH then
+  if math.max(table.unpack(tables.map(lines, text.width))) > working.page.WIDTH then
     lines = {}
     for _, block in ipairs(blocks) do
       for _, line in ipairs(block) do
