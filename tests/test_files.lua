@@ -15,6 +15,15 @@ end
 
 local function close(header, data) return string.pack("<s8", dkjson.encode(header)) .. data end
 
+function TestFiles.test_load_weights_names_damaged_classes()
+  local net = nn.network { 2, 3, output = "softmax" }
+  net:fit({ { 0, 1 }, { 1, 0 }, { 1, 1 } }, { "aa", "bb", "cc" }, { epochs = 1 })
+  for _, damage in ipairs { "null  ", "1e999 " } do
+    local path = shell.file("damaged.safetensors", (net:dump():gsub('\\"bb\\"', damage)))
+    expect.error(function() net:load_weights(path) end, "its weights need its own classes")
+  end
+end
+
 function TestFiles.test_train_save_load_train_equals_one_run()
   for name, animal in pairs(zoo.all()) do
     local path = shell.path(name .. ".safetensors")

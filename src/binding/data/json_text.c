@@ -69,9 +69,8 @@ static int core_parse_json(lua_State *L) {
 }
 
 // With the fewest digits that come back exactly, and never as an integer.
-static struct json_object *new_float(lua_State *L, double number) {
+static struct json_object *new_float(double number) {
     char text[NUMBER_TEXT_SIZE + 2] = "";
-    luaL_argcheck(L, isfinite(number), 1, "finite numbers");
     size_t length = cell_write_number(text, number, false);
     if (!strpbrk(text, ".e")) memcpy(text + length, ".0", 3);
     return json_object_new_double_s(number, text);
@@ -85,12 +84,18 @@ static struct json_object *new_container(lua_State *L) {
     return lua_rawlen(L, -1) > 0 ? json_object_new_array() : json_object_new_object();
 }
 
+// A gap in a list, and a number that JSON lacks. For json-c, null is nullptr.
+static bool is_null(lua_State *L) {
+    return lua_isnil(L, -1) || (lua_type(L, -1) == LUA_TNUMBER && !isfinite(lua_tonumber(L, -1)));
+}
+
 // For the value on top of the stack, but without a table's members.
 static struct json_object *new_value(lua_State *L) {
+    if (is_null(L)) return nullptr;
     if (lua_istable(L, -1)) return new_container(L);
     if (lua_isboolean(L, -1)) return json_object_new_boolean(lua_toboolean(L, -1));
     if (lua_isinteger(L, -1)) return json_object_new_int64(lua_tointeger(L, -1));
-    if (lua_type(L, -1) == LUA_TNUMBER) return new_float(L, lua_tonumber(L, -1));
+    if (lua_type(L, -1) == LUA_TNUMBER) return new_float(lua_tonumber(L, -1));
     size_t length = 0;
     const char *text = luaL_checklstring(L, -1, &length);
     return length < INT_MAX ? json_object_new_string_len(text, (int)length) : nullptr;
@@ -128,8 +133,8 @@ static void fill_members(lua_State *L, struct json_object *parent, int depth) {
         else
             lua_rawgeti(L, table, (lua_Integer)i + 1);
         struct json_object *member = new_value(L);
-        if (!member || (keys ? json_object_object_add(parent, keys[i], member)
-                             : json_object_array_add(parent, member)) != 0) {
+        if ((!member && !is_null(L)) || (keys ? json_object_object_add(parent, keys[i], member)
+                                              : json_object_array_add(parent, member)) != 0) {
             json_object_put(member);
             fail(L, "not enough memory");
         }
@@ -145,7 +150,7 @@ static int core_write_json(lua_State *L) {
     lua_toclose(L, -1);
     lua_pushvalue(L, 1);
     document->whole = new_value(L);
-    if (!document->whole) fail(L, "not enough memory");
+    if (!document->whole && !is_null(L)) fail(L, "not enough memory");
     fill_members(L, document->whole, 0);
     size_t length = 0;
     errno = 0; // json-c leaves out a string that it has no room for
