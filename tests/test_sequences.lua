@@ -302,6 +302,39 @@ function TestSequences.test_a_large_embedding_learns_as_a_dense_layer_does()
   nn.threads(threads)
 end
 
+-- With many more steps than tokens, the table is multiplied and not each step.
+function TestSequences.test_cells_learn_from_a_small_embedding_as_from_a_dense_layer()
+  local threads = nn.threads()
+  local x = nn.rand(1500, 7):map(function(share) return math.floor(share ^ 2 * 12) end)
+  local y = nn.randn(1500, 37)
+  for number, cell in ipairs {
+    nn.lstm(37),
+    nn.gru(37),
+    nn.rnn(37, { bias = false }),
+    nn.gru(37),
+  } do
+    local dense =
+      build(nn.tokens(7, 11), { nn.dense(150, "linear", { bias = false }), cell, nn.last() })
+    local start, results = dense:parameters(), {}
+    local function fit(net)
+      if number > 2 then net:freeze(number - 2) end
+      net:fit(x, y, { epochs = 2, batch = number == 1 and 1500 or 64, shuffle = false })
+      return net:parameters()
+    end
+    for count = 1, 3 do
+      nn.threads(count)
+      local net =
+        build(nn.tokens(7, 11), { nn.embedding(150), cell, nn.last() }):set_parameters(start)
+      expect.same(net:forward(x):row(9), net:forward(x:row(9)))
+      results[count] = fit(net)
+    end
+    expect.same(results[1], results[2])
+    expect.same(results[1], results[3])
+    expect.near(results[1], fit(dense), 1e-10)
+  end
+  nn.threads(threads)
+end
+
 function TestSequences.test_parts_and_inner_networks_keep_the_padding()
   local inner = build(
     { 6, 3 },

@@ -26,31 +26,39 @@ static size_t carve(Node *node, size_t examples, Arena *arena) {
     return 0;
 }
 
-static double number_at(const Node *node, View tokens, size_t row) {
-    size_t columns = node->inputs[TOKENS]->channels;
-    return number_get(view_row(tokens, row / columns), node->kernels->dtype, row % columns);
+static size_t entry_at(const Node *node, View tokens, size_t row) {
+    size_t columns = node->inputs[TOKENS]->channels, kinds = node->inputs[TABLE]->positions;
+    double token = number_get(view_row(tokens, row / columns), node->kernels->dtype, row % columns);
+    return token == 0 || (token >= 1 && token <= (double)kinds) ? (size_t)token : kinds + 1;
+}
+
+size_t embedding_entry(const Node *node, const Slice *slice, size_t row) {
+    return entry_at(node, value_of(node->inputs[TOKENS], slice), row);
 }
 
 // From 0, or else NO_ROW.
-static size_t token_at(const Node *node, View tokens, size_t row) {
-    double token = number_at(node, tokens, row);
-    return token >= 1 && token <= (double)node->inputs[TABLE]->positions ? (size_t)token - 1
-                                                                         : NO_ROW;
+static size_t table_row(const Node *node, size_t entry) {
+    return entry >= 1 && entry <= node->inputs[TABLE]->positions ? entry - 1 : NO_ROW;
+}
+
+static size_t token_at(const Node *node, size_t row) {
+    return table_row(node, entry_at(node, node->inputs[TOKENS]->value, row));
+}
+
+void embedding_copy(const Node *node, size_t entry, char *to) {
+    if (table_row(node, entry) != NO_ROW) {
+        memcpy(to, view_row(node->inputs[TABLE]->value, entry - 1), node_row_bytes(node));
+        return;
+    }
+    memset(to, 0, node_row_bytes(node));
+    for (size_t i = 0; entry > 0 && i < node->channels; i++)
+        number_set(to, node->kernels->dtype, i, NAN);
 }
 
 static void forward(const Node *node, const Slice *slice) {
     View to = value_of(node, slice), tokens = value_of(node->inputs[TOKENS], slice);
-    size_t bytes = node_row_bytes(node);
-    for (size_t row = 0; row < dims_of(node, slice).rows; row++) {
-        size_t token = token_at(node, tokens, row);
-        if (token != NO_ROW) {
-            memcpy(view_row(to, row), view_row(node->inputs[TABLE]->value, token), bytes);
-            continue;
-        }
-        memset(view_row(to, row), 0, bytes);
-        for (size_t i = 0; number_at(node, tokens, row) != 0 && i < node->channels; i++)
-            number_set(view_row(to, row), node->kernels->dtype, i, NAN);
-    }
+    for (size_t row = 0; row < dims_of(node, slice).rows; row++)
+        embedding_copy(node, entry_at(node, tokens, row), view_row(to, row));
 }
 
 // Some columns of some rows of the table, which lie together.
@@ -64,10 +72,9 @@ static void send_piece(const Node *node, Piece piece, const size_t *links, size_
     if (!to.data || (row == NO_ROW && sink->ignores_zeros)) return;
     if (!sink->adds && node->inputs[TABLE]->has_one_user) memset(to.data, 0, piece.bytes);
     for (; row != NO_ROW; row = links[row])
-        k->add_columns(
-            view_from_row(to, token_at(node, node->inputs[TOKENS]->value, row) - piece.first_row),
-            from_column(k, view_from_row(node->delta, row), piece.column),
-            (Dims){1, smaller(to.stride, piece.bytes) / k->size});
+        k->add_columns(view_from_row(to, token_at(node, row) - piece.first_row),
+                       from_column(k, view_from_row(node->delta, row), piece.column),
+                       (Dims){1, smaller(to.stride, piece.bytes) / k->size});
     sink_close(sink, piece.offset, piece.bytes);
 }
 
@@ -83,7 +90,7 @@ static void gradient(const Node *node, size_t examples, Sink *sink) {
     if (!table->depends || first >= end) return;
     for (size_t piece = first; piece < end; piece++) heads[piece] = NO_ROW;
     for (size_t row = examples * node->positions; row-- > 0;) {
-        size_t piece = token_at(node, node->inputs[TOKENS]->value, row) / together;
+        size_t piece = token_at(node, row) / together;
         if (piece >= first && piece < end) links[row] = heads[piece], heads[piece] = row;
     }
     Sink own = *sink;

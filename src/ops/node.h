@@ -85,7 +85,7 @@ struct Node {
     bool is_watched; // `trace` shows it, so it is never fused away
     bool is_reached, has_writer, has_sum, needs_clearing, is_objective, is_output, is_tiled;
     bool may_meet; // it has running statistics, and they are not frozen
-    bool calls_back, may_fuse, is_folded;
+    bool calls_back, sees_blocks, may_fuse, is_folded;
     size_t uses;
     Node *same_value, *same_delta; // whose memory it uses
     const Node *folded; // a batch norm or a minimum that it does too, if only outputs are wanted
@@ -97,7 +97,7 @@ typedef struct {
     size_t first, examples;       // in the workspace
     size_t place, batch_examples; // where they start in the batch, and its size
     unsigned wanted;              // a set of Dependence
-    bool training, only_outputs, holds_detached;
+    bool training, only_outputs, is_traced, holds_detached;
     bool is_remnant;       // one example that an epoch's batches have left over
     bool has_cold_weights; // too many to stay in the cache
     uint32_t random_key;
@@ -138,13 +138,17 @@ struct Operation {
     // Checks the inputs' shapes and the settings, and sets the shape. Gives what would fit, or
     // nullptr.
     const char *(*infer)(Node *);
-    // Optional. Sets `work`, `memo_columns` and `partial_bytes`, and the layout that input 1 needs.
+    // Optional. Sets `work`, `memo_columns`, `partial_bytes` and `sees_blocks`, and the layout that
+    // input 1 needs.
     void (*plan)(Node *, Node *weights);
     // Optional. Lays out its tables for up to so many examples at once, and gives the bytes of
     // scratch that it needs.
     size_t (*carve)(Node *, size_t tile, Arena *);
     // Optional. Works out in its tables what follows from its weights alone.
     void (*prepare)(const Node *, bool goes_back);
+    // If it `sees_blocks`: works on a whole block, before the threads' examples set out and after
+    // they are back.
+    void (*see_block)(const Node *, const Slice *, bool goes_back);
     // Fills the value, and keeps its padding zero.
     void (*forward)(const Node *, const Slice *);
     // Fills the deltas of those inputs that `wants_delta`. It never adds: see the planner's forks.

@@ -23,6 +23,11 @@ const char *infer_with_eps(Node *);
 // What a batch norm does to its input.
 Finish batch_norm_finish(const Node *);
 
+// The *entry* that a row of an embedding has: 0 for padding, a token's own number, or the next
+// number for a token that the table lacks.
+size_t embedding_entry(const Node *, const Slice *, size_t row);
+void embedding_copy(const Node *, size_t entry, char *to);
+
 // Only the planner adds these.
 extern const Operation repeat_operation, fork_operation, pack_operation, layer_norm_operation;
 

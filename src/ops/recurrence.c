@@ -4,6 +4,7 @@
 // those two parts. Threads divide the examples, so they never meet between steps.
 #include "ops/operations.h"
 #include "ops/shared.h"
+#include "ops/vocabulary.h"
 
 enum { X, WEIGHTS, PRESENT, BIASES };
 enum { REVERSE, STREAMS, RECTIFIES_STATE };
@@ -52,22 +53,29 @@ static void plan(Node *node, Node *weights) {
     node->work =
         node->positions * (weights->positions + 24) * divide_up(weights->channels, k->lanes);
     node->memo_columns = node->positions * sizes_of(node).step / k->size;
+    node->sees_blocks =
+        node->inputs[X]->operation == &embedding_operation && node->inputs[X]->uses == 1;
 }
 
 typedef struct {
     View running, biases;
     Panels to_inputs, to_state; // the weights, transposed
+    Vocabulary vocabulary;
+    bool by_vocabulary; // in this block
 } Tables;
 
 static size_t carve(Node *node, size_t examples, Arena *arena) {
     const Node *weights = node->inputs[WEIGHTS];
     Sizes sizes = sizes_of(node);
-    Tables tables = {{arena_take(arena, examples * sizes.running), sizes.running},
-                     {arena_take(arena, 2 * sizes.sums), sizes.sums},
-                     {node->kernels, nullptr, weights->channels, node->inputs[X]->channels},
-                     {node->kernels, nullptr, weights->channels, node->channels}};
+    Tables tables = {
+        {arena_take(arena, examples * sizes.running), sizes.running},
+        {arena_take(arena, 2 * sizes.sums), sizes.sums},
+        .to_inputs = {node->kernels, nullptr, weights->channels, node->inputs[X]->channels},
+        .to_state = {node->kernels, nullptr, weights->channels, node->channels}};
     tables.to_inputs.data = arena_take(arena, panels_bytes(&tables.to_inputs));
     tables.to_state.data = arena_take(arena, panels_bytes(&tables.to_state));
+    if (node->sees_blocks && vocabulary_pays(node->inputs[X], examples))
+        tables.vocabulary = vocabulary_carve(node->inputs[X], weights->channels, arena);
     node->tables = arena_take(arena, sizeof tables);
     if (node->tables) *(Tables *)node->tables = tables;
     if (node->settings[STREAMS] >= 1) node->state = (View){tables.running.data, sizes.running};
@@ -87,20 +95,6 @@ static void prepare(const Node *node, bool goes_back) {
     if (!goes_back) return;
     panels_transpose(&tables->to_inputs, 0, &weights, 0);
     panels_transpose(&tables->to_state, 0, &weights, node->inputs[X]->channels);
-}
-
-// c = start + a × some rows of the matrix
-static void multiply(const Panels *m, Range terms, View a, size_t rows, View c, View start) {
-    const Kernels *k = m->kernels;
-    for (size_t column = 0; column < m->columns; column += panel_width(k))
-        k->multiply(&(Product){.rows = rows,
-                               .columns = panel_columns(m, column),
-                               .depth = terms.end - terms.first,
-                               .a = a,
-                               .a_step = k->size,
-                               .b = panels_at(m, terms.first, column),
-                               .c = from_column(k, c, column),
-                               .start = start.data ? from_column(k, start, column) : start});
 }
 
 // One step of each example.
@@ -150,6 +144,18 @@ static size_t step_at(const Node *node, size_t time) {
     return node->settings[REVERSE] == 1 ? node->positions - 1 - time : time;
 }
 
+// A trace shows the delta of each step's embedding.
+static void see_block(const Node *node, const Slice *block, bool goes_back) {
+    Tables *tables = node->tables;
+    Panels weights = panels_of(node->inputs[WEIGHTS]);
+    tables->by_vocabulary = !block->is_traced && vocabulary_pays(node->inputs[X], block->examples);
+    if (!tables->by_vocabulary) return;
+    if (goes_back)
+        vocabulary_go_back(&tables->vocabulary, block, memo_from(node, 0), &tables->to_inputs);
+    else
+        vocabulary_multiply(&tables->vocabulary, &weights, (View){tables->biases.data, 0});
+}
+
 // With few examples, the inputs of all steps make one product. With many, each step's sums are
 // better made just before they are used. The bits are the same.
 static void forward(const Node *node, const Slice *slice) {
@@ -161,11 +167,11 @@ static void forward(const Node *node, const Slice *slice) {
     View x = value_of(node->inputs[X], slice), bias = {tables->biases.data, 0},
          recurrent_bias = shifted(bias, sizes.sums);
     Cells first = cells_of(node, slice, false);
-    bool by_step = slice->examples >= MANY_EXAMPLES;
+    bool by_step = slice->examples >= MANY_EXAMPLES || tables->by_vocabulary;
     if (!node->state.data) clear_rows(first.state, slice->examples);
     if (!by_step)
-        multiply(&weights, inputs, x, dims_of(node, slice).rows, memo_from(node, slice->first),
-                 bias);
+        panels_multiply_rows(&weights, inputs, x, dims_of(node, slice).rows,
+                             memo_from(node, slice->first), bias);
     for (size_t time = 0; time < node->positions; time++) {
         size_t step = step_at(node, time);
         Cells c = cells_at(node, first, step, sizes.step);
@@ -174,9 +180,12 @@ static void forward(const Node *node, const Slice *slice) {
             c.old_state.data = nullptr, c.recurrent = shifted(room, sizes.sums);
             if (by_step) c.sums = room;
         }
-        if (by_step) multiply(&weights, inputs, at_step(node, x, step), c.rows, c.sums, bias);
-        multiply(&weights, units, c.state, c.rows, is_gru(node) ? c.recurrent : c.sums,
-                 is_gru(node) ? recurrent_bias : c.sums);
+        if (tables->by_vocabulary)
+            vocabulary_look_up(&tables->vocabulary, slice, step, c.sums, sizes.sums);
+        else if (by_step)
+            panels_multiply_rows(&weights, inputs, at_step(node, x, step), c.rows, c.sums, bias);
+        panels_multiply_rows(&weights, units, c.state, c.rows, is_gru(node) ? c.recurrent : c.sums,
+                             is_gru(node) ? recurrent_bias : c.sums);
         node->kernels->cells[node->operation->variant](&c);
     }
 }
@@ -191,27 +200,35 @@ static void backward(const Node *node, const Slice *slice) {
     for (size_t time = node->positions; time-- > 0;) {
         Cells c = cells_at(node, first, step_at(node, time), step_bytes);
         node->kernels->cells_back[node->operation->variant](&c);
-        if (time > 0) multiply(&tables->to_state, sums, c.recurrent, c.rows, c.state, c.state);
+        if (time > 0)
+            panels_multiply_rows(&tables->to_state, sums, c.recurrent, c.rows, c.state, c.state);
     }
-    if (wants_delta(x, slice))
-        multiply(&tables->to_inputs, sums, memo_from(node, slice->first), dims_of(node, slice).rows,
-                 delta_of(x, slice), (View){});
+    if (wants_delta(x, slice) && !tables->by_vocabulary)
+        panels_multiply_rows(&tables->to_inputs, sums, memo_from(node, slice->first),
+                             dims_of(node, slice).rows, delta_of(x, slice), (View){});
 }
 
 static void gradient(const Node *node, size_t examples, Sink *sink) {
+    const Tables *tables = node->tables;
     const Node *x = node->inputs[X], *weights = node->inputs[WEIGHTS],
                *biases = node->inputs[BIASES];
     Sizes sizes = sizes_of(node);
-    View sums = memo_from(node, 0), recurrent = shifted(sums, is_gru(node) ? sizes.sums : 0);
-    size_t rows = examples * node->positions;
+    View inputs = x->value, sums = memo_from(node, 0);
+    View recurrent = shifted(sums, is_gru(node) ? sizes.sums : 0);
+    View old_states = shifted(sums, sizes.sums + sizes.second);
+    size_t steps = examples * node->positions, rows = steps;
+    if (tables->by_vocabulary) {
+        inputs = tables->vocabulary.vectors, sums = tables->vocabulary.sums;
+        rows = tables->vocabulary.entries - 1; // the last vector is NaN
+    }
     if (weights->depends) {
-        shared_send_product(weights, (Range){0, x->channels}, x->value, sums, rows, sink);
-        shared_send_product(weights, (Range){x->channels, weights->positions},
-                            shifted(sums, sizes.sums + sizes.second), recurrent, rows, sink);
+        shared_send_product(weights, (Range){0, x->channels}, inputs, sums, rows, sink);
+        shared_send_product(weights, (Range){x->channels, weights->positions}, old_states,
+                            recurrent, steps, sink);
     }
     if (!biases || !biases->depends) return;
     shared_sum_rows(biases, 0, sums, rows, sink);
-    shared_sum_rows(biases, 1, recurrent, rows, sink);
+    shared_sum_rows(biases, 1, is_gru(node) ? recurrent : sums, is_gru(node) ? steps : rows, sink);
 }
 
 #define ROW(name, kind)                                                                            \
@@ -227,6 +244,7 @@ static void gradient(const Node *node, size_t examples, Sink *sink) {
      .plan = plan,                                                                                 \
      .carve = carve,                                                                               \
      .prepare = prepare,                                                                           \
+     .see_block = see_block,                                                                       \
      .forward = forward,                                                                           \
      .backward = backward,                                                                         \
      .gradient = gradient}

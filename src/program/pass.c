@@ -76,6 +76,7 @@ static void go_on_to_the_loss(const Share *share, const Block *block) {
                    .wanted = BY_PARAMETERS | (pass->by_inputs ? BY_INPUTS : 0),
                    .training = pass->training,
                    .only_outputs = pass->goal <= GOAL_LOSS && !pass->is_traced,
+                   .is_traced = pass->is_traced,
                    .holds_detached = pass->holds_detached,
                    .is_remnant = pass->is_remnant,
                    .has_cold_weights = pass->program->bytes > BYTES_IN_THE_CACHE,
@@ -180,6 +181,15 @@ static size_t find_meeting(const Pass *pass, size_t place, bool goes_back) {
     }
 }
 
+[[gnu::noinline]] static void show_block(const Block *block, Team *team, bool goes_back) {
+    Stretch model = block->pass->program->model;
+    Slice slice = slice_of(block->pass, 0, block->examples);
+    slice.team = team;
+    for (Node **place = model.nodes; place < model.nodes + model.count; place++)
+        if ((*place)->sees_blocks && (!goes_back || wants_delta(*place, &slice)))
+            (*place)->operation->see_block(*place, &slice, goes_back);
+}
+
 static void run_block(Block *block, size_t work) {
     const Pass *pass = block->pass;
     Program *program = pass->program;
@@ -192,10 +202,12 @@ static void run_block(Block *block, size_t work) {
     if (parts > 1)
         parts = calls_back ? 1 : smaller(parts, larger(block->examples / program->grain, 1));
     if (parts == 1) block->team = team;
+    if (program->shows_blocks) show_block(block, team, false);
     if (pass->training && program->has_meetings)
         run_legs(block, team, parts);
     else
         team_run(team, parts, run_share, block);
+    if (program->shows_blocks && pass->goal > GOAL_LOSS) show_block(block, team, true);
     if (is_paced) pace_end(&program->pace, work);
 }
 

@@ -75,6 +75,7 @@ static void plan_node(Program *program, Node *node, Stretch *order) {
         order->nodes[order->count++] = weights;
     }
     node->operation->plan(node, weights);
+    node->sees_blocks &= program->is_fused;
 }
 
 static void find_agreement(const Program *program) {
@@ -203,6 +204,7 @@ static void add_up(Program *program, Stretch order) {
         program->calls_back |= node->calls_back;
         program->is_random |= node->operation->traits & IS_RANDOM;
         program->has_detach |= node->operation == &detach_operation;
+        program->shows_blocks |= node->sees_blocks;
         program->needs_clearing |= node->needs_clearing;
         program->has_tables |= node->operation->prepare != nullptr;
         if (node->is_shared) continue;

@@ -60,7 +60,7 @@ typedef struct {
     bool has_gaps;                   // between its parameters
     bool calls_back, is_random, has_unlearned, has_detach, needs_clearing;
     bool has_tiles, has_partials, has_meetings; // see walk.h
-    bool has_tables, has_state;
+    bool has_tables, has_state, shows_blocks;
     bool keeps_steps;      // whether the outputs' rows are those same steps
     bool has_joint_sums;   // deltas to which several nodes add, in turns, block by block
     bool has_derived;      // shared values that follow from parameters

@@ -6,8 +6,9 @@ size_t program_block_size(const Program *program) {
     size_t affordable = MOST_BYTES / (2 * program->numbers * program->kernels->size + 1) + 1;
     // A small program needs more examples to make a share that is worth a thread.
     size_t share = smaller(larger(FEWEST, (size_t)2 * WORK_PER_THREAD / program->work), MOST);
-    // The size of the blocks shows in the bits of joint sums, so it must not follow the threads.
-    size_t shares = program->has_joint_sums ? FIXED_SHARES : program->team->threads;
+    // The size of the blocks shows in the bits of some sums, so it must not follow the threads.
+    size_t shares =
+        program->has_joint_sums || program->shows_blocks ? FIXED_SHARES : program->team->threads;
     return round_up(smaller(share * shares, affordable), program->grain);
 }
 

@@ -96,3 +96,16 @@ void panels_transpose(const Panels *to, size_t to_row, const Panels *from, size_
             to->kernels->transpose(panels_at(to, to_row + j, i), panels_at(from, from_row + i, j),
                                    (Dims){panel_columns(to, i), panel_columns(from, j)});
 }
+
+void panels_multiply_rows(const Panels *m, Range terms, View a, size_t rows, View c, View start) {
+    const Kernels *k = m->kernels;
+    for (size_t column = 0; column < m->columns; column += panel_width(k))
+        k->multiply(&(Product){.rows = rows,
+                               .columns = panel_columns(m, column),
+                               .depth = terms.end - terms.first,
+                               .a = a,
+                               .a_step = k->size,
+                               .b = panels_at(m, terms.first, column),
+                               .c = from_column(k, c, column),
+                               .start = start.data ? from_column(k, start, column) : start});
+}

@@ -97,6 +97,9 @@ static inline void panel_multiply(const PanelProduct *job, size_t first) {
                                .start = bias_from(job, first)});
 }
 
+// c = start + a × some rows of the matrix
+void panels_multiply_rows(const Panels *, Range terms, View a, size_t rows, View c, View start);
+
 // Fills some rows of `to` with the transpose of some rows of `from`. Each run starts at the row
 // given, and is as long as the other matrix is wide.
 void panels_transpose(const Panels *to, size_t to_row, const Panels *from, size_t from_row);
