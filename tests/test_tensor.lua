@@ -132,6 +132,25 @@ function TestTensor.test_argmax()
   lu.assertEquals(long:argmax(), 5500)
   long:set(3, 1, 0 / 0)
   lu.assertEquals(long:argmax(), 6001)
+  math.randomseed(4)
+  for round = 1, 200 do
+    local count = math.random(2000, 9000)
+    local numbers = nn.rand(1, count, round % 2 == 0 and "float32" or "float64") - 2
+    local places = { math.random(count), round % 3 == 0 and count or math.random(count) }
+    numbers:set(1, math.random(count), -math.huge)
+    for _, place in ipairs(places) do
+      numbers:set(1, place, ({ -0.5, 0, math.huge, 0 / 0, 7 })[round % 5 + 1])
+    end
+    lu.assertEquals(numbers:argmax(), math.min(places[1], places[2]))
+  end
+end
+
+function TestTensor.test_huge_results_keep_every_number()
+  local a = nn.rand(3, 700001)
+  lu.assertEquals(((a + a) - a * 2):abs():max(), 0)
+  lu.assertEquals((a * 3):get(3, 700001), (a:row(3):columns(700001, 700001) * 3):get(1, 1))
+  expect.near((a * a:row(2)):row(2):sum(), (a:row(2) ^ 2):sum(), 0)
+  expect.near((a + 1):sum(), a:sum() + 2100003, 1e-7)
 end
 
 function TestTensor.test_printing_aligns_and_abridges()

@@ -126,13 +126,22 @@ static void raise_in_float64(Real *to, const Real *x, double y, size_t count) {
     }
 }
 
+// A huge result would only push its operands out of the cache.
 INLINE void combine_by(Vector (*value)(Vector, Vector), char *to, const char *a, size_t a_step,
                        const char *b, size_t b_step, size_t count) {
+    enum { HUGE_BYTES = 8 << 20 };
     Vector x = broadcast(a), y = broadcast(b);
+    bool is_huge = count * sizeof(Real) >= HUGE_BYTES && (uintptr_t)to % VECTOR_BYTES == 0;
     size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        store(to + i * sizeof(Real), value(a_step ? load(a + i * sizeof(Real)) : x,
-                                           b_step ? load(b + i * sizeof(Real)) : y));
+    for (; i + LANES <= count; i += LANES) {
+        Vector result =
+            value(a_step ? load(a + i * sizeof(Real)) : x, b_step ? load(b + i * sizeof(Real)) : y);
+        if (is_huge)
+            store_past_cache(to + i * sizeof(Real), result);
+        else
+            store(to + i * sizeof(Real), result);
+    }
+    if (is_huge) end_stores_past_cache();
     if (i < count)
         store_within(to, i, count,
                      value(a_step ? load(a + i * sizeof(Real)) : x,
@@ -206,7 +215,7 @@ static Extent extent(const char *numbers, size_t count) {
 }
 
 // Each lane keeps its highest number, and the vector in which it first met that.
-static size_t argmax(const char *numbers, size_t count) {
+static size_t argmax_by_lanes(const char *numbers, size_t count) {
     size_t whole = count / LANES, first = SIZE_MAX;
     Vector highest = splat(-INFINITY);
     Mask places = {}, place = {}, nan = {};
@@ -226,6 +235,30 @@ static size_t argmax(const char *numbers, size_t count) {
         first = smaller(first, (size_t)places[lane] * LANES + lane);
     }
     return first;
+}
+
+// Many numbers are first narrowed down to the run that has the highest. A NaN shows in their sum.
+static size_t argmax(const char *numbers, size_t count) {
+    enum { TOGETHER = 4, RUN = 16 * TOGETHER * LANES };
+    if (count < (size_t)4 * RUN) return argmax_by_lanes(numbers, count);
+    size_t best = 0;
+    Vector highest = splat(-INFINITY), sums[TOGETHER] = {};
+    for (size_t next = 0; next < count; next += RUN) {
+        size_t start = smaller(next, count - RUN);
+        Vector tops[TOGETHER];
+        UNROLLED(v, TOGETHER) tops[v] = highest;
+        for (size_t i = start; i < start + RUN; i += (size_t)TOGETHER * LANES)
+            UNROLLED(v, TOGETHER) {
+                const char *at = numbers + (i + (size_t)v * LANES) * sizeof(Real);
+                if (v % 2 == 0) __builtin_prefetch(at + 2048);
+                tops[v] = at_least(tops[v], load(at)), sums[v] += load(at);
+            }
+        Vector top = at_least(at_least(tops[0], tops[1]), at_least(tops[2], tops[3]));
+        if (any_lane(top > highest)) highest = highest_lane(top), best = start;
+    }
+    if (any_lane(is_nan(sums[0] + sums[1] + sums[2] + sums[3])))
+        return argmax_by_lanes(numbers, count);
+    return best + argmax_by_lanes(numbers + best * sizeof(Real), RUN);
 }
 
 static void clamp(char *to, const char *from, double low, double high, size_t count) {

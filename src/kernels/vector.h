@@ -101,6 +101,22 @@ INLINE void store(char *to, Vector v) {
     memcpy(to, &v, sizeof v);
 }
 
+// To an aligned place, without first reading its line into the cache. `end_stores_past_cache` must
+// follow before another thread reads it.
+INLINE void store_past_cache(char *to, Vector v) {
+#if defined(X86)
+    X86(stream)((Real *)to, v);
+#else
+    store(to, v);
+#endif
+}
+
+INLINE void end_stores_past_cache() {
+#if defined(X86)
+    _mm_sfence();
+#endif
+}
+
 // Stores only the first lanes, if there are so few.
 INLINE void store_first(char *to, Vector v, size_t count) {
     if (count >= LANES)

@@ -42,6 +42,7 @@ void tensor_combine(const Kernels *k, Operator operation, const Tensor *result, 
     alignas(WIDEST_VECTOR) char repeated[BLOCK_BYTES + SLACK];
     size_t row_bytes = row->columns * k->size,
            copies = smaller(BLOCK_BYTES / row_bytes, result->rows);
+    if (copies > k->lanes) copies -= copies % k->lanes; // so that each run starts on a whole vector
     for (size_t i = 0; i < copies; i++) memcpy(repeated + i * row_bytes, row->data, row_bytes);
     const char *same = copies ? repeated : row->data;
     size_t run = larger(copies, 1) * row->columns;
