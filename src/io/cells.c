@@ -14,23 +14,12 @@ static locale_t c_locale;
     c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 Field field_unguard(Field field) {
     if (*field.text != '\'') return field;
     char first = field.text[strspn(field.text, "' \t\r\n")];
     bool is_enclosed = first == field.text[1] && field.text[field.length - 1] == '\''; // as in '-1'
     if (!first || !strchr("=+@-", first) || is_enclosed) return field;
     return field_trim((Field){field.text + 1, field.length - 1});
-}
-
-bool cell_is_code(Field field, double value) {
-    bool is_padded = field.text[0] == '0' && is_digit(field.text[1]);
-    if (!is_padded && fabs(value) < 0x1p53) return false;
-    const char *digits = field.text + (*field.text == '-');
-    return digits[strspn(digits, "0123456789")] == '\0';
 }
 
 // digits × 10^exponent, if one operation gives it correctly rounded.
@@ -57,6 +46,20 @@ static const char *add_digits(const char *at, uint64_t *digits) {
     return at;
 }
 
+// A fraction is often long, so it goes eight digits at a time: pairs, then fours, then all.
+static const char *add_many_digits(const char *at, const char *end, uint64_t *digits) {
+    constexpr uint64_t EACH = 0x0101010101010101;
+    for (uint64_t eight = 0; end - at >= 8; at += 8) {
+        memcpy(&eight, at, sizeof eight);
+        eight ^= '0' * EACH;
+        if ((eight | (eight + 6 * EACH)) & 0xf0 * EACH) break;
+        eight = (eight * 10 + (eight >> 8)) & 0x00ff00ff00ff00ff;
+        eight = (eight * 100 + (eight >> 16)) & 0x0000ffff0000ffff;
+        *digits = *digits * 100000000 + (uint32_t)(eight * 10000 + (eight >> 32));
+    }
+    return add_digits(at, digits);
+}
+
 enum { LONGEST_NUMBER = 400 };
 
 [[gnu::noinline]] static double read_slowly(Field field, char decimal) {
@@ -73,7 +76,7 @@ static bool plain_number(Field field, char decimal, double *value) {
     int exponent = 0;
     const char *mark = add_digits(first, &digits), *at = mark;
     if (*mark == decimal) {
-        at = add_digits(mark + 1, &digits);
+        at = add_many_digits(mark + 1, field.text + field.length, &digits);
         exponent = (int)(mark + 1 - at);
     }
     ptrdiff_t count = mark - first - exponent;
@@ -139,6 +142,10 @@ static bool skip_any(const char **at, const char *const *choices) {
     if (in_brackets && !SKIP(&at, ")")) return false;
     return at == field.text + field.length &&
            plain_number((Field){plain, (size_t)(to - plain)}, decimal, value);
+}
+
+bool cell_is_whole(Field field, double *value) {
+    return plain_number(field, '\xff', value); // no text has that byte
 }
 
 bool cell_number(Field field, char decimal, double *value) {

@@ -2,12 +2,18 @@
 #ifndef NNLUA_IO_CELLS_H
 #define NNLUA_IO_CELLS_H
 
+#include <math.h>
 #include <stddef.h>
+#include <string.h>
 
 typedef struct {
     const char *text;
     size_t length;
 } Field;
+
+static inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
 
 // Removes spaces and no-break spaces from both ends.
 static inline Field field_trim(Field field) {
@@ -28,8 +34,15 @@ Field field_unguard(Field);
 // A finite number with this decimal mark. It may have its thousands grouped, a currency sign, or a
 // percent sign, which divides it by 100.
 bool cell_number(Field, char decimal, double *value);
+// The same, if it is plain and has no decimal mark.
+bool cell_is_whole(Field, double *value);
 // Whether a number's value loses some of its digits: leading zeros, or those past 2^53.
-bool cell_is_code(Field, double value);
+static inline bool cell_is_code(Field field, double value) {
+    bool is_padded = (field.text[0] == '0') & is_digit(field.text[1]);
+    if (!is_padded && fabs(value) < 0x1p53) return false;
+    const char *digits = field.text + (*field.text == '-');
+    return digits[strspn(digits, "0123456789")] == '\0';
+}
 
 typedef enum { DATE_UNAMBIGUOUS, DATE_DAY_FIRST, DATE_MONTH_FIRST } DateOrder;
 // A date, perhaps with a time, or a month, as days since the start of 1970.

@@ -25,16 +25,22 @@ static void stop_at_long_row(Csv *csv) {
 
 static void on_field(void *text, size_t length, void *context) {
     Csv *csv = context;
-    if (csv->count == CSV_MOST_COLUMNS || csv->used + length >= sizeof csv->row)
+    if (csv->count == CSV_MOST_COLUMNS || csv->used + length >= CSV_MOST_ROW_BYTES)
         stop_at_long_row(csv);
     if (csv->stopped || (csv->splits_at_blanks && !length && !csv->in_quotes)) return;
-    char *copy = csv->row + csv->used;
-    if (length) memcpy(copy, text, length);
+    const char *whole = length ? text : "";
     for (size_t i = 0; csv->in_quotes && i < length; i++)
         csv->lines_in_row +=
-            copy[i] == '\r' || (copy[i] == '\n' && (i == 0 || copy[i - 1] != '\r'));
-    Field field = field_trim((Field){copy, length});
-    copy[field.text - copy + field.length] = '\0';
+            whole[i] == '\r' || (whole[i] == '\n' && (i == 0 || whole[i - 1] != '\r'));
+    Field field = field_trim((Field){whole, length});
+    char *copy = csv->row + csv->used;
+    // The parser's buffer is a whole piece, and a fixed length spares a call.
+    if (length > 0 && length <= CSV_SHORT_FIELD)
+        memcpy(copy, field.text, CSV_SHORT_FIELD);
+    else
+        memcpy(copy, field.text, field.length);
+    copy[field.length] = '\0';
+    field.text = copy;
     csv->used += length + 1;
     csv->is_blank &= field.length == 0;
     csv->are_quoted[csv->count] = csv->in_quotes;
@@ -67,7 +73,7 @@ static void parse(Csv *csv, const char *text, size_t length) {
         size_t taken = csv_parse(&csv->parser, text + done, piece, on_field, on_row, csv);
         csv->in_quotes = csv->parser.quoted;
         done += taken;
-        if (csv->fed_since_row > sizeof csv->row + PIECE) stop_at_long_row(csv);
+        if (csv->fed_since_row > CSV_MOST_ROW_BYTES + PIECE) stop_at_long_row(csv);
         if (taken == piece) continue;
         csv->fed_since_row -=
             csv->fed_since_row < piece - taken ? csv->fed_since_row : piece - taken;

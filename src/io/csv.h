@@ -8,7 +8,7 @@
 #include "io/cells.h"
 #include "io/text.h"
 
-enum { CSV_MOST_COLUMNS = 100000, CSV_MOST_ROW_BYTES = 4 << 20 };
+enum { CSV_MOST_COLUMNS = 100000, CSV_MOST_ROW_BYTES = 4 << 20, CSV_SHORT_FIELD = 32 };
 
 // As a separator: any run of spaces and tabs.
 constexpr char CSV_BLANKS = '\0';
@@ -35,7 +35,7 @@ typedef struct {
     size_t line, lines_in_row, count, used, fed_since_row;
     Field fields[CSV_MOST_COLUMNS];
     bool are_quoted[CSV_MOST_COLUMNS];
-    char row[CSV_MOST_ROW_BYTES];
+    char row[CSV_MOST_ROW_BYTES + CSV_SHORT_FIELD];
     char head[2 * CSV_MOST_ROW_BYTES + (1 << 16)]; // shows two rows, or that they are too long
 } Csv;
 

@@ -10,7 +10,7 @@ typedef struct {
 
 static bool read_digits(const char **at, int fewest, int most, Part *part) {
     *part = (Part){0, 0};
-    for (; **at >= '0' && **at <= '9' && part->digits < most; (*at)++, part->digits++)
+    for (; is_digit(**at) && part->digits < most; (*at)++, part->digits++)
         part->value = part->value * 10 + **at - '0';
     return part->digits >= fewest;
 }
