@@ -30,7 +30,8 @@ static size_t plane_bytes(const Kernels *k, size_t squares, size_t channels) {
 }
 
 static size_t part_bytes(const Kernels *k, size_t inputs, size_t outputs) {
-    return PLANES * (plane_bytes(k, MOST_SQUARES, inputs) + plane_bytes(k, MOST_SQUARES, outputs));
+    return PLANES * (plane_bytes(k, MOST_SQUARES, inputs) + plane_bytes(k, MOST_SQUARES, outputs)) +
+           plane_bytes(k, MOST_SQUARES, larger(inputs, outputs));
 }
 
 size_t winograd_carve(Geometry *g, const Panels *weights, Arena *arena) {
@@ -77,12 +78,11 @@ static Sides sides_of(const Convolution *w, char *planes, bool goes_back) {
                    result, w->scratch};
 }
 
-static char *place_planes(Squares *squares, const Kernels *k, char *room, size_t first,
-                          size_t count) {
+static void place_planes(Squares *squares, const Kernels *k, View planes, size_t first,
+                         size_t count) {
     squares->first = first, squares->count = count;
-    squares->planes = (View){room, row_stride(k, squares->channels)};
-    squares->plane_bytes = plane_bytes(k, count, squares->channels);
-    return room + PLANES * squares->plane_bytes;
+    squares->planes = (View){planes.data, row_stride(k, squares->channels)};
+    squares->plane_bytes = planes.stride;
 }
 
 static View plane_of(const Squares *squares, size_t plane) {
@@ -98,10 +98,13 @@ static void convolve_share(const void *sides, size_t part, size_t parts) {
     char *room = s.scratch + part * part_bytes(k, inputs, s.result.channels);
     for (size_t count = 0; first < end; first += count) {
         count = end - first <= MOST_SQUARES ? end - first : USUAL_SQUARES;
-        place_planes(&s.result, k, place_planes(&s.given, k, room, first, count), first, count);
+        // Each product overwrites the plane that the last one read, which is still in the cache.
+        View planes = {room, plane_bytes(k, count, larger(inputs, s.result.channels))};
+        place_planes(&s.result, k, planes, first, count);
+        place_planes(&s.given, k, view_from_row(planes, 1), first, count);
         k->image_to_planes(&s.given);
-        for (size_t column = 0; column < s.planes.columns; column += panel_width(k))
-            for (size_t plane = 0; plane < PLANES; plane++)
+        for (size_t plane = 0; plane < PLANES; plane++)
+            for (size_t column = 0; column < s.planes.columns; column += panel_width(k))
                 k->multiply(&(Product){.rows = count,
                                        .columns = panel_columns(&s.planes, column),
                                        .depth = inputs,
@@ -140,8 +143,10 @@ void winograd_to_weights(const Convolution *w) {
     for (size_t block = 0; block < blocks; block++) {
         size_t first = part_start(all, block, blocks),
                count = part_start(all, block + 1, blocks) - first;
-        place_planes(&s.result, k, place_planes(&s.given, k, s.scratch, first, count), first,
-                     count);
+        View given = {s.scratch, plane_bytes(k, count, inputs)};
+        place_planes(&s.given, k, given, first, count);
+        place_planes(&s.result, k, (View){view_row(given, PLANES), plane_bytes(k, count, outputs)},
+                     first, count);
         k->image_to_planes(&s.given);
         k->deltas_to_planes(&s.result);
         for (size_t column = 0; column < outputs; column += panel_width(k))
