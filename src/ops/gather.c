@@ -13,6 +13,7 @@ static constexpr uint32_t NOWHERE = UINT32_MAX;
 
 typedef struct {
     size_t run, turns, rows_of_a_turn; // the last in x
+    bool shuffles; // each row takes single numbers from its own row, in the same way
     Place places[];
 } Table;
 
@@ -58,7 +59,8 @@ static size_t carve(Node *node, size_t, Arena *arena) {
     Table *table = node->tables =
         arena_take(arena, sizeof *table + picks.count / turns / run * sizeof(Place));
     if (!table) return 0;
-    *table = (Table){run, turns, turns > 1 ? (size_t)outer->stride / channels : 0};
+    *table =
+        (Table){run, turns, turns > 1 ? (size_t)outer->stride / channels : 0, .shuffles = false};
     const PickedAxis *last = &picks.axes[picks.rank - 1];
     Place *place = table->places;
     PickedLine line = picks_first_line(&picks);
@@ -69,6 +71,8 @@ static size_t carve(Node *node, size_t, Arena *arena) {
                               : (Place){(uint32_t)at / channels, (uint32_t)at % channels};
         }
     } while (picks_next_line(&picks, &line));
+    table->shuffles = run == 1 && turns == node->positions && turns == node->inputs[0]->positions;
+    while (place > table->places) table->shuffles &= (--place)->row == 0;
     return 0;
 }
 
@@ -109,9 +113,23 @@ static size_t carve(Node *node, size_t, Arena *arena) {
         move_runs(node, slice, goes_back, run, node->kernels->dtype);
 }
 
+static void shuffle(const Node *node, const Slice *slice) {
+    View to = value_of(node, slice), from = value_of(node->inputs[0], slice);
+    const Place *places = ((const Table *)node->tables)->places;
+    Dims dims = dims_of(node, slice);
+    for (size_t row = 0; row < dims.rows; row++)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < dims.columns; i++)
+            ((float *)view_row(to, row))[i] =
+                ((const float *)view_row(from, row))[places[i].column];
+}
+
 static void forward(const Node *node, const Slice *slice) {
     clear_rows(value_of(node, slice), dims_of(node, slice).rows);
-    move(node, slice, false);
+    if (((const Table *)node->tables)->shuffles && node->kernels->dtype == DTYPE_FLOAT32)
+        shuffle(node, slice);
+    else
+        move(node, slice, false);
 }
 
 static void backward(const Node *node, const Slice *slice) {
