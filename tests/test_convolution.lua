@@ -198,6 +198,34 @@ function TestConvolution.test_bits_depend_on_neither_threads_nor_neighbours_nor_
   expect.same(results[3], results[1])
 end
 
+-- A trace keeps every value whole.
+function TestConvolution.test_large_images_get_the_same_bits_by_bands()
+  local threads = nn.threads()
+  local function capped(x) return nn.min(x, 0.5) end
+  for seed = 1, 40 do
+    math.randomseed(seed)
+    nn.seed(seed)
+    nn.threads(seed % 3 + 1)
+    local channels = random(3)
+    local spec = { { random(190, 230), 2 * random(95, 115), channels } }
+    local x = nn.randn(random(2), spec[1][1] * spec[1][2] * channels)
+    for _ = 1, random(2, 5) do
+      local size, is_depthwise = ({ 1, 2, 3, 3, 3, 5 })[random(6)], random(4) == 1
+      local options =
+        { padding = random(0, size // 2 + 1), groups = is_depthwise and channels or 1 }
+      options.stride, options.dilation = random(5) // 5 + 1, random(6) // 6 + 1
+      channels = is_depthwise and channels or ({ 2, 9, 24, 33 })[random(4)]
+      local finish = random(4)
+      spec[#spec + 1] = nn.conv(channels, size, finish > 2 and "relu" or "linear", options)
+      spec[#spec + 1] = ({ [2] = nn.batch_norm(), [4] = capped })[finish]
+    end
+    local net = nn.network(spec):mutate { sigma = 0.05 }
+    local outputs, trace = net:forward(x), net:trace(x)
+    lu.assertEquals((outputs - trace[#trace].outputs):abs():max(), 0, "seed " .. seed)
+  end
+  nn.threads(threads)
+end
+
 local function statistics(net) return { select(3, net:weights(2)) } end
 
 function TestConvolution.test_running_statistics_move_only_in_training()

@@ -4,6 +4,7 @@
 // Weights are kernel × the image's channels × the patches' channels, or depthwise kernel ×
 // channels. A transposed convolution has the image as its result, so it goes forward as the other
 // goes back.
+#include "ops/bands.h"
 #include "ops/narrow.h"
 #include "ops/operations.h"
 #include "ops/shared.h"
@@ -119,7 +120,7 @@ static Tile tile_of(const Node *node, const Slice *slice, View image, View patch
 }
 
 static size_t rows_of(const Tile *t) {
-    return t->c.examples * patches_of(t->node)->positions;
+    return t->c.examples * area(t->c.g->patches);
 }
 
 static void add_border(Tile *t) {
@@ -202,8 +203,8 @@ static void to_patches(Tile *t) {
         narrow_to_patches(&t->c, t->bordered, t->finish);
         return;
     }
-    team_run(t->c.team, team_parts(t->c.team, t->c.examples * t->node->work, rows_of(t)),
-             multiply_share, t);
+    size_t work = rows_of(t) * (t->node->work / patches_of(t->node)->positions);
+    team_run(t->c.team, team_parts(t->c.team, work, rows_of(t)), multiply_share, t);
 }
 
 // Where patches overlap, they add up.
@@ -275,12 +276,37 @@ static Finish finish_of(const Node *node, const Node *folded) {
     return (Finish){.rectifies = node->rectifies, .ceiling = folded ? folded->settings[0] : 0};
 }
 
-static void forward(const Node *node, const Slice *slice) {
-    const Node *folded = slice->only_outputs ? node->folded : nullptr;
-    Tile tile = tile_of(node, slice, value_of(node->inputs[X], slice),
-                        value_of(folded ? folded : node, slice));
-    tile.bias = bias_of(node), tile.finish = finish_of(node, folded);
+static const Node *folded_into(const Node *node, const Slice *slice) {
+    return slice->only_outputs ? node->folded : nullptr;
+}
+
+// Each line of patches must meet the image.
+bool convolution_suits_bands(const Node *node) {
+    Geometry g;
+    if (node->operation != &convolution_operations[PLAIN] &&
+        node->operation != &convolution_operations[DEPTHWISE])
+        return false;
+    measure(node, &g);
+    return g.patches.rows > 1 && g.bordered.rows - g.image.rows < span_down(&g);
+}
+
+void convolution_fill(const Node *node, const Slice *slice, const Geometry *g, View image,
+                      View to) {
+    Tile tile = tile_of(node, slice, image, to);
+    tile.c.g = g, tile.bias = bias_of(node),
+    tile.finish = finish_of(node, folded_into(node, slice));
     to_patches(&tile);
+}
+
+static void forward(const Node *node, const Slice *slice) {
+    const Node *folded = folded_into(node, slice);
+    View to = value_of(folded ? folded : node, slice);
+    bool may_band = slice->locality == LOCAL_FORWARD;
+    if (may_band && node->gives_bands) return;
+    if (may_band && node->bands_before > 0)
+        bands_forward(node, slice, to);
+    else
+        convolution_fill(node, slice, node->tables, value_of(node->inputs[X], slice), to);
 }
 
 static void forward_transposed(const Node *node, const Slice *slice) {

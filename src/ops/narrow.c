@@ -57,7 +57,7 @@ void narrow_prepare(const Geometry *g, const Panels *weights, const char *bias) 
 void narrow_to_patches(const Convolution *c, char *bordered, Finish finish) {
     const Kernels *k = c->weights.kernels;
     const Geometry *wide = c->g->wide;
-    size_t rows = c->examples * area(wide->patches), together = c->g->together,
+    size_t together = c->g->together, rows = c->examples * area(c->g->patches) / together,
            channels = c->weights.columns;
     View sums = {scratch_after_images(c), vector_bytes(k)},
          weights = {c->g->planes, vector_bytes(k)};

@@ -88,7 +88,9 @@ struct Node {
     bool calls_back, sees_blocks, may_fuse, is_folded;
     size_t uses;
     Node *same_value, *same_delta; // whose memory it uses
-    const Node *folded; // a batch norm or a minimum that it does too, if only outputs are wanted
+    const Node *folded;  // a batch norm or a minimum that it does too, if only outputs are wanted
+    size_t bands_before; // convolutions that it takes through in bands: see bands.h
+    bool gives_bands;
     Life life;
 };
 

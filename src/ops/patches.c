@@ -33,11 +33,11 @@ const char *geometry_measure(Geometry *g, const Node *node, const Shape *image,
         !read_pair(node, BORDER, 0, &g->border))
         return "strides, dilations and padding are whole numbers up to 65536";
     if (is_flat && g->border.rows > 0) return "a signal has no padding above it";
-    g->bordered = (Dims){
-        bordered_length(g->image.rows, g->border.rows, g->patches.rows, g->stride.rows,
-                        (g->kernel.rows - 1) * g->dilation.rows + 1),
-        bordered_length(g->image.columns, g->border.columns, g->patches.columns, g->stride.columns,
-                        (g->kernel.columns - 1) * g->dilation.columns + 1)};
+    g->bordered = (Dims){bordered_length(g->image.rows, g->border.rows, g->patches.rows,
+                                         g->stride.rows, span_down(g)),
+                         bordered_length(g->image.columns, g->border.columns, g->patches.columns,
+                                         g->stride.columns,
+                                         (g->kernel.columns - 1) * g->dilation.columns + 1)};
     double numbers = (double)g->bordered.rows * (double)g->bordered.columns * (double)g->channels;
     if (numbers > 1 << 26) return "with its padding, it would pass the limit of 2^26 numbers";
     g->has_border = g->bordered.rows > g->image.rows || g->bordered.columns > g->image.columns;
@@ -76,6 +76,23 @@ void geometry_carve(Geometry *g, const Kernels *k, bool by_channel, size_t tile,
         arena_take(arena, tile * g->patches.rows * g->patches.columns * sizeof(size_t));
     g->term_offsets = arena_take(arena, g->terms * sizeof(size_t));
     if (arena->base) fill_offsets(g, tile, terms_in_pixel, k->size);
+}
+
+Range geometry_lines_under(const Geometry *g, Range lines) {
+    size_t top = lines.first * g->stride.rows,
+           bottom = (lines.end - 1) * g->stride.rows + span_down(g);
+    return (Range){top - smaller(top, g->border.rows),
+                   smaller(bottom - g->border.rows, g->image.rows)};
+}
+
+Geometry geometry_of_band(const Geometry *g, Range lines) {
+    Range under = geometry_lines_under(g, lines);
+    Geometry band = *g;
+    band.image.rows = under.end - under.first, band.patches.rows = lines.end - lines.first;
+    band.border.rows -= smaller(lines.first * g->stride.rows, g->border.rows);
+    band.bordered.rows = (band.patches.rows - 1) * g->stride.rows + span_down(g);
+    band.bytes = area(band.bordered) * g->pixel_bytes;
+    return band;
 }
 
 // The lines of the kernel that meet the image; at least one.

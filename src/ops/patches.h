@@ -51,6 +51,10 @@ static inline Dims border_back(const Geometry *g) {
     return (Dims){2 - g->border.rows, 2 - g->border.columns};
 }
 
+static inline size_t span_down(const Geometry *g) {
+    return (g->kernel.rows - 1) * g->dilation.rows + 1;
+}
+
 static inline size_t area(Dims dims) {
     return dims.rows * dims.columns;
 }
@@ -65,6 +69,10 @@ const char *geometry_measure(Geometry *, const Node *, const Shape *image, const
 // Lays out the tables for a tile. With `by_channel`, a term is a padded row of channels; otherwise
 // it is one number.
 void geometry_carve(Geometry *, const Kernels *, bool by_channel, size_t tile, Arena *);
+
+// The lines of the image that some lines of patches cover, and the geometry of just those two.
+Range geometry_lines_under(const Geometry *, Range lines);
+Geometry geometry_of_band(const Geometry *, Range lines);
 
 // How many of the next patches to take together, and the terms of theirs that are worth taking: a
 // tall kernel's others lie in the border.

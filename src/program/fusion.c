@@ -1,4 +1,5 @@
 // Which nodes become one, which use another's memory, and which leave their work to a neighbour.
+#include "ops/bands.h"
 #include "program/program.h"
 
 Node *row_behind(Node *node) {
@@ -104,4 +105,18 @@ void program_fuse(Node *node, const Node *previous) {
         node->settings[0] = number_behind(node->inputs[1]);
         input->same_value->folded = node, node->is_folded = true;
     }
+}
+
+void program_find_bands(Node *node) {
+    enum { LARGE = 256 * 1024 }; // numbers, so that a tile is one example
+    Node *giver = node->inputs[0];
+    if (!convolution_suits_bands(node) || node->is_objective) return;
+    while (giver->uses == 1 && (giver->is_folded || (is_fused_relu(giver) && !giver->runs)))
+        giver = giver->inputs[0];
+    if (giver->uses > 1 || !convolution_suits_bands(giver) ||
+        giver->bands_before == MOST_IN_BANDS ||
+        giver->positions * round_up(giver->channels, giver->kernels->lanes) < LARGE)
+        return;
+    giver->gives_bands = true;
+    node->bands_before = giver->bands_before + 1;
 }

@@ -1,6 +1,7 @@
 // Finds the values and deltas that are made and spent while one tile goes through one *stage*, a
 // run of tiled nodes without a meeting. They take turns in a few slots of the thread's scratch, and
 // so stay in the cache.
+#include "ops/bands.h"
 #include "program/program.h"
 
 enum { MOST_SLOTS = 32, SKEW = 5 * WIDEST_VECTOR }; // so that slots fall on other sets of the cache
@@ -44,6 +45,13 @@ static bool needs_inputs_later(const Search *search, const Node *node) {
            !(node->operation->traits & SPARES_INPUTS);
 }
 
+// The windows are all in use at once, and the first image until the last convolution is done.
+static void touch_bands(const Search *search, const Node *node, size_t stage, size_t time) {
+    for (; node->bands_before > 0; node = giver_of(node))
+        touch(search, node->inputs[0], OUTLIVES, time);
+    touch(search, node->inputs[0], stage, time);
+}
+
 static void find_lives(const Search *search) {
     const Program *program = search->program;
     for (size_t time = 0; time < search->count; time++) node_at(search, time)->life = (Life){};
@@ -56,6 +64,8 @@ static void find_lives(const Search *search) {
         for (size_t i = 0; i < node->input_count; i++)
             touch(search, node->inputs[i], needs_inputs_later(search, node) ? OUTLIVES : stage,
                   time);
+        if (search->locality == LOCAL_FORWARD && node->bands_before > 0)
+            touch_bands(search, node, stage, time);
     }
     const Node *ends[] = {program->input, program->output, program->penalty,
                           program_output_activation(program) == ACTIVATION_linear

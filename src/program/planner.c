@@ -269,6 +269,7 @@ static void plan_tiles(Program *program, Stretch order) {
         Node *node = order.nodes[i];
         program_choose_memory(program, node, false);
         program_fuse(node, node->may_fuse ? order.nodes[i - 1] : nullptr);
+        if (program->is_fused) program_find_bands(node);
         node->grain = program->grain;
         node->is_tiled = !(node->operation->traits & NEVER_TILED) &&
                          (node->partial_bytes > 0 || node->positions > 1 ||

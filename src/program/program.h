@@ -96,7 +96,8 @@ void program_merge(Node *);
 // Says which nodes share memory or work, unless all values are to be kept.
 void program_choose_memory(const Program *, Node *, bool keeps_all);
 void program_fuse(Node *, const Node *previous);
-// After those, finds the local values and deltas.
+// After those, find the convolutions that go by bands, and then the local values and deltas.
+void program_find_bands(Node *);
 void program_find_locals(Program *);
 
 // Counts the layers of a model that is a chain, or else gives 0. With room, it lists them too.
