@@ -100,6 +100,16 @@ INLINE size_t strip_width(size_t vectors_left) {
                           tile(p, p->rows - 1, 0, 1, vectors));
 }
 
+// Among many, an odd row is better off with four others, since alone it waits for the weights.
+[[gnu::noinline]] static void multiply_odd_rows(const Product *p) {
+    enum { ROWS = 5 };
+    Product even = *p;
+    even.rows -= ROWS;
+    multiply_row_pairs(&even);
+    for (size_t vector = 0; vector < vectors_for(p->columns); vector += TILE_VECTORS)
+        tile(p, even.rows, vector, ROWS, TILE_VECTORS);
+}
+
 INLINE void sum_vectors(char *to, View from, size_t rows, bool adds, int vectors) {
     Vector sums[PANEL_VECTORS];
     UNROLLED(v, vectors) sums[v] = adds ? load(to + (size_t)v * VECTOR_BYTES) : splat(0);
@@ -114,6 +124,10 @@ static void sum_columns(char *to, View from, Dims dims, bool adds) {
 }
 
 INLINE void multiply_dense(const Product *p) {
+    if (p->rows % 2 && p->rows >= 9 && vectors_for(p->columns) % TILE_VECTORS == 0) {
+        multiply_odd_rows(p);
+        return;
+    }
     if (p->rows > 1) multiply_row_pairs(p);
     if (p->rows % 2) multiply_last_row(p);
 }
