@@ -9,9 +9,10 @@
 
 // At the ends, the power of 2 becomes exactly zero or infinite.
 INLINE Vector sigmoid_value(Vector z) {
-    Vector x = at_most(above_underflow(-z), splat((Real)((EXPONENT_BIAS + 1) * M_LN2)));
-    Reduced e = reduce(x, true);
-    Vector q = pade(e.rest);
+    Vector x = at_least(at_most(z, splat((Real)(EXPONENT_BIAS * M_LN2))),
+                        splat((Real)(-(EXPONENT_BIAS + 1) * M_LN2)));
+    Reduced e = reduce(x, -1, true);
+    Vector q = pade(e.rest, -1);
     return (q - e.rest) / multiply_add(with_exponent(e.exponent), q + e.rest, q - e.rest);
 }
 SLOPE(sigmoid) {
@@ -20,9 +21,9 @@ SLOPE(sigmoid) {
 
 // (e^2z - 1) / (e^2z + 1), in a form that cancels nothing and never passes 1.
 INLINE Vector tanh_value(Vector z) {
-    Vector limit = splat(BY_TYPE(20, 40)); // past which the result rounds to 1
-    Reduced e = reduce(at_most(absolute(z + z), limit), false);
-    Vector q = pade(e.rest), half = with_exponent(e.exponent - 1) - (Real)0.5;
+    Vector limit = splat(BY_TYPE(10, 20)); // past which the result rounds to 1
+    Reduced e = reduce(at_most(absolute(z), limit), 2, false);
+    Vector q = pade(e.rest, 2), half = with_exponent(e.exponent - 1) - (Real)0.5;
     Vector size = multiply_add(half, q + e.rest, e.rest) / multiply_add(half, q + e.rest, q);
     return (Vector)((Mask)size | ((Mask)z & (Mask)splat((Real)-0.0)));
 }

@@ -27,19 +27,20 @@ INLINE Vector polynomial(Vector x, const double *coefficients, int terms) {
     return multiply_add(part[1], x, part[0]);
 }
 
-// x = power × ln 2 + rest
+// factor × x = power × ln 2 + factor × rest. The factor is a power of two, and costs nothing.
 typedef struct {
     Vector rest;
     Bits exponent; // the power plus the bias, in its low bits
 } Reduced;
 
 // Without `exactly`, the error grows with the power. That is harmless where the power is negative
-// and the result is added to 1, and in tanh, which is flat by then.
-INLINE Reduced reduce(Vector x, bool exactly) {
-    Vector shifted = multiply_add(x, splat((Real)M_LOG2E), splat(ROUNDER + EXPONENT_BIAS));
+// and the result is added to 1; in tanh, which is flat by then; and where x itself is rounded.
+INLINE Reduced reduce(Vector x, Real factor, bool exactly) {
+    Vector shifted = multiply_add(x, splat(factor * (Real)M_LOG2E), splat(ROUNDER + EXPONENT_BIAS));
     Vector whole = shifted - (ROUNDER + EXPONENT_BIAS);
-    Vector rest = multiply_add(whole, splat(exactly ? -LN2_HIGH : (Real)-M_LN2), x);
-    return (Reduced){exactly ? multiply_add(whole, splat(-LN2_LOW), rest) : rest, (Bits)shifted};
+    Vector rest = multiply_add(whole, splat((exactly ? -LN2_HIGH : (Real)-M_LN2) / factor), x);
+    return (Reduced){exactly ? multiply_add(whole, splat(-LN2_LOW / factor), rest) : rest,
+                     (Bits)shifted};
 }
 
 // e^rest - 1. For float32 the series is a minimax fit, which saves a term; so too in `pade`.
@@ -57,9 +58,9 @@ INLINE Vector excess(Vector rest) {
                         rest);
 }
 
-// The q for which e^rest = (q + rest) / (q - rest). It is much shorter to find than the excess, so
-// it suits a formula that divides anyway.
-INLINE Vector pade(Vector rest) {
+// The q for which e^(factor × rest) = (q + rest) / (q - rest). It is much shorter to find than the
+// excess, so it suits a formula that divides anyway.
+INLINE Vector pade(Vector rest, Real factor) {
     static const double series[] = {// of rest × coth(rest / 2), from the highest even power down
 #if FLOAT_BITS == 32
                                     -0.00276597043, 0.166666176, 2
@@ -73,9 +74,14 @@ INLINE Vector pade(Vector rest) {
                                     2
 #endif
     };
-    Vector q = splat((Real)series[0]);
-    UNROLLED(i, (int)(sizeof series / sizeof *series) - 1)
-        q = multiply_add(q, rest * rest, splat((Real)series[i + 1]));
+    enum { TERMS = sizeof series / sizeof *series };
+    Real scale = 1 / factor;
+    UNROLLED(i, TERMS - 1) scale *= factor * factor;
+    Vector q = splat((Real)series[0] * scale);
+    UNROLLED(i, TERMS - 1) {
+        scale /= factor * factor;
+        q = multiply_add(q, rest * rest, splat((Real)series[i + 1] * scale));
+    }
     return q;
 }
 
@@ -90,13 +96,13 @@ INLINE Vector above_underflow(Vector x) {
 
 // e^x for x <= 0. Results too small to be normal numbers may come out as zero.
 INLINE Vector exp_of_negative(Vector x) {
-    Reduced e = reduce(above_underflow(x), true);
+    Reduced e = reduce(above_underflow(x), 1, true);
     Vector scale = with_exponent(e.exponent);
     return multiply_add(scale, excess(e.rest), scale);
 }
 
 INLINE Vector expm1_of_negative(Vector x) {
-    Reduced e = reduce(above_underflow(x), false);
+    Reduced e = reduce(above_underflow(x), 1, false);
     Vector scale = with_exponent(e.exponent);
     return multiply_add(scale, excess(e.rest), scale - 1);
 }
@@ -104,7 +110,7 @@ INLINE Vector expm1_of_negative(Vector x) {
 // e^x for any x. The power is applied in halves, since it may not fit an exponent whole.
 INLINE Vector exponential(Vector x) {
     Vector limit = splat(BY_TYPE(110, 760));
-    Reduced e = reduce(at_most(at_least(x, -limit), limit), true);
+    Reduced e = reduce(at_most(at_least(x, -limit), limit), 1, true);
     Bits both = e.exponent - (Bits)splat(ROUNDER) + EXPONENT_BIAS, half = both >> 1;
     return (1 + excess(e.rest)) * with_exponent(half) * with_exponent(both - half);
 }
@@ -216,8 +222,9 @@ INLINE Normal normal_distribution(Vector z) {
                                    3.42291336565152356e-6};
 #endif
     Vector a = at_most(absolute(z), splat(BY_TYPE(13.27F, 37.66)));
-    Reduced e = reduce(a * a * (Real)-0.5, true);
-    Vector q = pade(e.rest), divisor = polynomial(a, under, sizeof under / sizeof *under);
+    Reduced e = reduce(a * a, (Real)-0.5, false);
+    Vector q = pade(e.rest, (Real)-0.5),
+           divisor = polynomial(a, under, sizeof under / sizeof *under);
     Vector share = (q + e.rest) / ((q - e.rest) * divisor), scale = with_exponent(e.exponent);
     Vector tail = share * polynomial(a, above, sizeof above / sizeof *above) * scale;
     return (Normal){a, tail, choose(z < 0, tail, 1 - tail),
