@@ -116,17 +116,21 @@ static void mix_back(const Node *node, View weights, Dims dims, View rows, View 
                                            .start = to});
 }
 
+// A head of whole vectors needs no padding, so it is read and written where it lies.
 static void attend_whole(const Node *node, const Head *head, View x, size_t number, View y) {
     Dims dims = {node->positions, width_of(node)};
+    bool pads = dims.columns % node->kernels->lanes != 0;
+    View values = pads ? head->values : part_of(node, x, VALUES, number);
+    View result = pads ? head->result : part_of(node, y, 0, number);
+    if (pads) copy_padded(node, values, part_of(node, x, VALUES, number));
     node->kernels->transpose(head->turned_keys, part_of(node, x, KEYS, number), dims);
-    copy_padded(node, head->values, part_of(node, x, VALUES, number));
     for (size_t first = 0, rows = 0; first < dims.rows; first += rows) {
         rows = smaller(dims.rows - first, queries_at_once(node));
         Attending a =
             weigh(node, head, view_from_row(part_of(node, x, QUERIES, number), first), first, rows);
-        mix(node, a.scores, a.dims, head->values, view_from_row(head->result, first));
+        mix(node, a.scores, a.dims, values, view_from_row(result, first));
     }
-    node->kernels->unpad(part_of(node, y, 0, number), head->result, dims);
+    if (pads) node->kernels->unpad(part_of(node, y, 0, number), result, dims);
 }
 
 static void attend_back(const Node *node, const Head *head, View x, size_t number, View by_y,
