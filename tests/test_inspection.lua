@@ -284,8 +284,11 @@ end
 
 function TestExplain.test_a_block_that_adds_its_input_is_called_residual()
   local function shift(x) return x + nn.parameter { 6 } end
-  local text = tostring(nn.network { 4, nn.residual { 4 }, nn.residual { 5, 6 }, shift })
-  lu.assertStrMatches(text, ".*\n1  residual .*\n2  residual .*\n3  function .*")
+  local net = nn.network { 4, nn.residual { 4 }, nn.residual { 5, 6 }, shift }
+  lu.assertStrMatches(tostring(net), ".*\n1  residual .*\n2  residual .*\n3  function .*")
+  local figure = nn.plot.network(net)
+  lu.assertEquals(select(2, tostring(figure):gsub("─%+", "")), 2)
+  lu.assertEquals(select(2, figure:svg():gsub("<circle", "")), 2)
 end
 
 function TestExplain.test_windows_norms_gates_and_attention_add_up()

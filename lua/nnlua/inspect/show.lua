@@ -99,7 +99,7 @@ end
 ---@param operations table[]
 ---@param layer nn.PlacedLayer
 ---@return boolean
-local function is_residual(operations, layer)
+function show.is_residual(operations, layer)
   local sum = operations[layer.sums]
   if sum.op ~= "add" or not layer.parameters[1] then return false end
   local first, second = operations[sum[1]], operations[sum[2]]
@@ -133,7 +133,7 @@ local function kind_of(state, layer)
   elseif seen[1] then
     local first_few = table.concat(seen, ", ", 1, math.min(#seen, 3))
     words[1] = ("%s (%s%s)"):format(
-      is_residual(operations, layer) and "residual" or "function",
+      show.is_residual(operations, layer) and "residual" or "function",
       first_few,
       seen[4] and ", ..." or ""
     )

@@ -12,6 +12,7 @@ local MOST_BLOCKS, LONGEST_NAME = 25, 20
 ---@field name string
 ---@field shape? nn.Shape of what it gives; layers that are left out have none
 ---@field has_parameters? boolean
+---@field has_skip? boolean its input goes round it too, and is added
 ---@field notes string[]
 
 ---@class nn.Blocks: nn.Description
@@ -45,6 +46,7 @@ local function block_of(state, layer, probe)
     name = name,
     shape = state.program.operations[layer.output].shape,
     has_parameters = layer.count > 0,
+    has_skip = show.is_residual(state.program.operations, layer),
     notes = notes,
   }
 end
