@@ -32,7 +32,7 @@ importance.check = check.instance(Importance, "what net:importance returns")
 ---@return string[]
 local function column_names(net, x, count)
   local scaling, names = core.state(net).scaling, {}
-  local known = scaling and scaling.inputs or examples.is_dataset(x) and x.features or {}
+  local known = scaling and scaling.inputs or check.is_dataset(x) and x.features or {}
   for place = 1, count do
     names[place] = known[place] and known[place].name or "column" .. place
   end

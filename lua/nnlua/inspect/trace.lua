@@ -129,7 +129,7 @@ function trace.trace(net, x, y)
   x, y = trace.as_rows(net, x, y)
   local levels = trace.run(net, x, y)
   local is_one_row = type(x) == "table"
-    and not examples.is_dataset(x)
+    and not check.is_dataset(x)
     and select(2, core.inputs(net, x))
   for _, level in pairs(type(x) == "table" and levels or {}) do
     for part, numbers in pairs(type(level) == "table" and level or {}) do

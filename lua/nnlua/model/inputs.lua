@@ -4,7 +4,6 @@
 local check = require "nnlua.support.check"
 local columns = require "nnlua.data.columns"
 local core = require "nnlua.core"
-local examples = require "nnlua.train.examples"
 local labels = require "nnlua.model.labels"
 
 local row_reader = assert(
@@ -72,7 +71,7 @@ local readers = setmetatable({}, { __mode = "k" })
 return function(net, x)
   local state = core.state(net)
   local scaling = state.scaling
-  if examples.is_dataset(x) then return require("nnlua.data.tensors").inputs(x, state), "tensor" end
+  if check.is_dataset(x) then return require("nnlua.data.tensors").inputs(x, state), "tensor" end
   if next(x) == nil then return x, "flat" end
   if state.ports then return core.row_by_name(net, x), "flat" end
   if not scaling and rawget(x, 1) ~= nil then

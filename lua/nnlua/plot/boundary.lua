@@ -56,7 +56,7 @@ end
 ---@param data any
 ---@return table
 local function axis_names(data)
-  local features = examples.is_dataset(data) and data.is_named and data.features
+  local features = check.is_dataset(data) and data.is_named and data.features
   return features and features[2] and { xlabel = features[1].name, ylabel = features[2].name } or {}
 end
 

@@ -205,7 +205,7 @@ function charts.line(...) return plot_series("nn.plot.line", true, ...) end
 ---@param ... any
 ---@return nn.Figure
 function charts.scatter(...)
-  if require("nnlua.train.examples").is_dataset((...)) then
+  if check.is_dataset((...)) then
     core.check_arguments("nn.plot.scatter of a data set", 2, ...)
     return require("nnlua.plot.boundary").scatter(...)
   end

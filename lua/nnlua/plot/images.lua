@@ -2,7 +2,6 @@
 
 local check = require "nnlua.support.check"
 local core = require "nnlua.core"
-local examples = require "nnlua.train.examples"
 local new_figure = require("nnlua.plot.figure").new
 local shapes = require "nnlua.model.shapes"
 local tables = require "nnlua.support.tables"
@@ -84,8 +83,7 @@ end
 ---@param settings? table
 ---@return nn.Figure
 function images.images(given, settings)
-  local options, is_data =
-    check.options(settings, "nn.plot.images", RULES), examples.is_dataset(given)
+  local options, is_data = check.options(settings, "nn.plot.images", RULES), check.is_dataset(given)
   local rows = is_data and given or core.is_tensor(given) and given or core.tensor(given)
   local total = is_data and #given or rows:shape()
   if options.labels then check.list(options.labels, "labels", total) end

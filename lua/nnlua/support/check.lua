@@ -281,6 +281,13 @@ function check.within(context)
   return setmetatable({}, { __close = function() core.set_context(before) end })
 end
 
+---@param value any
+---@return boolean
+function check.is_dataset(value)
+  local metatable = getmetatable(value)
+  return type(metatable) == "table" and metatable.__name == "data set"
+end
+
 ---Checks each option by its rule, and fills in the defaults.
 ---@param given any
 ---@param owner string
@@ -292,8 +299,8 @@ function check.options(given, owner, rules, defaults, listed)
   local options = defaults and tables.merged(defaults) or {}
   if given == nil then return options end
   local class = getmetatable(given)
-  local is_object = type(class) == "table" and (class.record or class.__name == "data set") -- a value has `record`
-  if type(given) ~= "table" or is_object then
+  local is_value = type(class) == "table" and class.record
+  if type(given) ~= "table" or is_value or check.is_dataset(given) then
     check.fail("%s takes its options by name, in a table, not %s", owner, core.describe(given))
   end
   for name, value in next, given do

@@ -25,13 +25,6 @@ local examples = {}
 ---@field loss? nn.CatalogRow other than the network's own
 ---@field labels? nn.Labels other than the network's own
 
----@param value any
----@return boolean
-function examples.is_dataset(value)
-  local metatable = getmetatable(value)
-  return type(metatable) == "table" and metatable.__name == "data set"
-end
-
 ---@param given any
 local function fail_for_targets(given)
   check.fail(
@@ -49,7 +42,7 @@ function examples.read(net, x, y, reading)
   local state = core.state(net)
   local known = reading.labels or state.labels
   local lookup ---@type table|boolean|nil
-  local data = examples.is_dataset(x) and x --[[@as nn.Dataset]] or nil
+  local data = check.is_dataset(x) and x --[[@as nn.Dataset]] or nil
   local all_rows = data and #data
   if data then
     if y ~= nil then fail_for_targets(y) end
@@ -117,7 +110,7 @@ end
 ---@return any y
 ---@return any last
 function examples.arguments(x, y, last)
-  if y == nil or not examples.is_dataset(x) then return y, last end
+  if y == nil or not check.is_dataset(x) then return y, last end
   if last ~= nil then fail_for_targets(y) end
   return nil, y
 end

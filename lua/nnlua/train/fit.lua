@@ -170,7 +170,7 @@ end
 ---@return nn.History
 function fit.fit(net, x, y, given)
   local state = core.state(net)
-  if examples.is_dataset(y) or examples.is_dataset(given) then
+  if check.is_dataset(y) or check.is_dataset(given) then
     check.fail(
       "fit trains on one data set. To watch the loss on another, write fit(train, {validation = test})"
     )

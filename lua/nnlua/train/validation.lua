@@ -33,7 +33,7 @@ return function(net, all, options)
   end
 
   local x, y = given, nil
-  if not examples.is_dataset(given) then
+  if not check.is_dataset(given) then
     if type(given) ~= "table" or #given ~= 2 then
       check.fail(
         "validation must be a fraction, a data set or {x, y}, not %s",
@@ -42,7 +42,7 @@ return function(net, all, options)
     end
     x, y = table.unpack(check.list(given, "validation"))
   end
-  local own, other = all.data and all.data.vocabulary, examples.is_dataset(x) and x.vocabulary
+  local own, other = all.data and all.data.vocabulary, check.is_dataset(x) and x.vocabulary
   if own and other and not core.state(net).vocabulary then -- the network is about to adopt it
     x = require("nnlua.data.text").with_vocabulary(x, own)
   end
