@@ -85,12 +85,11 @@ struct Node {
     bool is_watched; // `trace` shows it, so it is never fused away
     bool is_reached, has_writer, has_sum, needs_clearing, is_objective, is_output, is_tiled;
     bool may_meet; // it has running statistics, and they are not frozen
-    bool calls_back, sees_blocks, may_fuse, is_folded;
+    bool calls_back, sees_blocks, may_fuse, is_folded, gives_bands;
     size_t uses;
     Node *same_value, *same_delta; // whose memory it uses
     const Node *folded;  // a batch norm or a minimum that it does too, if only outputs are wanted
     size_t bands_before; // convolutions that it takes through in bands: see bands.h
-    bool gives_bands;
     Life life;
 };
 
