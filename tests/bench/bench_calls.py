@@ -6,18 +6,24 @@ import numpy as np
 
 from harness import HERE, PROGRAM, PYTHON, duration, heading, output_of, row
 
+ROUNDS = 3
 SIZES = (23, 7, 11), (3001, 97, 301), (30011, 97, 3001)  # rows, columns and hidden units
 COMMANDS = [PROGRAM, HERE / "time_calls.lua"], [*PYTHON, HERE / "peer_calls.py"]
+
+
+def times_from(command):
+    lines = (line.split("\t") for line in output_of(command, 1).splitlines())
+    return {name: float(seconds) for name, seconds in lines}
 
 
 def measure(size):
     with tempfile.TemporaryDirectory() as folder:
         np.save(folder + "/x.npy", np.random.default_rng(1).random(size[:2], np.float32))
         np.save(folder + "/y.npy", np.arange(size[0]) % 3)
-        outputs = [output_of([*command, *size, folder], 1) for command in COMMANDS]
-    own, peer = (dict(line.split("\t") for line in text.splitlines()) for text in outputs)
+        turns = [[times_from([*command, *size, folder]) for command in COMMANDS] for _ in range(ROUNDS)]
+    own, peer = ({name: min(times[name] for times in side) for name in side[0]} for side in zip(*turns))
     return {
-        name: duration(float(seconds)) + (f" ({float(peer[name]) / float(seconds):.2f})" if name in peer else "")
+        name: duration(seconds) + (f" ({peer[name] / seconds:.2f})" if name in peer else "")
         for name, seconds in own.items()
     }
 
