@@ -150,6 +150,7 @@ function TestTensor.test_huge_results_keep_every_number()
   lu.assertEquals(((a + a) - a * 2):abs():max(), 0)
   lu.assertEquals((a * 3):get(3, 700001), (a:row(3):columns(700001, 700001) * 3):get(1, 1))
   expect.near((a * a:row(2)):row(2):sum(), (a:row(2) ^ 2):sum(), 0)
+  lu.assertEquals((a:clamp(0.25, 2) - nn.max(a, 0.25)):abs():max(), 0)
   expect.near((a + 1):sum(), a:sum() + 2100003, 1e-7)
 end
 

@@ -126,22 +126,32 @@ static void raise_in_float64(Real *to, const Real *x, double y, size_t count) {
     }
 }
 
-// A huge result would only push its operands out of the cache.
+// A huge result would only push its operands out of the cache, so it is stored past it. This gives
+// the length of each of its two halves in whole lines, or 0 for any other result.
+INLINE size_t huge_half(const char *to, size_t count) {
+    bool is_huge = count * sizeof(Real) >= 8 << 20 && (uintptr_t)to % WIDEST_VECTOR == 0;
+    return is_huge ? count / 2 & ~(WIDEST_VECTOR / sizeof(Real) - 1) : 0;
+}
+
+// The offset to work on once so many numbers are done. Memory serves two streams more quickly than
+// one, so the halves take turns, a line each.
+INLINE size_t in_turns(size_t done, size_t half) {
+    size_t bytes = done * sizeof(Real), line = bytes / WIDEST_VECTOR;
+    return line % 2 * half * sizeof(Real) + line / 2 * WIDEST_VECTOR + bytes % WIDEST_VECTOR;
+}
+
 INLINE void combine_by(Vector (*value)(Vector, Vector), char *to, const char *a, size_t a_step,
                        const char *b, size_t b_step, size_t count) {
-    enum { HUGE_BYTES = 8 << 20 };
     Vector x = broadcast(a), y = broadcast(b);
-    bool is_huge = count * sizeof(Real) >= HUGE_BYTES && (uintptr_t)to % VECTOR_BYTES == 0;
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        Vector result =
-            value(a_step ? load(a + i * sizeof(Real)) : x, b_step ? load(b + i * sizeof(Real)) : y);
-        if (is_huge)
-            store_past_cache(to + i * sizeof(Real), result);
-        else
-            store(to + i * sizeof(Real), result);
+    size_t i = 0, half = huge_half(to, count);
+    for (; i < 2 * half; i += LANES) {
+        size_t at = in_turns(i, half);
+        store_past_cache(to + at, value(a_step ? load(a + at) : x, b_step ? load(b + at) : y));
     }
-    if (is_huge) end_stores_past_cache();
+    if (half) end_stores_past_cache();
+    for (; i + LANES <= count; i += LANES)
+        store(to + i * sizeof(Real), value(a_step ? load(a + i * sizeof(Real)) : x,
+                                           b_step ? load(b + i * sizeof(Real)) : y));
     if (i < count)
         store_within(to, i, count,
                      value(a_step ? load(a + i * sizeof(Real)) : x,
@@ -261,11 +271,17 @@ static size_t argmax(const char *numbers, size_t count) {
     return best + argmax_by_lanes(numbers + best * sizeof(Real), RUN);
 }
 
+INLINE Vector clamped(const char *from, double low, double high) {
+    return at_most(at_least(load(from), splat((Real)low)), splat((Real)high));
+}
+
 static void clamp(char *to, const char *from, double low, double high, size_t count) {
-    Vector lowest = splat((Real)low), highest = splat((Real)high);
-    for (size_t i = 0; i < count; i += LANES)
-        store_within(to, i, count,
-                     at_most(at_least(load(from + i * sizeof(Real)), lowest), highest));
+    size_t i = 0, half = huge_half(to, count);
+    for (; i < 2 * half; i += LANES)
+        store_past_cache(to + in_turns(i, half), clamped(from + in_turns(i, half), low, high));
+    if (half) end_stores_past_cache();
+    for (; i < count; i += LANES)
+        store_within(to, i, count, clamped(from + i * sizeof(Real), low, high));
 }
 
 #endif
