@@ -144,7 +144,7 @@ static bool skip_any(const char **at, const char *const *choices) {
            plain_number((Field){plain, (size_t)(to - plain)}, decimal, value);
 }
 
-bool cell_is_whole(Field field, double *value) {
+bool cell_number_without_mark(Field field, double *value) {
     return plain_number(field, '\xff', value); // no text has that byte
 }
 

@@ -35,7 +35,7 @@ Field field_unguard(Field);
 // percent sign, which divides it by 100.
 bool cell_number(Field, char decimal, double *value);
 // The same, if it is plain and has no decimal mark.
-bool cell_is_whole(Field, double *value);
+bool cell_number_without_mark(Field, double *value);
 // Whether a number's value loses some of its digits: leading zeros, or those past 2^53.
 static inline bool cell_is_code(Field field, double value) {
     bool is_padded = (field.text[0] == '0') & is_digit(field.text[1]);

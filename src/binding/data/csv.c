@@ -170,7 +170,7 @@ static bool is_comment(const Filling *filling, const CsvRow *row) {
 // it stands, and 1,500 is kept as a word.
 static bool read_unsettled(Filling *filling, const CsvRow *row, size_t column, double *value) {
     Field field = row->fields[column];
-    if (cell_is_whole(field, value)) return true;
+    if (cell_number_without_mark(field, value)) return true;
     bool with_point = cell_number(field, '.', value), has_comma = strchr(field.text, ',');
     if (!has_comma && (!with_point || !strchr(field.text, '.'))) return with_point;
     double other = 0;
