@@ -226,6 +226,21 @@ function TestConvolution.test_large_images_get_the_same_bits_by_bands()
   nn.threads(threads)
 end
 
+function TestConvolution.test_bands_keep_their_image_while_other_branches_run()
+  local function conv(channels, x) return nn.conv(channels, 3, "relu", { padding = "same" })(x) end
+  local function branches(x)
+    local first, other = conv(24, (x * 3):sin()), (x + 1):cos():exp():sqrt()
+    for _ = 1, 18 do
+      first = conv(9, first)
+    end
+    return conv(3, first) + other
+  end
+  nn.seed(1)
+  local net, x = nn.network { { 151, 150, 3 }, branches }, nn.randn(2, 151 * 150 * 3)
+  local outputs = net:forward(x)
+  lu.assertEquals((outputs - net:trace(x)[1].outputs):abs():max(), 0)
+end
+
 local function statistics(net) return { select(3, net:weights(2)) } end
 
 function TestConvolution.test_running_statistics_move_only_in_training()
