@@ -4,9 +4,8 @@ import tempfile
 
 import numpy as np
 
-from harness import HERE, PROGRAM, PYTHON, duration, heading, output_of, row
+from harness import HERE, PROGRAM, PYTHON, ROUNDS, duration, heading, output_of, row
 
-ROUNDS = 3
 SIZES = (23, 7, 11), (3001, 97, 301), (30011, 97, 3001)  # rows, columns and hidden units
 COMMANDS = [PROGRAM, HERE / "time_calls.lua"], [*PYTHON, HERE / "peer_calls.py"]
 

@@ -14,9 +14,8 @@ import timeit
 import numpy as np
 
 import cases
-from harness import BUILD, HERE, PROGRAM, PYTHON, duration, heading, numbers_from, output_of, process_cost, row, start
+from harness import BUILD, HERE, PROGRAM, PYTHON, ROUNDS, duration, heading, numbers_from, output_of, process_cost, row, start
 
-ROUNDS = 3
 PEERS = {"PyTorch": "pytorch", "JAX": "jax", "ONNX Runtime": "onnxruntime", "FANN": None}
 
 

@@ -10,12 +10,11 @@ import time
 import numpy as np
 import onnx
 
-from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_from, row
+from harness import HERE, PROGRAM, PYTHON, ROUNDS, duration, heading, numbers_from, row
 
 sys.path.append(str(HERE.parent / "fixtures"))
 from onnx_graphs import inputs_for  # noqa: E402
 
-ROUNDS = 3
 COMMANDS = [PROGRAM, HERE / "time_import.lua"], [*PYTHON, HERE / "peer_import.py"]
 
 

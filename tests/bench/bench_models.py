@@ -12,9 +12,8 @@ import numpy as np
 
 import cases
 import stacks
-from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_from, process_cost, row
+from harness import HERE, PROGRAM, PYTHON, ROUNDS, duration, heading, numbers_from, process_cost, row
 
-ROUNDS = 3
 
 
 @dataclasses.dataclass

@@ -8,6 +8,7 @@ import sys
 HERE = pathlib.Path(__file__).parent
 PROGRAM, BUILD = os.environ["NNLUA_PROGRAM"], pathlib.Path(os.environ["NNLUA_BUILD"])
 PYTHON = [sys.executable, "-B"]
+ROUNDS = 3  # turns that each contestant takes
 
 
 def start(command, threads, **options):
