@@ -11,14 +11,15 @@ INLINE size_t keys_seen(const Attending *a, size_t row) {
     return a->is_causal ? a->first + row + 1 : a->dims.columns;
 }
 
-// Makes the scores of the keys that it does not see minus infinity, and gives the highest.
+// Makes the scores of the keys that it does not see, and only those, minus infinity, and gives the
+// highest.
 INLINE Vector hide_keys(const Attending *a, size_t row) {
     size_t keys = keys_seen(a, row);
     Vector highest = splat(-REAL_MAX);
     Mask left = (SignedBits)keys - lane_numbers();
     for (size_t v = 0; v < vectors_for(keys); v++, left -= LANES) {
         Vector score = choose((left > 0) & (column_of(a->present, v) != 0),
-                              load(vector_at(a->scores, row, v)), splat(-INFINITY));
+                              finite_below(load(vector_at(a->scores, row, v))), splat(-INFINITY));
         store(vector_at(a->scores, row, v), score);
         highest = at_least(highest, score);
     }

@@ -127,6 +127,21 @@ static void check_attention(size_t keys, bool is_causal) {
     release_matrices();
 }
 
+// Scores that have all overflowed in one direction are equal, and hidden keys still get nothing.
+static void check_infinite_scores(size_t keys, double score) {
+    Matrix scores = random_matrix(ROWS, keys, 0, true), present = random_matrix(1, keys, 0, true);
+    for (size_t row = 0; row < ROWS; row++)
+        for (size_t key = 0; key < keys; key++) put(scores, row, key, score);
+    Attending a = {scores.dims,       scores.view,   .first = keys - ROWS,
+                   present.view.data, .scale = 0.75, .is_causal = true};
+    under_test->attend(&a);
+    for (size_t row = 0; row < ROWS; row++)
+        for (size_t key = 0, seen = a.first + row + 1; key < keys; key++)
+            expect_near("attend to infinite scores", at(scores, row, key),
+                        key < seen ? 1.0L / seen : 0, epsilon());
+    release_matrices();
+}
+
 void check_sequences() {
     for (size_t size = 1; size <= 2 * under_test->lanes + 1; size++) {
         check_cells(CELL_RNN, 1, size);
@@ -134,5 +149,7 @@ void check_sequences() {
         check_cells(CELL_LSTM, 4, size);
         check_attention(size + ROWS - 1, false);
         check_attention(size + ROWS - 1, true);
+        check_infinite_scores(size + ROWS - 1, -INFINITY);
+        check_infinite_scores(size + ROWS - 1, INFINITY);
     }
 }
