@@ -10,7 +10,7 @@ enum { CACHED_VECTORS = 24 * 1024 / VECTOR_BYTES }; // of b, that stay in the fi
 
 // Rows past the last repeat it, and are not stored.
 INLINE void gathered_tile(const Patches *p, size_t row, size_t vector, int rows, int vectors) {
-    Vector sums[MOST_TILE_ROWS][TILE_VECTORS];
+    Vector sums[MOST_TILE_ROWS][WIDEST_STRIP];
     const char *a[MOST_TILE_ROWS], *b = vector_at(p->b, 0, vector);
     size_t last = p->rows - 1, b_stride = p->b.stride;
     UNROLLED(r, rows) {
@@ -22,7 +22,7 @@ INLINE void gathered_tile(const Patches *p, size_t row, size_t vector, int rows,
 #pragma GCC unroll 2
     for (const size_t *term = p->term_offsets, *end = term + p->depth; term < end;
          term++, b += b_stride) {
-        Vector weights[TILE_VECTORS];
+        Vector weights[WIDEST_STRIP];
         UNROLLED(v, vectors) weights[v] = load(b + (size_t)v * VECTOR_BYTES);
         UNROLLED(r, rows) {
             Vector x = broadcast(a[r] + *term);
@@ -41,14 +41,14 @@ INLINE void gathered_tile(const Patches *p, size_t row, size_t vector, int rows,
 }
 
 INLINE void gathered_strip(const Patches *p, size_t vector, int vectors) {
-    int tallest = vectors * MOST_TILE_ROWS <= TILE_VECTORS * 6 ? MOST_TILE_ROWS : 6;
+    int tallest = tallest_tile(vectors);
     size_t row = 0;
     for (; row + 4 < p->rows; row += tallest) gathered_tile(p, row, vector, tallest, vectors);
     if (row < p->rows) gathered_tile(p, row, vector, 4, vectors);
 }
 
 [[gnu::noinline]] static void multiply_strip(const Patches *p, size_t vector, size_t width) {
-    WITH_CONSTANT_VECTORS(width, TILE_VECTORS, gathered_strip(p, vector, vectors));
+    WITH_CONSTANT_VECTORS(width, WIDEST_STRIP, gathered_strip(p, vector, vectors));
 }
 
 static void multiply_patches(const Patches *whole) {

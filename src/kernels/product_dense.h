@@ -6,6 +6,7 @@
 
 enum {
     TILE_VECTORS = REGISTERS / 8, // with 6 rows, three quarters of the registers hold sums
+    WIDEST_STRIP = TILE_VECTORS > 3 ? TILE_VECTORS : 3,
     MOST_TILE_ROWS = 8,
 };
 
@@ -59,12 +60,16 @@ INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vect
     fetching_tile(p, row, vector, rows, vectors, nullptr);
 }
 
+INLINE int tallest_tile(int vectors) {
+    return (int)smaller(TILE_VECTORS * 6 / vectors, MOST_TILE_ROWS);
+}
+
 // Covers all rows but an odd last one, for one strip of columns.
 INLINE void strip(const Product *p, size_t vector, int vectors) {
-    int tallest = vectors * MOST_TILE_ROWS <= TILE_VECTORS * 6 ? MOST_TILE_ROWS : 6;
+    int tallest = tallest_tile(vectors);
     size_t row = 0, even_rows = p->rows & ~(size_t)1;
     // With few terms, starting a tall tile costs more than it saves.
-    bool is_shallow = vectors > 1 && p->depth <= 16 && p->rows >= 32;
+    bool is_shallow = tallest == 4 || (vectors > 1 && p->depth <= 16 && p->rows >= 32);
     // Two more tiles of 4 keep more sums in flight than a 6 and a 2.
     for (; !is_shallow && row + tallest <= even_rows && row + tallest + 2 != even_rows;
          row += tallest)
@@ -80,17 +85,17 @@ INLINE void strip(const Product *p, size_t vector, int vectors) {
         if ((count) == (size_t)vectors) (statement);                                               \
     }
 
-// A strip of one vector would wait for its loads, so the one before it gives way.
+// A last strip of one vector would wait for its loads. Three are taken instead, which leaves two or
+// none.
 INLINE size_t strip_width(size_t vectors_left) {
-    bool gives_way = TILE_VECTORS > 2 && vectors_left == TILE_VECTORS + 1;
-    return smaller(vectors_left, TILE_VECTORS) - gives_way;
+    return vectors_left == TILE_VECTORS + 1 ? 3 : smaller(vectors_left, TILE_VECTORS);
 }
 
 [[gnu::noinline]] static void multiply_row_pairs(const Product *p) {
     size_t total = vectors_for(p->columns);
     for (size_t vector = 0, width = 0; vector < total; vector += width) {
         width = strip_width(total - vector);
-        WITH_CONSTANT_VECTORS(width, TILE_VECTORS, strip(p, vector, vectors))
+        WITH_CONSTANT_VECTORS(width, WIDEST_STRIP, strip(p, vector, vectors))
     }
 }
 
