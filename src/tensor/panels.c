@@ -10,19 +10,14 @@ static size_t first_column(const Kernels *kernels, size_t columns, size_t part, 
 void panel_multiply_cold(const PanelProduct *job, size_t first) {
     const Panels *m = &job->matrix;
     const Kernels *k = m->kernels;
-    View c = from_column(k, job->c, first);
+    View start = bias_from(job, first);
     for (size_t term = 0, depth = 0; term < m->rows; term += depth) {
         depth = m->rows - term < DEPTH_BLOCK * 3 / 2 ? m->rows - term : DEPTH_BLOCK;
-        View b = panels_at(m, term, first);
-        k->multiply(&(Product){.rows = job->rows,
-                               .columns = panel_columns(m, first),
-                               .depth = depth,
-                               .a = from_column(k, job->a, term),
-                               .a_step = k->size,
-                               .b = b,
-                               .c = c,
-                               .start = term ? c : bias_from(job, first),
-                               .ahead = (Ahead[2]){{view_from_row(b, depth), b.stride}}});
+        Product block = panel_product(m, (Range){term, term + depth}, first,
+                                      from_column(k, job->a, term), job->rows, job->c, start);
+        block.ahead = (Ahead[2]){{view_from_row(block.b, depth), block.b.stride}};
+        k->multiply(&block);
+        start = block.c;
     }
 }
 
@@ -99,13 +94,9 @@ void panels_transpose(const Panels *to, size_t to_row, const Panels *from, size_
 
 void panels_multiply_rows(const Panels *m, Range terms, View a, size_t rows, View c, View start) {
     const Kernels *k = m->kernels;
-    for (size_t column = 0; column < m->columns; column += panel_width(k))
-        k->multiply(&(Product){.rows = rows,
-                               .columns = panel_columns(m, column),
-                               .depth = terms.end - terms.first,
-                               .a = a,
-                               .a_step = k->size,
-                               .b = panels_at(m, terms.first, column),
-                               .c = from_column(k, c, column),
-                               .start = start.data ? from_column(k, start, column) : start});
+    for (size_t first = 0; first < m->columns; first += panel_width(k)) {
+        Product product = panel_product(m, terms, first, a, rows, c,
+                                        start.data ? from_column(k, start, first) : start);
+        k->multiply(&product);
+    }
 }

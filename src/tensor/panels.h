@@ -79,22 +79,30 @@ static inline bool gains_by_blocks(const PanelProduct *job) {
            job->rows < VERY_MANY_ROWS;
 }
 
+// c = start + a × some rows of the panel that starts at column `first`, to which `start` belongs.
+static inline Product panel_product(const Panels *m, Range terms, size_t first, View a, size_t rows,
+                                    View c, View start) {
+    return (Product){.rows = rows,
+                     .columns = panel_columns(m, first),
+                     .depth = terms.end - terms.first,
+                     .a = a,
+                     .a_step = m->kernels->size,
+                     .b = panels_at(m, terms.first, first),
+                     .c = from_column(m->kernels, c, first),
+                     .start = start};
+}
+
 // The product with the one panel that starts at column `first`.
 void panel_multiply_cold(const PanelProduct *, size_t first);
 static inline void panel_multiply(const PanelProduct *job, size_t first) {
     const Panels *m = &job->matrix;
-    const Kernels *k = m->kernels;
-    if (job->is_cold && gains_by_blocks(job))
+    if (job->is_cold && gains_by_blocks(job)) {
         panel_multiply_cold(job, first);
-    else
-        k->multiply(&(Product){.rows = job->rows,
-                               .columns = panel_columns(m, first),
-                               .depth = m->rows,
-                               .a = job->a,
-                               .a_step = k->size,
-                               .b = panels_at(m, 0, first),
-                               .c = from_column(k, job->c, first),
-                               .start = bias_from(job, first)});
+        return;
+    }
+    Product product = panel_product(m, (Range){0, m->rows}, first, job->a, job->rows, job->c,
+                                    bias_from(job, first));
+    m->kernels->multiply(&product);
 }
 
 // c = start + a × some rows of the matrix
