@@ -109,6 +109,13 @@ function TestTensor.test_reductions_and_clamps_agree_with_plain_loops()
   end
 end
 
+function TestTensor.test_concat_reads_every_key()
+  local a = nn.zeros(2, 3)
+  lu.assertEquals({ nn.concat({ axis = 1, [1] = a, [2] = a }):shape() }, { 4, 3 })
+  expect.error(function() nn.concat { a, a, axes = 1 } end, "axes")
+  expect.error(function() nn.concat { a, [5] = a } end, "option of nn.concat")
+end
+
 function TestTensor.test_joined_columns_and_tables_keep_every_number()
   for _, size in ipairs { { 1, 1 }, { 32, 3 }, { 97, 5 }, { 2, 1024 }, { 2, 1025 } } do
     local rows, columns = table.unpack(size)

@@ -61,7 +61,7 @@
 ---@field to_bytes fun(tensor: nn.Tensor): string
 ---@field from_file fun(rows: integer, columns: integer, dtype: string, file: file*): nn.Tensor?
 ---@field from_bytes fun(rows: integer, columns: integer, dtype: nn.Dtype, bytes: string, stored: string): nn.Tensor
----@field are_float32 fun(list: table): boolean
+---@field are_float32 fun(given: any): boolean?, boolean?
 ---@field concat fun(tensors: nn.Tensor[], axis: any): nn.Tensor
 ---@field compute fun(op: string, a: nn.Tensor, b: nn.Tensor?): nn.Tensor
 ---@field remember fun(parts: nn.Tensor[], row: integer, ...: any)

@@ -173,12 +173,14 @@ local CONCAT_RULES = { axis = check.any }
 ---@param given table
 ---@return nn.Value|nn.Tensor
 function functions.concat(given)
+  local are_float32, has_no_options = core.are_float32(given)
+  if has_no_options then return core.concat(given, 2) end
   local count = #check.table(given, "what nn.concat joins, as in nn.concat{a, b},")
   local axis = check.options(given, "nn.concat", CONCAT_RULES, nil, count).axis
   if count == 0 then check.fail("nn.concat needs something to join") end
   if axis == nil then axis = -1 end
   local parts = given
-  if not core.are_float32(given) then
+  if not are_float32 then
     parts = check.list(table.move(given, 1, count, 1, {}), "what nn.concat joins")
     for _, part in ipairs(parts) do
       if values.is_value(part) then return concat_values(parts, axis) end

@@ -147,17 +147,19 @@ static int core_concat(lua_State *L) {
     return 1;
 }
 
-// are_float32(list) -> whether all its entries are such tensors
+// are_float32(given) -> whether it is a list of such tensors, and whether it has no other keys
 static int core_are_float32(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    bool are = true;
-    for (size_t place = lua_rawlen(L, 1); are && place > 0; place--, lua_pop(L, 1)) {
+    size_t count = lua_istable(L, 1) ? lua_rawlen(L, 1) : 0, keys = 0;
+    if (count == 0) return 0;
+    for (size_t place = 1; place <= count; place++, lua_pop(L, 1)) {
         lua_rawgeti(L, 1, (lua_Integer)place);
         const Tensor *tensor = test_tensor(L, -1);
-        are = tensor && tensor->dtype == DTYPE_FLOAT32;
+        if (!tensor || tensor->dtype != DTYPE_FLOAT32) return 0;
     }
-    lua_pushboolean(L, are);
-    return 1;
+    for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1)) keys++;
+    lua_pushboolean(L, true);
+    lua_pushboolean(L, keys == count);
+    return 2;
 }
 
 const luaL_Reg indexing_methods[] = {
