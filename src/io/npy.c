@@ -1,5 +1,6 @@
 // The header of a .npy file is a Python dictionary such as
 // {'descr': '<f4', 'fortran_order': False, 'shape': (150, 4), }
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,7 +46,7 @@ bool npy_read_header(Input *input, ArrayHeader *header) {
     double sizes[MOST_DIMENSIONS];
     size_t dimensions = 0;
     char *at = (char *)value_of(text, "shape");
-    for (at += *at == '('; *at >= '0' && *at <= '9' && dimensions < MOST_DIMENSIONS;
+    for (at += *at == '('; isdigit((unsigned char)*at) && dimensions < MOST_DIMENSIONS;
          at += strspn(at, "L, "))
         sizes[dimensions++] = (double)strtoull(at, &at, 10);
     if (*at != ')') return input_fail(input, "its header has no readable shape");

@@ -293,7 +293,8 @@ bool convolution_suits_bands(const Node *node) {
 void convolution_fill(const Node *node, const Slice *slice, const Geometry *g, View image,
                       View to) {
     Tile tile = tile_of(node, slice, image, to);
-    tile.c.g = g, tile.bias = bias_of(node),
+    tile.c.g = g;
+    tile.bias = bias_of(node);
     tile.finish = finish_of(node, folded_into(node, slice));
     to_patches(&tile);
 }
