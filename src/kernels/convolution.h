@@ -47,11 +47,19 @@ INLINE void gathered_strip(const Patches *p, size_t vector, int vectors) {
     if (row < p->rows) gathered_tile(p, row, vector, 4, vectors);
 }
 
-[[gnu::noinline]] static void multiply_strip(const Patches *p, size_t vector, size_t width) {
-    WITH_CONSTANT_VECTORS(width, WIDEST_STRIP, gathered_strip(p, vector, vectors));
-}
+// Each width has a function to itself: within one, the compiler runs out of registers.
+#define STRIP_OF(vectors)                                                                          \
+    static void strip_of_##vectors(const Patches *p, size_t vector) {                              \
+        if ((vectors) <= WIDEST_STRIP) gathered_strip(p, vector, vectors);                         \
+    }
+STRIP_OF(1)
+STRIP_OF(2)
+STRIP_OF(3)
+STRIP_OF(4)
 
 static void multiply_patches(const Patches *whole) {
+    static void (*const strips[])(const Patches *, size_t) = {strip_of_1, strip_of_2, strip_of_3,
+                                                              strip_of_4};
     size_t total = vectors_for(whole->columns);
     for (size_t vector = 0, width = 0; vector < total; vector += width) {
         width = strip_width(total - vector);
@@ -62,7 +70,7 @@ static void multiply_patches(const Patches *whole) {
             part.term_offsets = whole->term_offsets + done;
             part.b = view_from_row(whole->b, done);
             part.finish = block == blocks ? whole->finish : (Finish){};
-            multiply_strip(&part, vector, width);
+            strips[width - 1](&part, vector);
             part.start = part.c;
         }
     }
