@@ -12,17 +12,28 @@ size_t program_block_size(const Program *program) {
     return round_up(smaller(share * shares, affordable), program->grain);
 }
 
-// Gives the bytes of scratch that it needs.
-static size_t carve_node(Node *node, size_t capacity, Arena *arena) {
+// All values lie together, then all deltas, then the rest. A large page is paid for whole, and a
+// pass may use none of the deltas and few of the values.
+typedef enum { VALUES, DELTAS, THE_REST } Region;
+
+static void carve_value(Node *node, size_t capacity, Arena *arena) {
     const Kernels *k = node->kernels;
-    if (node->is_shared) {
-        if (node->operation != &parameter_operation && !node->same_value)
-            node->value = (View){arena_take(arena, node->bytes), padded_bytes(k, node->channels)};
-        return 0;
-    }
+    if (node->same_value || node->operation == &parameter_operation) return;
+    node->value =
+        node->is_shared
+            ? (View){arena_take(arena, node->bytes), padded_bytes(k, node->channels)}
+            : arena_take_rows(arena, k, (Dims){capacity * node->positions, node->channels});
+}
+
+static void carve_delta(Node *node, size_t capacity, Arena *arena) {
     Dims dims = {capacity * node->positions, node->channels};
-    if (!node->same_value) node->value = arena_take_rows(arena, k, dims);
-    node->delta = node->same_delta ? node->same_delta->delta : arena_take_rows(arena, k, dims);
+    node->delta =
+        node->same_delta ? node->same_delta->delta : arena_take_rows(arena, node->kernels, dims);
+}
+
+// Gives the bytes of scratch that it needs.
+static size_t carve_rest(Node *node, size_t capacity, Arena *arena) {
+    const Kernels *k = node->kernels;
     size_t memo_bytes = node->memo_columns * k->size;
     size_t memo_rows =
         node->operation == &wiring_operation ? round_up(capacity, k->lanes) : capacity;
@@ -36,7 +47,26 @@ static size_t carve_node(Node *node, size_t capacity, Arena *arena) {
     return node->operation->carve ? node->operation->carve(node, capacity, arena) : 0;
 }
 
-// While it measures, the nodes must go on working with the old workspace.
+// While it measures, the nodes must go on working with the old workspace. Gives the bytes of
+// scratch.
+static size_t carve_region(Program *program, const Workspace *workspace, Region region,
+                           Arena *arena) {
+    Node **end = program->objective.nodes + program->objective.count;
+    size_t scratch = 0;
+    for (Node **place = program->shared.nodes; place < end; place++) {
+        Node trial, *node = arena->base ? *place : memcpy(&trial, *place, sizeof trial);
+        program_choose_memory(program, node, workspace->keeps_all);
+        if (region == VALUES) carve_value(node, workspace->capacity, arena);
+        if (region == DELTAS && !node->is_shared) carve_delta(node, workspace->capacity, arena);
+        if (region == THE_REST && !node->is_shared)
+            scratch = larger(scratch, carve_rest(node, workspace->capacity, arena));
+        if (region != THE_REST || !arena->base) continue;
+        program->has_state |= node->state.data != nullptr;
+        program_fuse(node, node->may_fuse ? place[-1] : nullptr);
+    }
+    return scratch;
+}
+
 void program_carve_workspace(Program *program, Workspace workspace, Arena *arena) {
     const Node *output = program->output;
     size_t capacity = workspace.capacity, rows = capacity * output->positions;
@@ -48,16 +78,9 @@ void program_carve_workspace(Program *program, Workspace workspace, Arena *arena
     workspace.present = arena_take(arena, capacity * program->steps);
     workspace.chain = arena_take(arena, program->chain_length * sizeof(Dense));
     workspace.given_weights = arena_take(arena, capacity * sizeof(double));
-    Node **end = program->objective.nodes + program->objective.count;
-    size_t scratch = 0;
-    for (Node **place = program->shared.nodes; place < end; place++) {
-        Node trial, *node = arena->base ? *place : memcpy(&trial, *place, sizeof trial);
-        program_choose_memory(program, node, workspace.keeps_all);
-        scratch = larger(scratch, carve_node(node, capacity, arena));
-        if (!arena->base) continue;
-        program->has_state |= node->state.data != nullptr;
-        program_fuse(node, node->may_fuse ? place[-1] : nullptr);
-    }
+    carve_region(program, &workspace, VALUES, arena);
+    carve_region(program, &workspace, DELTAS, arena);
+    size_t scratch = carve_region(program, &workspace, THE_REST, arena);
     if (arena->base && program->keeps_unpadded)
         program->input->value.stride = program->input->channels * program->kernels->size;
     workspace.scratch.stride = program->local_bytes + round_up(scratch, WIDEST_VECTOR);
