@@ -65,8 +65,20 @@ static inline void copy_numbers(const Picks *picks, char *to, const char *from, 
     } while (picks_next_line(picks, &line));
 }
 
-void picks_copy(const Picks *picks, const Tensor *to, const Tensor *from) {
-    if (to->dtype == DTYPE_FLOAT32)
+// As the weights of most files are.
+static bool is_transposed_matrix(const Picks *picks) {
+    const PickedAxis *down = &picks->axes[0], *across = &picks->axes[1];
+    return picks->rank == 2 && !down->places && !across->places && down->stride == 1 &&
+           across->stride == (ptrdiff_t)down->size;
+}
+
+void picks_copy(const Kernels *k, const Picks *picks, const Tensor *to, const Tensor *from) {
+    size_t rows = picks->axes[0].size, columns = picks->count / rows;
+    if (is_transposed_matrix(picks))
+        tensor_transpose(
+            k, &(Tensor){rows, columns, to->dtype, to->data},
+            &(Tensor){columns, rows, to->dtype, from->data + (size_t)picks->start * k->size});
+    else if (to->dtype == DTYPE_FLOAT32)
         copy_numbers(picks, to->data, from->data, sizeof(float));
     else
         copy_numbers(picks, to->data, from->data, sizeof(double));

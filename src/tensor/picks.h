@@ -52,6 +52,6 @@ static inline bool picks_next_line(const Picks *picks, PickedLine *line) {
 }
 
 // Fills a tensor from another of its type.
-void picks_copy(const Picks *, const Tensor *to, const Tensor *from);
+void picks_copy(const Kernels *, const Picks *, const Tensor *to, const Tensor *from);
 
 #endif

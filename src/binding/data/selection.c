@@ -49,7 +49,8 @@ static int core_gather(lua_State *L) {
                   tensor->dtype != DTYPE_PIXEL &&
                       picks_read(&picks, check_tensor(L, 2), tensor_count(tensor)),
                   2, "picks");
-    picks_copy(&picks, push_tensor(L, 1, picks.count, tensor->dtype), tensor);
+    picks_copy(engine_of(L)->isa.kernels[tensor->dtype], &picks,
+               push_tensor(L, 1, picks.count, tensor->dtype), tensor);
     return 1;
 }
 
