@@ -1,6 +1,6 @@
 """Searches: evaluations beside the NEAT paper's and pycma's, and the cost of a generation."""
 
-from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_from, row
+from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_from, row, starter, take_turns
 
 COMMANDS = [PROGRAM, HERE / "time_agents.lua"], [*PYTHON, HERE / "peer_agents.py"]
 PAPER = {"xor": ("XOR by NEAT", 4755), "neat": ("two poles by NEAT", 3600), "cma": ("two poles by CMA-ES", 3600)}
@@ -23,5 +23,5 @@ def run(wanted):
     if wanted("Searches generation"):
         heading("A generation of CMA-ES, with its networks", "parameters", "nnlua", "pycma", "ratio")
         for size in 3, 10, 30, 100, 400:
-            own, peer = (numbers_from([*command, "generation", size], 1)[0] for command in COMMANDS)
+            own, peer = map(float, take_turns(*(starter([*command, "generation", size], 1) for command in COMMANDS)))
             row(size, duration(own), duration(peer), f"{peer / own:.2f}")

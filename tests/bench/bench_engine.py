@@ -3,67 +3,60 @@
 import dataclasses
 import functools
 import json
-import math
 import pathlib
 import re
 import subprocess
 import tempfile
-import time
 import timeit
 
 import numpy as np
 
 import cases
-from harness import BUILD, HERE, PROGRAM, PYTHON, ROUNDS, duration, heading, numbers_from, output_of, process_cost, row, start
+from harness import BUILD, HERE, PROGRAM, PYTHON, duration, heading, numbers_from, numbers_in, output_of, process_cost, row, start, starter, take_turns
 
 PEERS = {"PyTorch": "pytorch", "JAX": "jax", "ONNX Runtime": "onnxruntime", "FANN": None}
 
 
 @functools.cache
 def worker(module, threads):
-    return start([*PYTHON, HERE / "time_peer.py", module, threads], threads, stdin=subprocess.PIPE)
+    return start([*PYTHON, HERE / "time_peer.py", module, threads], threads)
 
 
-def time_peer(peer, case, threads, folder):
-    """Seconds and outputs, or None for work that the peer cannot do."""
+def can_do(peer, case):
+    if peer != "FANN":
+        return not case.sgd and (peer != "ONNX Runtime" or case.work == "forward")
+    is_plain = case.activation in ("sigmoid", "tanh") and case.output == "linear" and case.dtype == "float32"
+    return is_plain and (case.batch != 1 or case.sgd)
+
+
+def start_peer(peer, case, threads, folder):
     if peer == "FANN":
-        if case.batch == 1 and not case.sgd:
-            return None
-        if case.activation not in ("sigmoid", "tanh") or case.output != "linear" or case.dtype != "float32":
-            return None
-        return numbers_from([BUILD / "time_fann", folder, case.work, case.activation, case.rows, *case.widths], threads)
-    if case.sgd or (peer == "ONNX Runtime" and case.work == "train"):
-        return None
+        return start([BUILD / "time_fann", folder, case.work, case.activation, case.rows, *case.widths], threads)
     process = worker(PEERS[peer], threads)
     print(json.dumps(dataclasses.asdict(case)), file=process.stdin, flush=True)
-    return json.loads(process.stdout.readline())
+    return process
 
 
-def time_nnlua(case, threads, folder):
+def own_command(case, folder):
     facts = dict(dataclasses.asdict(case), output=case.output, fashion=str(cases.FASHION), checked_steps=cases.CHECKED_STEPS)
-    return numbers_from([PROGRAM, HERE / "time_nnlua.lua", folder, json.dumps(facts)], threads)
+    return [PROGRAM, HERE / "time_nnlua.lua", folder, json.dumps(facts)]
 
 
 def check_same_work(peer, case, threads, folder, outputs, own_outputs):
     tolerance = 1e-9 if case.batch and peer != "FANN" else 1e-5
     if peer == "FANN" and case.batch:  # it has no Adam, so only the networks can be compared
-        _, *own_outputs = time_nnlua(dataclasses.replace(case, work="forward", batch=0), threads, folder)
+        _, *own_outputs = numbers_from(own_command(dataclasses.replace(case, work="forward", batch=0), folder), threads)
     np.testing.assert_allclose(outputs, own_outputs, tolerance, tolerance, err_msg=f"{peer}: {case.name}")
 
 
 def compare(case, threads, folder, peak):
-    own, times = math.inf, {}
-    for turn in range(ROUNDS):  # turns are taken, so that a slow spell of the machine hits everyone
-        seconds, *own_outputs = time_nnlua(case, threads, folder)
-        own = min(own, seconds)
-        for peer in PEERS:
-            if turn and times.get(peer, math.inf) > 3 * min(times.values()):
-                continue
-            if result := time_peer(peer, case, threads, folder):
-                times[peer] = min(times.get(peer, math.inf), result[0])
-                if turn == 0:
-                    check_same_work(peer, case, threads, folder, result[1:], own_outputs)
-                time.sleep(0.05)  # its threads stop spinning
+    peers = [peer for peer in PEERS if can_do(peer, case)]
+    starters = [functools.partial(start_peer, peer, case, threads, folder) for peer in peers]
+    (own, *own_outputs), *results = map(numbers_in, take_turns(starter(own_command(case, folder), threads), *starters))
+    times = {}
+    for peer, (seconds, *outputs) in zip(peers, results):
+        check_same_work(peer, case, threads, folder, outputs, own_outputs)
+        times[peer] = seconds
     ratio = min(times.values()) / own
     lane_share = 0.5 if case.dtype == "float64" else 1
     share = case.flops * case.units / own / (peak * 1e9 * threads * lane_share)

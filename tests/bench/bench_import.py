@@ -10,7 +10,8 @@ import time
 import numpy as np
 import onnx
 
-from harness import HERE, PROGRAM, PYTHON, ROUNDS, duration, heading, numbers_from, row
+from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_from, numbers_in, row, starter, take_turns
+from timing import TURNS
 
 sys.path.append(str(HERE.parent / "fixtures"))
 from onnx_graphs import inputs_for  # noqa: E402
@@ -18,13 +19,11 @@ from onnx_graphs import inputs_for  # noqa: E402
 COMMANDS = [PROGRAM, HERE / "time_import.lua"], [*PYTHON, HERE / "peer_import.py"]
 
 
-def measure(command, *arguments):
-    """The seconds of a run, of a fresh process's first answer, and of that whole process; and the outputs."""
+def first_answer(command, *arguments):
+    """The seconds of a fresh process's first answer, and of that whole process."""
     start = time.perf_counter()
     (first,) = numbers_from([*command, "first", *arguments], 1)
-    whole = time.perf_counter() - start
-    run, *outputs = numbers_from([*command, "run", *arguments], 1)
-    return (run, first, whole), outputs
+    return first, time.perf_counter() - start
 
 
 def compare(path, folder):
@@ -34,10 +33,10 @@ def compare(path, folder):
     np.concatenate([x.ravel() for x in inputs], dtype=np.float32).tofile(folder / "row")
     np.savez(folder / "inputs.npz", *inputs)
     shapes = json.dumps({name: x.shape for name, x in zip(names, inputs)})
-    own, peer = zip(*([measure(command, path, folder, shapes) for command in COMMANDS] for _ in range(ROUNDS)))
-    np.testing.assert_allclose(own[0][1], peer[0][1], 1e-4, 1e-4, err_msg=path.name)
-    own, peer = (np.min([times for times, _ in side], 0) for side in (own, peer))
-    row(path.stem, *(f"{duration(a)} against {duration(b)}: {b / a:.2f}" for a, b in zip(own, peer)))
+    own, peer = map(numbers_in, take_turns(*(starter([*command, "run", path, folder, shapes], 1) for command in COMMANDS)))
+    np.testing.assert_allclose(own[1:], peer[1:], 1e-4, 1e-4, err_msg=path.name)
+    firsts = np.min([[first_answer(command, path, folder, shapes) for command in COMMANDS] for _ in range(TURNS)], 0)
+    row(path.stem, *(f"{duration(a)} against {duration(b)}: {b / a:.2f}" for a, b in [(own[0], peer[0]), *firsts.T]))
 
 
 def run(wanted):

@@ -12,7 +12,7 @@ import numpy as np
 
 import cases
 import stacks
-from harness import HERE, PROGRAM, PYTHON, ROUNDS, duration, heading, numbers_from, process_cost, row
+from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_in, process_cost, row, starter, take_turns
 
 
 
@@ -115,25 +115,21 @@ def write_examples(case, folder):
         cases.write_idx(folder / name, array.reshape(case.rows, -1) + (array.dtype.kind == "i"))
 
 
-def time_once(who, case, folder):
+def command_for(who, case, folder):
     facts = dataclasses.asdict(case) | {"tokens": case.tokens}
     if (HERE / f"models_{who}.py").exists():
-        return numbers_from([*PYTHON, HERE / "time_model.py", who, case.threads, folder, json.dumps(facts)], case.threads)
-    return numbers_from([PROGRAM, HERE / "time_model.lua", folder, json.dumps(facts | {"model": who})], case.threads)
+        return [*PYTHON, HERE / "time_model.py", who, case.threads, folder, json.dumps(facts)]
+    return [PROGRAM, HERE / "time_model.lua", folder, json.dumps(facts | {"model": who})]
 
 
 def compare(case, folder):
     write_examples(case, folder)
-    own, times = math.inf, {}
-    for turn in range(ROUNDS):
-        seconds, *own_results = time_once(case.model, case, folder)
-        own = min(own, seconds)
-        for peer in case.peers:
-            if turn and times[peer] > 1.5 * min(times.values()):
-                continue
-            seconds, *results = time_once(peer, case, folder)
-            np.testing.assert_allclose(results, own_results, 1e-4, 1e-6, err_msg=f"{peer}: {case.title}")
-            times[peer] = min(times.get(peer, math.inf), seconds)
+    starters = [starter(command_for(who, case, folder), case.threads) for who in (case.model, *case.peers)]
+    (own, *own_outputs), *results = map(numbers_in, take_turns(*starters))
+    times = {}
+    for peer, (seconds, *outputs) in zip(case.peers, results):
+        np.testing.assert_allclose(outputs, own_outputs, 1e-4, 1e-6, err_msg=f"{peer}: {case.title}")
+        times[peer] = seconds
     steps, ratio = case.rows / case.batch if case.batch else case.shape[0] if case.streams else 1, min(times.values()) / own
     others = ", ".join(f"{NAMES[peer]} {duration(seconds / steps)}" for peer, seconds in times.items())
     verdict = f"{ratio:.2f}" + (" **below floor**" if ratio < case.floor else "")

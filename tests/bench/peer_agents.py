@@ -1,10 +1,11 @@
 """pycma's side of time_agents.lua, with the same arguments and output."""
 
 import sys
-import timeit
 
 import cma
 import numpy as np
+
+from timing import best_time
 
 size = int(sys.argv[-1])
 FUNCTIONS = {"sphere": cma.ff.sphere, "ellipsoid": cma.ff.elli, "rosenbrock": cma.ff.rosen}
@@ -31,8 +32,13 @@ def generation(search):
     search.tell(points, [point[0] for point in points])
 
 
+def twenty_generations():
+    search = search_from(0.0, 1)
+    return lambda: [generation(search) for _ in range(20)]
+
+
 if sys.argv[1] == "minimise":
     counts = [count for seed in range(1, 21) if (count := evaluations(sys.argv[2], seed))]
     print(np.mean(counts), len(counts), 20)
 else:
-    print(min(timeit.timeit(lambda: generation(search), number=20) for search in [search_from(0.0, 1) for _ in range(10)]) / 20)
+    print(best_time(twenty_generations) / 20)

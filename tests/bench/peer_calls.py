@@ -5,12 +5,13 @@ import os
 import pathlib
 import pickle
 import sys
-import timeit
 import warnings
 
 import numpy as np
 from scipy import special
 from sklearn import metrics, model_selection, neural_network, pipeline, preprocessing
+
+from timing import best_time
 
 warnings.simplefilter("ignore")
 rows, columns, hidden = map(int, sys.argv[1:4])
@@ -74,5 +75,4 @@ CALLS = {
 }
 
 for name, call in CALLS.items():
-    repeats = int(0.01 / min(timeit.repeat(call, number=1, repeat=2))) + 1
-    print(name, min(timeit.repeat(call, number=repeats, repeat=5)) / repeats, sep="\t")
+    print(name, best_time(lambda: call), sep="\t")

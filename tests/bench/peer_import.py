@@ -26,5 +26,5 @@ for name, x in feed.items():
     binding.bind_cpu_input(name, x)
 for port, y in zip(session.get_outputs(), outputs):
     binding.bind_output(port.name, "cpu", 0, y.dtype, y.shape, y.ctypes.data)
-ways = lambda: session.run(None, feed), lambda: session.run_with_iobinding(binding)
-print(min(best_time(lambda way=way: way) for way in ways), *np.concatenate([y.ravel() for y in outputs])[:1000].tolist())
+best = best_time(lambda: lambda: session.run(None, feed), lambda: lambda: session.run_with_iobinding(binding))
+print(best, *np.concatenate([y.ravel() for y in outputs])[:1000].tolist())

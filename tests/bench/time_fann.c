@@ -7,7 +7,8 @@
 
 #include "threads/pool.h"
 
-enum { MOST_LAYERS = 32, IDX_HEADER = 12 };
+enum { MOST_LAYERS = 32, IDX_HEADER = 12, TURNS = 12 };
+static constexpr double TURN = 0.05; // seconds, as in timing.lua
 
 // The files are big-endian IDX matrices.
 static float *read_floats(const char *folder, const char *name, size_t count) {
@@ -39,6 +40,12 @@ static void set_weights(struct fann *net, const unsigned *widths, int layers, co
     }
 }
 
+static bool wait_for_turn() {
+    char answer[16];
+    (void)puts("turn"), (void)fflush(stdout);
+    return fgets(answer, sizeof answer, stdin) && strcmp(answer, "enough\n") != 0;
+}
+
 int main(int argc, char **argv) {
     unsigned widths[MOST_LAYERS];
     int layers = argc - 5;
@@ -61,17 +68,18 @@ int main(int argc, char **argv) {
 
     size_t repeats = 1 + 20000000 / (rows * (net->total_connections + 100));
     double best = 1e9;
-    for (double end = clock_seconds() + 0.2; clock_seconds() < end;) {
-        set_weights(net, widths, layers, weights);
-        double start = clock_seconds();
-        for (size_t repeat = 0; repeat < repeats; repeat++)
-            for (size_t row = 0; row < rows; row++)
-                if (trains)
-                    fann_train(net, x + row * inputs, y + row * outputs);
-                else
-                    fann_run(net, x + row * inputs);
-        best = fmin(best, (clock_seconds() - start) / (double)repeats);
-    }
+    for (int turn = 0; turn < TURNS && wait_for_turn(); turn++)
+        for (double end = clock_seconds() + TURN; clock_seconds() < end;) {
+            set_weights(net, widths, layers, weights);
+            double start = clock_seconds();
+            for (size_t repeat = 0; repeat < repeats; repeat++)
+                for (size_t row = 0; row < rows; row++)
+                    if (trains)
+                        fann_train(net, x + row * inputs, y + row * outputs);
+                    else
+                        fann_run(net, x + row * inputs);
+            best = fmin(best, (clock_seconds() - start) / (double)repeats);
+        }
     set_weights(net, widths, layers, weights);
     printf("%.9g", best);
     for (size_t i = 0; i < outputs; i++) printf(" %.9g", fann_run(net, x)[i]);

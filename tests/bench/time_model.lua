@@ -16,8 +16,7 @@ local function fresh_network()
 end
 
 local net = fresh_network()
-local file <close> = assert(io.open(arg[1] .. "/parameters", "wb"))
-file:write(core.to_bytes(net:parameters()))
+assert(io.open(arg[1] .. "/parameters", "wb")):write(core.to_bytes(net:parameters())):close()
 
 -- It gives the outputs of the last step.
 local function streamer()

@@ -37,4 +37,4 @@ def preparer(start):
     return prepare
 
 
-print(min(best_time(preparer(start)) for start in starts), *map(float, np.ravel(checked)))
+print(best_time(*map(preparer, starts)), *map(float, np.ravel(checked)))

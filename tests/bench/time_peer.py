@@ -51,7 +51,7 @@ def main():
     peer.use_threads(int(sys.argv[2]))
     for line in sys.stdin:
         seconds, outputs = measure(peer, cases.Case(**json.loads(line)))
-        print(json.dumps([seconds, *map(float, outputs)]), flush=True)
+        print(seconds, *map(float, outputs), "\ndone", flush=True)
 
 
 main()

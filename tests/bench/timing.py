@@ -1,19 +1,39 @@
-"""Times a function as timing.lua does."""
+"""Times a function as timing.lua does, in the turns that harness.py deals out."""
 
+import math
 import time
 
-BUDGET, SAMPLE = 0.2, 0.01  # seconds
+TURNS, TURN, SAMPLE = 12, 0.05, 0.01  # the last two in seconds
 
 
-def best_time(prepare):
-    """`prepare` gives the function to time. The first call, which may compile, does not count."""
+def wait_for_turn():
+    print("turn", flush=True)
+    return input() != "enough"
+
+
+def samples(prepare):
+    """Yields the seconds of one call after another. The first call, which may compile, does not count."""
     prepare()()
-    repeats, times, end = 1, [], time.perf_counter() + BUDGET
-    while len(times) < 3 or time.perf_counter() < end:
+    yield math.inf
+    repeats = 1
+    while True:
         run, start = prepare(), time.perf_counter()
         for _ in range(repeats):
             run()
         elapsed = time.perf_counter() - start
-        times.append(elapsed / repeats)
+        yield elapsed / repeats
         repeats *= 2 if elapsed < SAMPLE else 1
-    return min(times)
+
+
+def best_time(*prepares):
+    """Each of `prepares` gives a function that does the work in its own way."""
+    ways = [samples(prepare) for prepare in prepares]
+    best = min([next(way) for way in ways])
+    for turn in range(TURNS):
+        if not wait_for_turn() and turn:
+            break
+        for way in ways:
+            end = time.perf_counter() + TURN
+            while time.perf_counter() < end:
+                best = min(best, next(way))
+    return best
