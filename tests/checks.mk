@@ -25,7 +25,10 @@ $(BUILD)/embed: tests/native/embed.c $(ENGINE_OBJECTS)
 $(BUILD)/quota: tests/native/quota.c $(BUILD)/threads/cores.o
 	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -o $@
 
-HELPERS = $(BUILD)/check_kernels $(BUILD)/embed $(BUILD)/quota
+$(BUILD)/pace: tests/native/pace.c $(BUILD)/threads/pace.o
+	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -o $@
+
+HELPERS = $(BUILD)/check_kernels $(BUILD)/embed $(BUILD)/quota $(BUILD)/pace
 
 # TESTS names LuaUnit groups or tests, as in: make test TESTS=TestFit
 test: all $(HELPERS)

@@ -90,6 +90,20 @@ function TestThreads.test_the_quota_of_a_container()
   end
 end
 
+function TestThreads.test_threads_rest_only_where_they_do_not_help()
+  local function jobs_alone(jobs, with_threads, slow_jobs, pause)
+    return tonumber(
+      shell.output(
+        ("%s/pace %d %g %d %g"):format(shell.build, jobs, with_threads, slow_jobs, pause)
+      )
+    )
+  end
+  local TRIAL = 5
+  lu.assertEquals(jobs_alone(300, 0.5, 1, 1000), 0, "a cold first job, and pauses")
+  lu.assertAlmostEquals(jobs_alone(400, 0.5, 105, 0), 20 + TRIAL, 2, "a spell of noise")
+  lu.assertAlmostEquals(jobs_alone(1000, 3, 0, 0), 1000 - 100 - 3 * TRIAL, 2, "a busy machine")
+end
+
 function TestThreads.test_work_goes_on_when_threads_are_refused()
   lu.skipIf(shell.sanitized, "the sanitizer needs more address space")
   local script = [[

@@ -11,7 +11,9 @@ typedef struct {
     bool uses_threads;
     int trial_jobs;      // left in a trial of the other way
     double usual, trial; // seconds for a unit of work
-    double began, next_trial;
+    double began;
+    double
+        until_trial; // seconds of jobs: after a pause, `usual` may still be only a cold first job
 } Pace;
 
 static inline bool pace_matters(const Team *team, size_t work) {
