@@ -29,7 +29,7 @@ def loading(path):
     heading("Loading a CSV file of 20 columns", "file", "time", "pandas", "ratio", "process memory", "pandas")
     for rows, digits in (52_000, "%.6f"), (520_000, "%.6f"), (250_000, "%.17g"), (1_800_000, "%.0f"):
         write_table(path, np.random.default_rng(1).standard_normal((rows, 20)) * (10 if digits == "%.0f" else 1), digits)
-        runs = [[process_cost([*command, "load", path], 2) for _ in range(3)] for command in COMMANDS]
+        runs = list(zip(*([process_cost([*command, "load", path], 2) for command in COMMANDS] for _ in range(5))))
         own, peer = (min(float(text.split()[1]) for *_, text in costs) for costs in runs)
         name = f"{path.stat().st_size / 1e6:.0f} MB, {rows:,} rows of `{digits}`"
         row(name, duration(own), duration(peer), f"{peer / own:.2f}", *(f"{costs[0][1]:.0f} MB" for costs in runs))
