@@ -45,10 +45,9 @@ static int core_slice(lua_State *L) {
 static int core_gather(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1);
     Picks picks = {};
-    luaL_argcheck(L,
-                  tensor->dtype != DTYPE_PIXEL &&
-                      picks_read(&picks, check_tensor(L, 2), tensor_count(tensor)),
-                  2, "picks");
+    if (tensor->dtype == DTYPE_PIXEL ||
+        !picks_read(&picks, check_tensor(L, 2), tensor_count(tensor)))
+        return luaL_argerror(L, 2, "picks");
     picks_copy(engine_of(L)->isa.kernels[tensor->dtype], &picks,
                push_tensor(L, 1, picks.count, tensor->dtype), tensor);
     return 1;
