@@ -12,8 +12,8 @@ typedef struct {
     int trial_jobs;      // left in a trial of the other way
     double usual, trial; // seconds for a unit of work
     double began;
-    double
-        until_trial; // seconds of jobs: after a pause, `usual` may still be only a cold first job
+    // In seconds of jobs. If pauses counted, a trial could meet only a cold first job, and win.
+    double until_trial;
 } Pace;
 
 static inline bool pace_matters(const Team *team, size_t work) {
