@@ -15,7 +15,6 @@ import stacks
 from harness import HERE, PROGRAM, PYTHON, duration, heading, numbers_in, process_cost, row, starter, take_turns
 
 
-
 @dataclasses.dataclass
 class Case:
     title: str

@@ -12,9 +12,7 @@ def wait_for_turn():
 
 
 def samples(prepare):
-    """Yields the seconds of one call after another. The first call, which may compile, does not count."""
-    prepare()()
-    yield math.inf
+    """Yields the seconds of one call after another."""
     repeats = 1
     while True:
         run, start = prepare(), time.perf_counter()
@@ -27,8 +25,9 @@ def samples(prepare):
 
 def best_time(*prepares):
     """Each of `prepares` gives a function that does the work in its own way."""
-    ways = [samples(prepare) for prepare in prepares]
-    best = min([next(way) for way in ways])
+    for prepare in prepares:
+        prepare()()  # the first call may compile, and does not count
+    ways, best = [samples(prepare) for prepare in prepares], math.inf
     for turn in range(TURNS):
         if not wait_for_turn() and turn:
             break
