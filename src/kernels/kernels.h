@@ -14,6 +14,7 @@ enum {
     WIDEST_VECTOR = 64, // bytes; all storage is aligned to this
     SLACK = 128,        // bytes that kernels may read, and ignore, after the end of any storage
     PANEL_VECTORS = 8,  // the widest product that `multiply` takes
+    CACHE_LINE = 64,    // bytes
     DEPTH_BLOCK = 64,   // rows of a panel that stay in the first-level cache together
     MOST_MOMENTS = 3,
     FEW_ROWS = 4,           // that a chain takes one by one
@@ -39,9 +40,11 @@ typedef struct {
     Dtype dtype;
 } Source;
 
+// What the next product will read: `count` rows of one or two matrices, and some bytes of each.
 typedef struct {
-    View rows;
-    size_t bytes; // of each
+    size_t count;
+    View rows[2];
+    size_t bytes[2];
 } Ahead;
 
 // c = start + a × b, where c is rows × columns and `depth` terms are added in order.
@@ -50,10 +53,8 @@ typedef struct {
     View a;
     size_t a_step; // bytes from one term of a row of `a` to the next
     View b, c;
-    View start; // no data: zero. No stride: a bias. The same as c: accumulate.
-    // nullptr, or two runs of `depth` rows that the next product will read, and that this one may
-    // fetch into the cache meanwhile.
-    const Ahead *ahead;
+    View start;         // no data: zero. No stride: a bias. The same as c: accumulate.
+    const Ahead *ahead; // or nullptr; the product may fetch it into the cache meanwhile
 } Product;
 
 // A dense layer that is one panel wide. Its weights may be stored as outputs × inputs.

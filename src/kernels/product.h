@@ -65,7 +65,7 @@ INLINE size_t cost_of_skipping(size_t nonzero, size_t columns) {
                   (size_t)SAMPLED_NUMBERS * DEPTH_WORTH_OF_TRANSPOSING / p->depth;
     }
     bool is_dense = smaller(sparse, flipped) >= SAMPLED_NUMBERS;
-    if (is_dense && p->ahead && vectors_for(p->columns) % TILE_VECTORS == 0)
+    if (is_dense && can_fetch(p))
         multiply_fetching(p);
     else if (is_dense)
         multiply_dense(p);

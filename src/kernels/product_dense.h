@@ -23,9 +23,7 @@ INLINE Product from_row(const Product *p, size_t row) {
 }
 
 // `rows` and `vectors` are constants, so the sums stay in registers for the whole depth.
-// With each term it may fetch one line of the cache from rows that will be needed later.
-INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows, int vectors,
-                          const View *ahead) {
+INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vectors) {
     Vector sums[MOST_TILE_ROWS][PANEL_VECTORS];
     if (p->start.data &&
         p->start.stride == 0) { // spares a shallow product the addressing of each row
@@ -38,10 +36,8 @@ INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows,
 
     const char *a = vector_at(p->a, row, 0), *b = vector_at(p->b, 0, vector);
     size_t a_stride = p->a.stride, a_step = p->a_step, b_stride = p->b.stride;
-    View later = ahead ? *ahead : (View){};
 #pragma GCC unroll 4 // instructions count when another thread shares the core
     for (size_t left = p->depth; left > 0; left--, a += a_step, b += b_stride) {
-        if (ahead) __builtin_prefetch(later.data, 0, 2), later.data += later.stride;
         Vector weights[PANEL_VECTORS];
         UNROLLED(v, vectors) weights[v] = load(b + (size_t)v * VECTOR_BYTES);
         UNROLLED(r, rows) {
@@ -54,10 +50,6 @@ INLINE void fetching_tile(const Product *p, size_t row, size_t vector, int rows,
         UNROLLED(v, vectors) store(vector_at(c, 0, v), sums[r][v]);
         c.data += c.stride;
     }
-}
-
-INLINE void tile(const Product *p, size_t row, size_t vector, int rows, int vectors) {
-    fetching_tile(p, row, vector, rows, vectors, nullptr);
 }
 
 INLINE int tallest_tile(int vectors) {
@@ -137,24 +129,38 @@ INLINE void multiply_dense(const Product *p) {
     if (p->rows % 2) multiply_last_row(p);
 }
 
-// The first tiles of the first strips each fetch one column of the lines ahead.
-[[gnu::noinline]] static void multiply_fetching(const Product *p) {
-    enum { LINE = 64, STRIP = TILE_VECTORS * LANES };
-    size_t first = round_up(p->ahead[0].bytes, LINE), fetched = 0;
-    for (size_t column = 0; column < p->columns; column += STRIP) {
-        size_t row = 0, offset = column * sizeof(Real);
-        for (; row + 6 + (row ? 4 : 0) <= p->rows && fetched < first + p->ahead[1].bytes;
-             row += 6, fetched += LINE) {
-            View ahead = p->ahead[fetched >= first].rows;
-            ahead.data += fetched >= first ? fetched - first : fetched;
-            fetching_tile(p, row, column / LANES, 6, TILE_VECTORS, &ahead);
-        }
-        Product rest = from_row(p, row);
-        rest.columns = STRIP, rest.b.data += offset, rest.c.data += offset;
-        if (p->start.data) rest.start.data += offset;
-        if (rest.rows > 1) multiply_row_pairs(&rest);
+INLINE void fetch_next_rows(Ahead *ahead) {
+    UNROLLED(i, 2) {
+        for (size_t at = 0; at < ahead->bytes[i]; at += (size_t)4 * CACHE_LINE)
+            UNROLLED(line, 4)
+                __builtin_prefetch(ahead->rows[i].data + at + (size_t)line * CACHE_LINE, 0, 2);
+        ahead->rows[i].data += ahead->rows[i].stride;
     }
-    if (p->rows % 2) multiply_last_row(p);
+}
+
+INLINE bool can_fetch(const Product *p) {
+    return p->ahead && p->rows >= 10 && vectors_for(p->columns) % TILE_VECTORS == 0;
+}
+
+// The rows ahead are spread evenly over the tall tiles, since many at once would hold up the
+// multiply-adds. Each is fetched whole, since each may lie in another page.
+[[gnu::noinline]] static void multiply_fetching(const Product *product) {
+    const Product p = *product;
+    Ahead ahead = *p.ahead;
+    size_t vectors = vectors_for(p.columns), tall_rows = (p.rows - 4) / 6 * 6;
+    size_t tiles = tall_rows / 6 * (vectors / TILE_VECTORS), due = 0;
+    for (size_t vector = 0; vector < vectors; vector += TILE_VECTORS) {
+        for (size_t row = 0; row < tall_rows; row += 6) {
+            for (due += ahead.count; due >= tiles; due -= tiles) fetch_next_rows(&ahead);
+            tile(&p, row, vector, 6, TILE_VECTORS);
+        }
+        Product rest = from_row(&p, tall_rows);
+        size_t offset = vector * VECTOR_BYTES;
+        rest.columns = (size_t)TILE_VECTORS * LANES, rest.b.data += offset, rest.c.data += offset;
+        if (p.start.data) rest.start.data += offset;
+        multiply_row_pairs(&rest);
+    }
+    if (p.rows % 2) multiply_last_row(product);
 }
 
 #endif

@@ -49,9 +49,9 @@ INLINE uint64_t add_term(const Product *p, size_t row, uint64_t terms, Vector *s
 
 // The processor cannot foresee terms that come by masks, so each row fetches one of the next block.
 INLINE void finish_row(const Product *p, size_t row, uint64_t terms, Vector *sums, int vectors) {
-    if (p->ahead && p->ahead->bytes && p->rows >= DEPTH_BLOCK / 2 && row < p->depth)
-        for (int at = 0; at < vectors * VECTOR_BYTES; at += 64)
-            __builtin_prefetch(vector_at(p->ahead->rows, row, 0) + at, 0, 2);
+    if (p->ahead && p->rows >= DEPTH_BLOCK / 2 && row < p->ahead->count)
+        for (int at = 0; at < vectors * VECTOR_BYTES; at += CACHE_LINE)
+            __builtin_prefetch(vector_at(p->ahead->rows[0], row, 0) + at, 0, 2);
     while (terms) terms = add_term(p, row, terms, sums, vectors);
     UNROLLED(v, vectors) store(vector_at(p->c, row, v), sums[v]);
 }

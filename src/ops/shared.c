@@ -57,15 +57,15 @@ void shared_write(const Node *node, char *stored, size_t first, size_t count, co
 }
 
 void multiply_deep(const Kernels *k, const Product *whole) {
-    enum { TERMS_IN_THE_CACHE = 96 };
     Product part = *whole;
     for (size_t left = whole->depth; left > 0; left -= part.depth) {
-        part.depth = smaller(left, TERMS_IN_THE_CACHE);
-        Ahead ahead[2] = {
-            {view_from_row(part.b, part.depth), part.c.stride},
-            {{part.a.data + part.depth * part.a_step, part.a_step}, part.rows * k->size}};
-        part.ahead = left > part.depth ? ahead : nullptr;
+        part.depth = smaller(left, DEPTH_BLOCK);
+        View next_a = {part.a.data + part.depth * part.a_step, part.a_step};
+        Ahead ahead = {part.depth,
+                       {view_from_row(part.b, part.depth), next_a},
+                       {part.c.stride, part.rows * k->size}};
+        part.ahead = left > part.depth ? &ahead : nullptr;
         k->multiply(&part);
-        part.a.data = ahead[1].rows.data, part.b = ahead[0].rows, part.start = part.c;
+        part.a.data = next_a.data, part.b = ahead.rows[0], part.start = part.c;
     }
 }

@@ -15,7 +15,7 @@ void panel_multiply_cold(const PanelProduct *job, size_t first) {
         depth = m->rows - term < DEPTH_BLOCK * 3 / 2 ? m->rows - term : DEPTH_BLOCK;
         Product block = panel_product(m, (Range){term, term + depth}, first,
                                       from_column(k, job->a, term), job->rows, job->c, start);
-        block.ahead = (Ahead[2]){{view_from_row(block.b, depth), block.b.stride}};
+        block.ahead = &(Ahead){depth, {view_from_row(block.b, depth)}, {block.b.stride}};
         k->multiply(&block);
         start = block.c;
     }
@@ -64,15 +64,14 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
                 k->transpose(view_from_row(block, done), panels_at(m, first, term + done),
                              (Dims){columns, smaller(depth - done, panel_width(k))});
             size_t next = term + DEPTH_BLOCK;
-            Ahead ahead[2] = {};
-            if (next < m->columns) {
+            Ahead ahead = {};
+            if (job->is_cold && next < m->columns) {
                 View weights = panels_at(m, first, next);
-                ahead[0] = (Ahead){weights, smaller(DEPTH_BLOCK * k->size, weights.stride)};
-                ahead[1] = (Ahead){view_from_row(weights, DEPTH_BLOCK),
-                                   columns > DEPTH_BLOCK ? ahead[0].bytes : 0};
+                ahead =
+                    (Ahead){columns, {weights}, {smaller(DEPTH_BLOCK * k->size, weights.stride)}};
             }
             k->multiply(&(Product){.rows = job->rows,
-                                   .ahead = job->is_cold ? ahead : nullptr,
+                                   .ahead = ahead.count ? &ahead : nullptr,
                                    .columns = columns,
                                    .depth = depth,
                                    .a = from_column(k, job->a, term),
