@@ -61,7 +61,7 @@ static void find_factors(const Node *node, bool meets) {
     node->kernels->norm_factors(&norm);
 }
 
-static void prepare(const Node *node, bool) {
+static void prepare(const Node *node, bool, Team *) {
     find_factors(node, false);
 }
 

@@ -93,14 +93,14 @@ static View bias_of(const Node *node) {
     return (View){node->inputs[BIAS] ? node->inputs[BIAS]->value.data : nullptr, 0};
 }
 
-static void prepare(const Node *node, bool goes_back) {
+static void prepare(const Node *node, bool goes_back, Team *team) {
     const Geometry *g = node->tables;
     Panels weights = panels_of(node->inputs[WEIGHTS]), turned = turned_weights(node, g->turned);
     if (g->together > 1) narrow_prepare(g, &weights, bias_of(node).data);
     if (g->is_winograd)
         winograd_prepare(g, &weights, goes_back);
     else if (kind_of(node) == TRANSPOSED || (kind_of(node) == PLAIN && goes_back))
-        panels_transpose(&turned, 0, &weights, 0);
+        panels_transpose(&(Transposition){&turned, &weights, 0, 0}, team);
 }
 
 // One tile's work, between its images and the rows of their patches.

@@ -146,7 +146,7 @@ struct Operation {
     // scratch that it needs.
     size_t (*carve)(Node *, size_t tile, Arena *);
     // Optional. Works out in its tables what follows from its weights alone.
-    void (*prepare)(const Node *, bool goes_back);
+    void (*prepare)(const Node *, bool goes_back, Team *);
     // If it `sees_blocks`: works on a whole block, before the threads' examples set out and after
     // they are back.
     void (*see_block)(const Node *, const Slice *, bool goes_back);

@@ -83,7 +83,7 @@ static size_t carve(Node *node, size_t examples, Arena *arena) {
 }
 
 // But for a GRU, the two biases only ever count together.
-static void prepare(const Node *node, bool goes_back) {
+static void prepare(const Node *node, bool goes_back, Team *team) {
     const Tables *tables = node->tables;
     const Node *biases = node->inputs[BIASES];
     Panels weights = panels_of(node->inputs[WEIGHTS]);
@@ -93,8 +93,9 @@ static void prepare(const Node *node, bool goes_back) {
             (View){tables->biases.data, is_gru(node) ? tables->biases.stride : 0}, biases->value,
             (Dims){2, biases->channels});
     if (!goes_back) return;
-    panels_transpose(&tables->to_inputs, 0, &weights, 0);
-    panels_transpose(&tables->to_state, 0, &weights, node->inputs[X]->channels);
+    panels_transpose(&(Transposition){&tables->to_inputs, &weights, 0, 0}, team);
+    panels_transpose(&(Transposition){&tables->to_state, &weights, 0, node->inputs[X]->channels},
+                     team);
 }
 
 // One step of each example.

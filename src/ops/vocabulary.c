@@ -39,42 +39,44 @@ typedef struct {
     const Vocabulary *vocabulary;
     const Slice *slice;
     View steps;
-    const Panels *transposed;
+    size_t columns;
 } Return;
 
-static View every_nth(View rows, size_t first, size_t n) {
-    return (View){view_row(rows, first), n * rows.stride};
-}
-
-// Threads take the entries in turn, since common tokens often have neighbouring numbers.
-static void return_part(const void *argument, size_t part, size_t parts) {
+// Threads divide the columns, so each sum has one order. The steps have long left the cache.
+static void sum_steps(const void *argument, size_t part, size_t parts) {
+    enum { ROWS_AHEAD = 4 };
     const Return *job = argument;
     const Vocabulary *v = job->vocabulary;
-    const Node *embedding = v->embedding;
-    size_t rows = dims_of(embedding, job->slice).rows, columns = job->transposed->rows;
-    for (size_t entry = part; entry < v->entries; entry += parts)
-        clear_rows(view_from_row(v->sums, entry), 1);
+    const Kernels *k = v->embedding->kernels;
+    size_t rows = dims_of(v->embedding, job->slice).rows;
+    Range columns = panels_of_part(k, job->columns, part, parts);
+    size_t count = columns.end - columns.first;
+    View sums = from_column(k, v->sums, columns.first),
+         steps = from_column(k, job->steps, columns.first);
+    for (size_t entry = 0; entry < v->entries; entry++)
+        memset(view_row(sums, entry), 0, padded_bytes(k, count));
     for (size_t row = 0; row < rows; row++) {
-        size_t entry = embedding_entry(embedding, job->slice, row);
-        if (entry % parts == part)
-            embedding->kernels->add_columns(view_from_row(v->sums, entry),
-                                            view_from_row(job->steps, row), (Dims){1, columns});
-    }
-    if (!wants_delta(embedding, job->slice)) return;
-    panels_multiply_rows(job->transposed, (Range){0, columns}, every_nth(v->sums, part, parts),
-                         divide_up(v->entries - part, parts), every_nth(v->deltas, part, parts),
-                         (View){});
-    for (size_t row = 0; row < rows; row++) {
-        size_t entry = embedding_entry(embedding, job->slice, row);
-        if (entry % parts != part) continue;
-        memcpy(view_row(embedding->delta, row), view_row(v->deltas, entry), v->deltas.stride);
-        clear_rows(view_from_row(v->deltas, entry), 1);
+        for (size_t at = 0; at < count * k->size; at += CACHE_LINE)
+            __builtin_prefetch(view_row(steps, row + ROWS_AHEAD) + at, 0, 2);
+        k->add_columns(view_from_row(sums, embedding_entry(v->embedding, job->slice, row)),
+                       view_from_row(steps, row), (Dims){1, count});
     }
 }
 
 void vocabulary_go_back(const Vocabulary *v, const Slice *slice, View steps,
                         const Panels *transposed) {
-    size_t work = dims_of(v->embedding, slice).rows * transposed->rows;
-    team_run(slice->team, team_parts(slice->team, work, v->entries), return_part,
-             &(Return){v, slice, steps, transposed});
+    const Node *embedding = v->embedding;
+    Return job = {v, slice, steps, transposed->rows};
+    size_t rows = dims_of(embedding, slice).rows, work = rows * transposed->rows;
+    team_run(slice->team,
+             team_parts(slice->team, work, panel_count(embedding->kernels, transposed->rows)),
+             sum_steps, &job);
+    if (!wants_delta(embedding, slice)) return;
+    panels_multiply_rows(transposed, (Range){0, transposed->rows}, v->sums, v->entries, v->deltas,
+                         (View){});
+    for (size_t row = 0; row < rows; row++) {
+        size_t entry = embedding_entry(embedding, slice, row);
+        memcpy(view_row(embedding->delta, row), view_row(v->deltas, entry), v->deltas.stride);
+        clear_rows(view_from_row(v->deltas, entry), 1);
+    }
 }

@@ -55,8 +55,10 @@ void winograd_prepare(const Geometry *g, const Panels *weights, bool goes_back) 
         k->weights_to_planes(panels_at(&planes, 0, column), panels_at(weights, 0, column),
                              (Dims){inputs, panel_columns(weights, column)});
     for (size_t plane = 0; goes_back && plane < PLANES; plane++)
-        panels_transpose(&turned, (4 * mirrored[plane / 4] + mirrored[plane % 4]) * outputs,
-                         &planes, plane * inputs);
+        panels_transpose(&(Transposition){&turned, &planes,
+                                          (4 * mirrored[plane / 4] + mirrored[plane % 4]) * outputs,
+                                          plane * inputs},
+                         nullptr);
 }
 
 // The two sides of the products, each over all of a tile's squares.

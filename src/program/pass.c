@@ -146,7 +146,7 @@ static void prepare(const Pass *pass) {
             if (node->is_shared && node->runs && !(node->is_constant && workspace->has_constants))
                 node->operation->forward(node, &slice);
             if (node->operation->prepare)
-                node->operation->prepare(node, needed == PREPARED_BOTH_WAYS);
+                node->operation->prepare(node, needed == PREPARED_BOTH_WAYS, program->team);
         }
         workspace->has_constants = !program->caller->failed;
         workspace->prepared = needed;

@@ -1,11 +1,5 @@
 #include "tensor/panels.h"
 
-// The columns of c that fall to one part, in whole panels.
-static size_t first_column(const Kernels *kernels, size_t columns, size_t part, size_t parts) {
-    size_t panel = part_start(panel_count(kernels, columns), part, parts);
-    return smaller(panel * panel_width(kernels), columns);
-}
-
 // A block of the weights at a time, while the next is fetched.
 void panel_multiply_cold(const PanelProduct *job, size_t first) {
     const Panels *m = &job->matrix;
@@ -25,9 +19,8 @@ void panels_multiply(const void *product, size_t part, size_t parts) {
     const PanelProduct *job = product;
     const Panels *m = &job->matrix;
     const Kernels *k = m->kernels;
-    size_t end = first_column(k, m->columns, part + 1, parts);
-    for (size_t first = first_column(k, m->columns, part, parts); first < end;
-         first += panel_width(k))
+    Range own = panels_of_part(k, m->columns, part, parts);
+    for (size_t first = own.first; first < own.end; first += panel_width(k))
         panel_multiply(job, first);
 }
 
@@ -35,17 +28,16 @@ void panels_dot(const void *product, size_t part, size_t parts) {
     const PanelProduct *job = product;
     const Panels *m = &job->matrix;
     const Kernels *k = m->kernels;
-    size_t first = first_column(k, m->rows, part, parts);
-    size_t end = first_column(k, m->rows, part + 1, parts);
-    View c = from_column(k, job->c, first);
+    Range own = panels_of_part(k, m->rows, part, parts);
+    View c = from_column(k, job->c, own.first);
     for (size_t term = 0; term < m->columns; term += panel_width(k))
         k->multiply_transposed(&(Product){.rows = job->rows,
-                                          .columns = end - first,
+                                          .columns = own.end - own.first,
                                           .depth = panel_columns(m, term),
                                           .a = from_column(k, job->a, term),
-                                          .b = panels_at(m, first, term),
+                                          .b = panels_at(m, own.first, term),
                                           .c = c,
-                                          .start = term ? c : bias_from(job, first)});
+                                          .start = term ? c : bias_from(job, own.first)});
 }
 
 void panels_multiply_back(const void *product, size_t part, size_t parts) {
@@ -53,10 +45,9 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
     const Panels *m = &job->matrix;
     const Kernels *k = m->kernels;
     alignas(WIDEST_VECTOR) char storage[DEPTH_BLOCK * PANEL_VECTORS * WIDEST_VECTOR];
-    size_t end = first_column(k, m->rows, part + 1, parts);
-    for (size_t first = first_column(k, m->rows, part, parts); first < end;
-         first += panel_width(k)) {
-        size_t columns = smaller(end - first, panel_width(k));
+    Range own = panels_of_part(k, m->rows, part, parts);
+    for (size_t first = own.first; first < own.end; first += panel_width(k)) {
+        size_t columns = smaller(own.end - first, panel_width(k));
         View block = {storage, padded_bytes(k, columns)}, c = from_column(k, job->c, first);
         for (size_t term = 0; term < m->columns; term += DEPTH_BLOCK) {
             size_t depth = smaller(m->columns - term, DEPTH_BLOCK);
@@ -83,12 +74,22 @@ void panels_multiply_back(const void *product, size_t part, size_t parts) {
     }
 }
 
-void panels_transpose(const Panels *to, size_t to_row, const Panels *from, size_t from_row) {
-    size_t width = panel_width(to->kernels);
-    for (size_t i = 0; i < to->columns; i += width)
-        for (size_t j = 0; j < from->columns; j += width)
-            to->kernels->transpose(panels_at(to, to_row + j, i), panels_at(from, from_row + i, j),
-                                   (Dims){panel_columns(to, i), panel_columns(from, j)});
+static void transpose_part(const void *argument, size_t part, size_t parts) {
+    const Transposition *job = argument;
+    const Panels *to = job->to, *from = job->from;
+    const Kernels *k = to->kernels;
+    Range own = panels_of_part(k, from->columns, part, parts);
+    for (size_t j = own.first; j < own.end; j += panel_width(k))
+        for (size_t i = 0; i < to->columns; i += panel_width(k))
+            k->transpose(panels_at(to, job->to_row + j, i), panels_at(from, job->from_row + i, j),
+                         (Dims){panel_columns(to, i), panel_columns(from, j)});
+}
+
+void panels_transpose(const Transposition *job, Team *team) {
+    enum { WORK_OF_A_NUMBER = 3 }; // most of it in waiting for the cache
+    size_t work = job->to->columns * job->from->columns * WORK_OF_A_NUMBER;
+    size_t panels = panel_count(job->to->kernels, job->from->columns);
+    team_run(team, team_parts(team, work, panels), transpose_part, job);
 }
 
 void panels_multiply_rows(const Panels *m, Range terms, View a, size_t rows, View c, View start) {

@@ -29,6 +29,13 @@ static inline size_t panel_count(const Kernels *kernels, size_t columns) {
     return (columns + panel_width(kernels) - 1) >> __builtin_ctzll(panel_width(kernels));
 }
 
+// The columns that fall to one part, in whole panels.
+static inline Range panels_of_part(const Kernels *k, size_t columns, size_t part, size_t parts) {
+    size_t panels = panel_count(k, columns);
+    return (Range){smaller(part_start(panels, part, parts) * panel_width(k), columns),
+                   smaller(part_start(panels, part + 1, parts) * panel_width(k), columns)};
+}
+
 // How many columns the panel that starts at `first` has.
 static inline size_t panel_columns(const Panels *m, size_t first) {
     return smaller(m->columns - first, panel_width(m->kernels));
@@ -110,7 +117,12 @@ void panels_multiply_rows(const Panels *, Range terms, View a, size_t rows, View
 
 // Fills some rows of `to` with the transpose of some rows of `from`. Each run starts at the row
 // given, and is as long as the other matrix is wide.
-void panels_transpose(const Panels *to, size_t to_row, const Panels *from, size_t from_row);
+typedef struct {
+    const Panels *to, *from;
+    size_t to_row, from_row;
+} Transposition;
+
+void panels_transpose(const Transposition *, Team *);
 
 // Each of these is a Task on a PanelProduct, shared out by columns of c.
 void panels_multiply(const void *product, size_t part, size_t parts);
