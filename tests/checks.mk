@@ -28,7 +28,10 @@ $(BUILD)/quota: tests/native/quota.c $(BUILD)/threads/cores.o
 $(BUILD)/pace: tests/native/pace.c $(BUILD)/threads/pace.o
 	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -o $@
 
-HELPERS = $(BUILD)/check_kernels $(BUILD)/embed $(BUILD)/quota $(BUILD)/pace
+$(BUILD)/balance: tests/native/balance.c $(BUILD)/threads/balance.o
+	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -lm -o $@
+
+HELPERS = $(BUILD)/check_kernels $(BUILD)/embed $(BUILD)/quota $(BUILD)/pace $(BUILD)/balance
 
 # TESTS names LuaUnit groups or tests, as in: make test TESTS=TestFit
 test: all $(HELPERS)

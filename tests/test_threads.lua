@@ -104,6 +104,17 @@ function TestThreads.test_threads_rest_only_where_they_do_not_help()
   lu.assertAlmostEquals(jobs_alone(1000, 3, 0, 0), 1000 - 100 - 3 * TRIAL, 2, "a busy machine")
 end
 
+function TestThreads.test_quicker_cores_take_more()
+  local function shares(items, jobs, speeds)
+    return shell.output(("%s/balance %d %d %s"):format(shell.build, items, jobs, speeds))
+  end
+  lu.assertEquals(shares(90, 30, "2 2 2"), "0-30 30-60 60-90 ")
+  lu.assertEquals(shares(50, 30, "3 2"), "0-30 30-50 ")
+  lu.assertEquals(shares(3, 30, "1000 1 1"), "0-1 1-2 2-3 ", "none goes without")
+  lu.assertEquals(shares(50, 1, "1 0.001"), "0-29 29-50 ", "one interruption")
+  lu.assertEquals(shares(50, 30, "1 0"), "0-25 25-50 ", "a refused thread")
+end
+
 function TestThreads.test_work_goes_on_when_threads_are_refused()
   lu.skipIf(shell.sanitized, "the sanitizer needs more address space")
   local script = [[

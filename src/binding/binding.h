@@ -22,6 +22,7 @@ constexpr size_t MOST_CLASSES = 4096;
 // The first upvalue of every function of the module.
 typedef struct {
     Isa isa;
+    Balance balance;
     Team team;
     Pool pool;
     Random random;

@@ -71,7 +71,8 @@ static int close_engine(lua_State *L) {
 static void push_engine(lua_State *L) {
     Engine *engine = memset(lua_newuserdatauv(L, sizeof *engine, 0), 0, sizeof *engine);
     engine->isa = choose_isa(L);
-    engine->team = (Team){.pool = &engine->pool, .threads = choose_threads(L)};
+    engine->team =
+        (Team){.pool = &engine->pool, .balance = &engine->balance, .threads = choose_threads(L)};
     engine->random = random_stream(0, FOR_RESEEDING, 0);
     lua_settop(L, ENGINE);
     lua_newtable(L);

@@ -10,9 +10,10 @@ typedef struct {
     // Where the examples meet, they go in legs, and the threads wait for each other after each one.
     size_t from, to; // the places in the model of the meetings before and after this leg
     bool goes_back;
+    Balance *balance; // if the block takes long enough to be timed
 } Block;
 
-enum { BYTES_IN_THE_CACHE = 512 * 1024, WORK_OF_A_CALL = 2000 };
+enum { BYTES_IN_THE_CACHE = 512 * 1024, WORK_OF_A_CALL = 2000, WORK_WORTH_TIMING = 1000000 };
 static constexpr size_t NO_MEETING = SIZE_MAX;
 
 static Stretch stretch_between(Stretch whole, size_t first, size_t end) {
@@ -99,16 +100,9 @@ static void gather_inputs(const Share *share) {
     if (share->program->steps) share_find_padding(share);
 }
 
-static void run_share(const void *job, size_t part, size_t parts) {
-    const Block *block = job;
+static void run_examples(const Block *block, size_t part, size_t first, size_t end) {
     const Pass *pass = block->pass;
     const Program *program = pass->program;
-    size_t first = 0, end = block->examples;
-    if (parts > 1) {
-        size_t grains = divide_up(end, program->grain);
-        first = part_start(grains, part, parts) * program->grain;
-        end = smaller(part_start(grains, part + 1, parts) * program->grain, end);
-    }
     Share share = {pass, program, pass->first + block->done + first,
                    slice_of(pass, first, end - first)};
     share.slice.place = block->done + first;
@@ -129,6 +123,26 @@ static void run_share(const void *job, size_t part, size_t parts) {
         node_unpad(output, view_row(pass->results, share.slice.place),
                    value_of(output, &share.slice), share.slice.examples);
     if (pass->goal != GOAL_OUTPUTS) go_on_to_the_loss(&share, block);
+}
+
+static size_t first_example(const Block *block, size_t part, size_t parts) {
+    size_t grain = block->pass->program->grain, grains = divide_up(block->examples, grain);
+    size_t first = block->balance ? balance_start(block->balance, grains, part, parts)
+                                  : part_start(grains, part, parts);
+    return smaller(first * grain, block->examples);
+}
+
+static void run_share(const void *job, size_t part, size_t parts) {
+    const Block *block = job;
+    if (parts == 1) {
+        run_examples(block, 0, 0, block->examples);
+        return;
+    }
+    size_t first = first_example(block, part, parts), end = first_example(block, part + 1, parts);
+    double began = block->balance ? clock_seconds() : 0;
+    run_examples(block, part, first, end);
+    if (block->balance)
+        block->balance->seconds[part] += (clock_seconds() - began) / (double)(end - first);
 }
 
 // Constants are worked out once for each workspace, and what follows from the parameters once for
@@ -202,11 +216,13 @@ static void run_block(Block *block, size_t work) {
     if (parts > 1)
         parts = calls_back ? 1 : smaller(parts, larger(block->examples / program->grain, 1));
     if (parts == 1) block->team = team;
+    if (parts > 1 && work >= WORK_WORTH_TIMING) block->balance = team->balance;
     if (program->shows_blocks) show_block(block, team, false);
     if (pass->training && program->has_meetings)
         run_legs(block, team, parts);
     else
         team_run(team, parts, run_share, block);
+    if (block->balance) balance_learn(block->balance, parts);
     if (program->shows_blocks && pass->goal > GOAL_LOSS) show_block(block, team, true);
     if (is_paced) pace_end(&program->pace, work);
 }
@@ -227,7 +243,8 @@ size_t pass_block(const Pass *pass, size_t done, double *loss) {
                    nullptr,
                    NO_MEETING,
                    NO_MEETING,
-                   false};
+                   false,
+                   nullptr};
     View own_rows = program->input->value;
     if (block.reads_in_place)
         program->input->value = (View){view_row(inputs->view, pass->first + done),

@@ -3,13 +3,14 @@
 #define NNLUA_THREADS_TEAM_H
 
 #include "kernels/kernels.h"
-#include "threads/pool.h"
+#include "threads/balance.h"
 
 // Vector multiply-adds that pay for waking a thread and moving data to its cache.
 enum { WORK_PER_THREAD = 40000 };
 
 typedef struct {
     Pool *pool;
+    Balance *balance;
     size_t threads;
 } Team;
 
