@@ -146,6 +146,11 @@ function TestCsv.test_numbers_are_read_as_lua_reads_them()
       :format(math.random(19), i % 2 == 0 and "e" or "g")
       :format((math.random() - 0.5) * 10.0 ^ math.random(-30, 30))
   end
+  for digits = 0, 10 do
+    for _ = 1, 20 do
+      words[#words + 1] = ("%d"):format(math.random(-10 ^ digits, 10 ^ digits))
+    end
+  end
   local values = read("x\n" .. table.concat(words, "\n")):column("x")
   expect.same(values, plain.map(words, function(word) return tonumber(word) + 0.0 end))
   for _, value in ipairs(values) do

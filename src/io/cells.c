@@ -3,7 +3,6 @@
 #include <float.h>
 #include <locale.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,17 +45,10 @@ static const char *add_digits(const char *at, uint64_t *digits) {
     return at;
 }
 
-// A fraction is often long, so it goes eight digits at a time: pairs, then fours, then all.
+// A fraction is often long.
 static const char *add_many_digits(const char *at, const char *end, uint64_t *digits) {
-    constexpr uint64_t EACH = 0x0101010101010101;
-    for (uint64_t eight = 0; end - at >= 8; at += 8) {
-        memcpy(&eight, at, sizeof eight);
-        eight ^= '0' * EACH;
-        if ((eight | (eight + 6 * EACH)) & 0xf0 * EACH) break;
-        eight = (eight * 10 + (eight >> 8)) & 0x00ff00ff00ff00ff;
-        eight = (eight * 100 + (eight >> 16)) & 0x0000ffff0000ffff;
-        *digits = *digits * 100000000 + (uint32_t)(eight * 10000 + (eight >> 32));
-    }
+    for (uint32_t eight = 0; end - at >= 8 && join_digits(eight_digits_at(at), &eight); at += 8)
+        *digits = *digits * 100000000 + eight;
     return add_digits(at, digits);
 }
 
@@ -95,7 +87,7 @@ static bool plain_number(Field field, char decimal, double *value) {
         size = read_slowly(field, decimal);
         if (isinf(size)) return false;
     }
-    *value = size * (1 - 2 * (*field.text == '-')); // a branch would be guessed wrong half the time
+    *value = with_sign(size, *field.text == '-');
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 typedef struct {
@@ -13,6 +14,43 @@ typedef struct {
 
 static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
+}
+
+constexpr uint64_t EACH_BYTE = 0x0101010101010101;
+
+// A byte for each character, which is below 10 only for a digit.
+static inline uint64_t eight_digits_at(const char *text) {
+    uint64_t bytes = 0;
+    memcpy(&bytes, text, sizeof bytes);
+    return bytes ^ '0' * EACH_BYTE;
+}
+
+// If all are digits, joins them in pairs, then in fours, then all.
+static inline bool join_digits(uint64_t eight, uint32_t *number) {
+    if ((eight | (eight + 6 * EACH_BYTE)) & 0xf0 * EACH_BYTE) return false;
+    eight = (eight * 10 + (eight >> 8)) & 0x00ff00ff00ff00ff;
+    eight = (eight * 100 + (eight >> 16)) & 0x0000ffff0000ffff;
+    *number = (uint32_t)(eight * 10000 + (eight >> 32));
+    return true;
+}
+
+// A branch would be guessed wrong half the time.
+static inline double with_sign(double size, bool is_negative) {
+    static const double signs[] = {1, -1};
+    return size * signs[is_negative];
+}
+
+// A whole number of up to eight characters that is no code, without a branch on its length or its
+// sign. Eight bytes must be there to read.
+static inline bool cell_short_integer(Field field, double *value) {
+    bool is_negative = *field.text == '-';
+    size_t count = field.length - is_negative;
+    uint32_t size = 0;
+    if (count == 0 || field.length > 8 || (*field.text == '0') & (count > 1) ||
+        !join_digits(eight_digits_at(field.text) >> 8 * is_negative << 8 * (8 - count), &size))
+        return false;
+    *value = with_sign(size, is_negative);
+    return true;
 }
 
 // Removes spaces and no-break spaces from both ends.

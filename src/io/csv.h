@@ -14,7 +14,7 @@ enum { CSV_MOST_COLUMNS = 100000, CSV_MOST_ROW_BYTES = 4 << 20, CSV_SHORT_FIELD 
 constexpr char CSV_BLANKS = '\0';
 
 typedef struct {
-    const Field *fields; // without quotes or outer spaces, each ending in a zero byte
+    const Field *fields; // without quotes or outer spaces; a zero byte and some slack follow each
     const bool *are_quoted;
     size_t count, line;
 } CsvRow;

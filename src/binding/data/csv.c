@@ -189,6 +189,7 @@ static bool read_unsettled(Filling *filling, const CsvRow *row, size_t column, d
 // Gives false for what is neither a plain number nor missing.
 static bool read_number(Filling *filling, const CsvRow *row, size_t column, double *cell) {
     Field field = row->fields[column];
+    if (!filling->has_marked_numbers && cell_short_integer(field, cell)) return true;
     if (!(filling->decimal ? cell_number(field, filling->decimal, cell)
                            : read_unsettled(filling, row, column, cell))) {
         *cell = NAN;
