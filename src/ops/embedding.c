@@ -19,11 +19,26 @@ static size_t rows_in_piece(const Node *node) {
     return larger(PIECE_BYTES / 8 / node_row_bytes(node), 1);
 }
 
-// Each piece has a list of the rows that fall in it: first the lists' heads, and then their links.
+typedef struct {
+    View by_entry; // the deltas, while a user stands in
+    // Each piece has a list of the rows that fall in it: first the lists' heads, then their links.
+    size_t lists[];
+} Tables;
+
 static size_t carve(Node *node, size_t examples, Arena *arena) {
     size_t pieces = divide_up(node->inputs[TABLE]->positions, rows_in_piece(node));
-    node->tables = arena_take(arena, (pieces + examples * node->positions) * sizeof(size_t));
+    node->tables =
+        arena_take(arena, sizeof(Tables) + (pieces + examples * node->positions) * sizeof(size_t));
+    if (node->tables) embedding_stand_in(node, (View){});
     return 0;
+}
+
+void embedding_stand_in(const Node *node, View deltas) {
+    ((Tables *)node->tables)->by_entry = deltas;
+}
+
+static View by_entry(const Node *node) {
+    return ((const Tables *)node->tables)->by_entry;
 }
 
 static size_t entry_at(const Node *node, View tokens, size_t row) {
@@ -42,7 +57,8 @@ static size_t table_row(const Node *node, size_t entry) {
 }
 
 static size_t token_at(const Node *node, size_t row) {
-    return table_row(node, entry_at(node, node->inputs[TOKENS]->value, row));
+    return table_row(node,
+                     by_entry(node).data ? row : entry_at(node, node->inputs[TOKENS]->value, row));
 }
 
 void embedding_copy(const Node *node, size_t entry, char *to) {
@@ -56,6 +72,7 @@ void embedding_copy(const Node *node, size_t entry, char *to) {
 }
 
 static void forward(const Node *node, const Slice *slice) {
+    if (by_entry(node).data) return;
     View to = value_of(node, slice), tokens = value_of(node->inputs[TOKENS], slice);
     for (size_t row = 0; row < dims_of(node, slice).rows; row++)
         embedding_copy(node, entry_at(node, tokens, row), view_row(to, row));
@@ -71,9 +88,10 @@ static void send_piece(const Node *node, Piece piece, const size_t *links, size_
     View to = {sink_open(sink, piece.offset, piece.bytes), padded_bytes(k, node->channels)};
     if (!to.data || (row == NO_ROW && sink->ignores_zeros)) return;
     if (!sink->adds && node->inputs[TABLE]->has_one_user) memset(to.data, 0, piece.bytes);
+    View deltas = by_entry(node).data ? by_entry(node) : node->delta;
     for (; row != NO_ROW; row = links[row])
         k->add_columns(view_from_row(to, token_at(node, row) - piece.first_row),
-                       from_column(k, view_from_row(node->delta, row), piece.column),
+                       from_column(k, view_from_row(deltas, row), piece.column),
                        (Dims){1, smaller(to.stride, piece.bytes) / k->size});
     sink_close(sink, piece.offset, piece.bytes);
 }
@@ -81,15 +99,16 @@ static void send_piece(const Node *node, Piece piece, const size_t *links, size_
 static void gradient(const Node *node, size_t examples, Sink *sink) {
     const Node *table = node->inputs[TABLE];
     size_t together = rows_in_piece(node), stride = node_row_bytes(node);
-    size_t pieces = divide_up(table->positions, together), *heads = node->tables,
+    size_t pieces = divide_up(table->positions, together), *heads = ((Tables *)node->tables)->lists,
            *links = heads + pieces;
+    size_t rows = by_entry(node).data ? 1 + table->positions : examples * node->positions;
     // A thread has the rows that start in its part, so that no list has two writers.
     size_t first = divide_up(sink->start - smaller(sink->start, table->offset), together * stride);
     size_t end = smaller(
         divide_up(sink->end - smaller(sink->end, table->offset), together * stride), pieces);
     if (!table->depends || first >= end) return;
     for (size_t piece = first; piece < end; piece++) heads[piece] = NO_ROW;
-    for (size_t row = examples * node->positions; row-- > 0;) {
+    for (size_t row = rows; row-- > 0;) {
         size_t piece = token_at(node, row) / together;
         if (piece >= first && piece < end) links[row] = heads[piece], heads[piece] = row;
     }

@@ -27,6 +27,9 @@ Finish batch_norm_finish(const Node *);
 // number for a token that the table lacks.
 size_t embedding_entry(const Node *, const Slice *, size_t row);
 void embedding_copy(const Node *, size_t entry, char *to);
+// Lets its only user stand in for a block that has more rows than there are entries. It then gives
+// no value, and takes its deltas from a row for each entry. A view without data ends that.
+void embedding_stand_in(const Node *, View deltas);
 
 // Only the planner adds these.
 extern const Operation repeat_operation, fork_operation, pack_operation, layer_norm_operation;

@@ -150,6 +150,8 @@ static void see_block(const Node *node, const Slice *block, bool goes_back) {
     Tables *tables = node->tables;
     Panels weights = panels_of(node->inputs[WEIGHTS]);
     tables->by_vocabulary = !block->is_traced && vocabulary_pays(node->inputs[X], block->examples);
+    embedding_stand_in(node->inputs[X],
+                       tables->by_vocabulary ? tables->vocabulary.deltas : (View){});
     if (!tables->by_vocabulary) return;
     if (goes_back)
         vocabulary_go_back(&tables->vocabulary, block, memo_from(node, 0), &tables->to_inputs);

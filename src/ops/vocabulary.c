@@ -66,17 +66,11 @@ static void sum_steps(const void *argument, size_t part, size_t parts) {
 void vocabulary_go_back(const Vocabulary *v, const Slice *slice, View steps,
                         const Panels *transposed) {
     const Node *embedding = v->embedding;
-    Return job = {v, slice, steps, transposed->rows};
-    size_t rows = dims_of(embedding, slice).rows, work = rows * transposed->rows;
-    team_run(slice->team,
-             team_parts(slice->team, work, panel_count(embedding->kernels, transposed->rows)),
-             sum_steps, &job);
-    if (!wants_delta(embedding, slice)) return;
-    panels_multiply_rows(transposed, (Range){0, transposed->rows}, v->sums, v->entries, v->deltas,
-                         (View){});
-    for (size_t row = 0; row < rows; row++) {
-        size_t entry = embedding_entry(embedding, slice, row);
-        memcpy(view_row(embedding->delta, row), view_row(v->deltas, entry), v->deltas.stride);
-        clear_rows(view_from_row(v->deltas, entry), 1);
-    }
+    size_t work = dims_of(embedding, slice).rows * transposed->rows;
+    size_t panels = panel_count(embedding->kernels, transposed->rows);
+    team_run(slice->team, team_parts(slice->team, work, panels), sum_steps,
+             &(Return){v, slice, steps, transposed->rows});
+    if (wants_delta(embedding, slice))
+        panels_multiply_rows(transposed, (Range){0, transposed->rows}, v->sums, v->entries,
+                             v->deltas, (View){});
 }

@@ -23,8 +23,7 @@ Vocabulary vocabulary_carve(const Node *embedding, size_t columns, Arena *);
 void vocabulary_multiply(const Vocabulary *, const Panels *weights, View bias);
 // Copies the sums of one step of each example.
 void vocabulary_look_up(const Vocabulary *, const Slice *, size_t step, View to, size_t bytes);
-// From the deltas of all steps' sums, fills the embedding's: each token's whole delta is at its
-// first step.
+// From the deltas of all steps' sums, finds those of the entries' sums and vectors.
 void vocabulary_go_back(const Vocabulary *, const Slice *, View steps, const Panels *transposed);
 
 #endif
