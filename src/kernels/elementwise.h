@@ -112,13 +112,34 @@ INLINE void fill_deltas(const Elements *elements, View to, bool has_b,
 FUNCTIONS(MAP_KERNELS)
 OPERATORS(PAIR_KERNELS)
 
-static void sum_rows(View to, View from, Dims dims, double scale) {
+INLINE void total_rows(View to, View from, Dims dims, double scale, bool squares) {
     Mask first = first_lanes(1);
     for (size_t row = 0; row < dims.rows; row++) {
-        Vector total = load(vector_at(from, row, 0));
+        Vector x = load(vector_at(from, row, 0)), total = squares ? x * x : x;
         for (size_t v = 1; v < vectors_for(dims.columns); v++)
-            total += load(vector_at(from, row, v));
+            x = load(vector_at(from, row, v)), total += squares ? x * x : x;
         store(vector_at(to, row, 0), keep(first, sum_lanes(total) * (Real)scale));
+    }
+}
+
+static void sum_rows(View to, View from, Dims dims, double scale) {
+    total_rows(to, from, dims, scale, false);
+}
+
+static void sum_squares(View to, View from, Dims dims, double scale) {
+    total_rows(to, from, dims, scale, true);
+}
+
+static void sum_squares_back(const Elements *elements, double scale) {
+    const Elements e = *elements;
+    size_t vectors = vectors_for(e.dims.columns);
+    Mask tail = tail_lanes(e.dims.columns);
+    for (size_t row = 0; row < e.dims.rows; row++) {
+        Vector delta = broadcast(vector_at(e.y_delta, row, 0)) * (Real)scale;
+        for (size_t v = 0; v < vectors; v++) {
+            Vector a = load(vector_at(e.a, row, v)), by_a = keep(delta != 0, delta * (a + a));
+            store(vector_at(e.a_delta, row, v), v + 1 < vectors ? by_a : keep(tail, by_a));
+        }
     }
 }
 

@@ -298,6 +298,9 @@ typedef struct {
     // rows'.
     void (*sum_rows)(View to, View from, Dims, double scale);
     void (*spread)(View to, View from, Dims, double scale);
+    // The same sums, of the squares; and from their deltas to those of `a`.
+    void (*sum_squares)(View to, View from, Dims, double scale);
+    void (*sum_squares_back)(const Elements *, double scale);
     // Adds some columns to others. Neither need be padded or aligned.
     void (*add_columns)(View to, View from, Dims);
 

@@ -83,6 +83,8 @@ const Kernels
             .pair_back = {OPERATORS(PAIR_BACK_ENTRY)},
             .sum_rows = sum_rows,
             .spread = spread,
+            .sum_squares = sum_squares,
+            .sum_squares_back = sum_squares_back,
             .add_columns = add_columns,
             .compare = {LOSSES(COMPARE_ENTRY)},
             .compare_sums =

@@ -33,6 +33,8 @@ void embedding_stand_in(const Node *, View deltas);
 
 // Only the planner adds these.
 extern const Operation repeat_operation, fork_operation, pack_operation, layer_norm_operation;
+// For a sum or a mean along the last axis, one that squares its input first. Otherwise nullptr.
+const Operation *reduction_of_squares(const Node *);
 
 // Those that a recording may name, one by one; nullptr after the last.
 const Operation *operation_at(size_t index);

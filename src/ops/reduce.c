@@ -115,6 +115,32 @@ static void backward_max(const Node *node, const Slice *slice) {
     }
 }
 
+static void forward_squares(const Node *node, const Slice *slice) {
+    const Node *x = node->inputs[0];
+    node->kernels->sum_squares(value_of(node, slice), value_of(x, slice), dims_of(x, slice),
+                               reduction_of(node, slice).scale);
+}
+
+static void backward_squares(const Node *node, const Slice *slice) {
+    const Node *x = node->inputs[0];
+    if (!wants_delta(x, slice)) return;
+    node->kernels->sum_squares_back(&(Elements){dims_of(x, slice), value_of(x, slice),
+                                                .y_delta = delta_of(node, slice),
+                                                .a_delta = delta_of(x, slice)},
+                                    reduction_of(node, slice).scale);
+}
+
+const Operation *reduction_of_squares(const Node *node) {
+    static const Operation merged[] = {{"sum of squares", SUM, .plan = plan,
+                                        .forward = forward_squares, .backward = backward_squares},
+                                       {"mean of squares", MEAN, .plan = plan,
+                                        .forward = forward_squares, .backward = backward_squares}};
+    bool adds = node->operation == &reduction_operations[SUM] ||
+                node->operation == &reduction_operations[MEAN];
+    return adds && node->settings[0] == (double)node->shape.rank ? &merged[node->operation->variant]
+                                                                 : nullptr;
+}
+
 #define ROW(name, variant, back)                                                                   \
     {name,                                                                                         \
      variant,                                                                                      \

@@ -29,7 +29,17 @@ static void rewrite(Node *node, const Operation *operation, Node *x, Node *weigh
     node->inputs[0] = x, node->inputs[1] = weights, node->inputs[2] = bias;
 }
 
+// As in most losses and penalties.
+static void merge_squares(Node *sum) {
+    const Operation *merged = reduction_of_squares(sum);
+    const Node *square = sum->inputs[0];
+    if (merged && square->operation == &function_operations[FUNCTION_square] && square->uses == 1 &&
+        !square->is_watched)
+        sum->operation = merged, sum->inputs[0] = square->inputs[0];
+}
+
 void program_merge(Node *sum) {
+    merge_squares(sum);
     Node *term = nullptr, *bias = nullptr, *standard = nullptr, *scale = nullptr;
     if (!split(sum, OPERATOR_add, &term, &bias)) return;
     if (term->operation->traits & TAKES_BIAS && term->input_count == 2) {

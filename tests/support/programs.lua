@@ -147,6 +147,7 @@ local MOVES = {
   function(x) return nn.concat { x, parameter { x:shape() }, -x, axis = random(rank_of(x)) } end,
   function(x) return nn.dropout(0.2)(x) + 0.1 * nn.noise { width_of(x) } end,
   function(x) nn.penalty((x ^ 2):mean() / 10) return x end,
+  function(x) return x / (1 + (x ^ 2):sum(rank_of(x)):mean()) end,
   function(x) local w = parameter { width_of(x) } nn.penalty(w:abs():sum() / 10) return x * w end,
   function(x) local twice = nn.shared(nn.dense(width_of(x), "tanh")) return twice(twice(x)) end,
   function(x) return convolution(nn.conv, spatial(x)) end,
