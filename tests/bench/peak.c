@@ -10,7 +10,8 @@ enum { LANES = 8 };
 #else
 enum { LANES = 4 };
 #endif
-enum { CHAINS = 12, ROUNDS = 10000000, TRIES = 20 };
+// Many short tries outlast a slow spell of the machine.
+enum { CHAINS = 12, ROUNDS = 1000000, TRIES = 1500 };
 
 typedef float Vector [[gnu::vector_size(LANES * sizeof(float))]];
 
