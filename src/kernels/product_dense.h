@@ -61,9 +61,10 @@ INLINE void strip(const Product *p, size_t vector, int vectors) {
     int tallest = tallest_tile(vectors);
     size_t row = 0, even_rows = p->rows & ~(size_t)1;
     // With few terms, starting a tall tile costs more than it saves.
-    bool is_shallow = tallest == 4 || (vectors > 1 && p->depth <= 16 && p->rows >= 32);
+    bool is_shallow = vectors > 1 && p->depth <= 16 && p->rows >= 32;
+    bool goes_tall = tallest > 4 && !is_shallow;
     // Two more tiles of 4 keep more sums in flight than a 6 and a 2.
-    for (; !is_shallow && row + tallest <= even_rows && row + tallest + 2 != even_rows;
+    for (; goes_tall && row + tallest <= even_rows && row + tallest + 2 != even_rows;
          row += tallest)
         tile(p, row, vector, tallest, vectors);
     for (; row + 4 <= even_rows; row += 4) tile(p, row, vector, 4, vectors);
