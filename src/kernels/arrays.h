@@ -206,7 +206,7 @@ static double sum_of_squares(const char *numbers, size_t count) {
 
 // Memory serves a few streams more quickly than one.
 static Extent extent(const char *numbers, size_t count) {
-    enum { STREAMS = 4 };
+    enum { STREAMS = 8 };
     size_t whole = count - count % LANES, length = whole / LANES / STREAMS * LANES;
     Vector last = choose(first_lanes(count - whole), load(numbers + whole * sizeof(Real)),
                          broadcast(numbers));
@@ -214,7 +214,9 @@ static Extent extent(const char *numbers, size_t count) {
     Mask nan = is_nan(last);
     for (size_t i = 0; i < length; i += LANES)
         UNROLLED(stream, STREAMS) {
-            Vector x = load(numbers + (stream * length + i) * sizeof(Real));
+            const char *at = numbers + (stream * length + i) * sizeof(Real);
+            __builtin_prefetch(at + 512);
+            Vector x = load(at);
             lowest = at_most(x, lowest), highest = at_least(x, highest), nan |= is_nan(x);
         }
     for (size_t i = STREAMS * length; i < whole; i += LANES) {
