@@ -8,9 +8,7 @@ static int nn_threads(lua_State *L) {
     check_arguments(L, "nn.threads", 1);
     Team *team = &engine_of(L)->team;
     if (!lua_isnoneornil(L, 1))
-        *team = (Team){.pool = team->pool,
-                       .balance = team->balance,
-                       .threads = check_count(L, 1, "the number of threads", 1, MOST_THREADS)};
+        team->threads = check_count(L, 1, "the number of threads", 1, MOST_THREADS);
     lua_pushinteger(L, (lua_Integer)team->threads);
     return 1;
 }
