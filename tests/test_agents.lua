@@ -55,12 +55,44 @@ function TestSearches.test_the_winner_of_neat_is_an_ordinary_graph()
 end
 
 -- The figures are pycma's, from the same start, over 20 seeds.
-function TestSearches.test_cma_keeps_up_with_pycma()
+function TestSearches.test_cma_needs_fewer_evaluations_than_pycma()
   for name, peers in pairs { sphere = 643, ellipsoid = 1394, rosenbrock = 1745 } do
     local own = mean_over(5, function(seed) return tasks.minimise(seed, name, 5) end)
-    lu.assertTrue(own < 1.2 * peers, name .. ": " .. own)
+    lu.assertTrue(own < peers, name .. ": " .. own)
   end
   lu.assertTrue(tasks.minimise(1, "ellipsoid", 10, { diagonal = true }) < 4000)
+end
+
+function TestSearches.test_cma_steps_at_right_angles_and_back()
+  for _, case in ipairs { { 1, 4 }, { 3, 13 }, { 7, 8 }, { 20, 70 } } do
+    local n, population = table.unpack(case)
+    local net = nn.network { n, 1, bias = false, dtype = "float64" }
+    local steps = plain.map(
+      nn.evolve(net, { method = "cma", population = population }):ask(),
+      function(member) return member:parameters() - net:parameters() end
+    )
+    local half, group = (population + 1) // 2, math.min(n, 16)
+    for i = 1, half do
+      if steps[half + i] then expect.near(steps[half + i], -steps[i], 1e-12) end
+      for before = i - (i - 1) % group, i - 1 do
+        lu.assertAlmostEquals((steps[i] * steps[before]):sum(), 0, 1e-10)
+      end
+    end
+  end
+end
+
+-- Paths that were scaled for independent steps would shrink it to a third, or less.
+function TestSearches.test_chance_alone_leaves_the_step_size_of_cma_alone()
+  for _, population in ipairs { 9, 24 } do
+    local drift = mean_over(8, function(seed)
+      local options = { method = "cma", population = population, seed = seed }
+      local search = nn.evolve(nn.network { 29, 1 }, options)
+      local sigmas =
+        search:run(function() return math.random() end, { generations = 100, workers = 1 }).sigma
+      return math.log(sigmas[100] / sigmas[1])
+    end)
+    lu.assertAlmostEquals(drift, 0, 0.7)
+  end
 end
 
 function TestSearches.test_cma_begins_again_when_it_is_stuck()

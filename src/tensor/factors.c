@@ -1,4 +1,5 @@
 // Factors of float64 matrices, for the searches.
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -35,5 +36,30 @@ void tensor_cholesky(const Tensor *result, const Tensor *matrix) {
         if (!(row[i] > least)) memset(row + i, 0, (n - i) * sizeof *row), row[i] = least;
         double scale = 1 / sqrt(row[i]);
         for (size_t j = i; j < n; j++) row[j] *= scale;
+    }
+}
+
+static double dot(const double *a, const double *b, size_t n) {
+    double total = 0;
+    for (size_t j = 0; j < n; j++) total += a[j] * b[j];
+    return total;
+}
+
+// Gram and Schmidt's method. Small groups keep its cost in proportion to the rows.
+void tensor_orthogonalise(const Tensor *tensor) {
+    enum { LARGEST_GROUP = 16 };
+    size_t n = tensor->columns, group = smaller(n, LARGEST_GROUP);
+    double squares[LARGEST_GROUP];
+    for (size_t i = 0; i < tensor->rows; i++) {
+        size_t place = i % group;
+        double *row = (double *)tensor->data + i * n;
+        const double *first = row - place * n;
+        squares[place] = fmax(dot(row, row, n), DBL_MIN);
+        for (size_t k = 0; k < place; k++) {
+            double share = dot(row, first + k * n, n) / squares[k];
+            for (size_t j = 0; j < n; j++) row[j] -= share * first[k * n + j];
+        }
+        double scale = sqrt(squares[place]) / sqrt(fmax(dot(row, row, n), DBL_MIN));
+        for (size_t j = 0; j < n; j++) row[j] *= scale;
     }
 }

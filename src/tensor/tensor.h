@@ -46,6 +46,8 @@ void tensor_combine(const Kernels *, Operator, const Tensor *result, const Tenso
 // The upper triangle whose transpose times itself is a symmetric float64 matrix. Where rounding has
 // left that singular, it is the factor of a slightly larger one. The result starts as zeros.
 void tensor_cholesky(const Tensor *result, const Tensor *matrix);
+// Turns float64 rows, in groups, to right angles with each other. Each keeps its length.
+void tensor_orthogonalise(const Tensor *);
 void tensor_transpose(const Kernels *, const Tensor *result, const Tensor *tensor);
 // The place of the highest number, reading row by row: the first of equals, or the first NaN.
 size_t tensor_argmax(const Kernels *, const Tensor *);

@@ -68,11 +68,15 @@ local function networks_of(founder, rows)
   return nets
 end
 
+---Steps at right angles, and then their opposites, tell more than as many independent ones
+---(Wang, Emmerich and Bäck, 2014).
 ---@param brood nn.CmaBrood
 ---@param count integer
 ---@return nn.Network[]
 local function sample(brood, count)
-  brood.z = core.randn(count, select(2, brood.mean:shape()), "float64")
+  local _, n = brood.mean:shape()
+  local half = core.orthogonalise(core.randn((count + 1) // 2, n, "float64"))
+  brood.z = core.concat({ half, -core.slice(half, 1, count // 2, n) }, 1)
   brood.y = brood.diagonal and brood.z * brood.factor or brood.z:matmul(brood.factor)
   return networks_of(brood.founder, brood.y * brood.sigma + brood.mean)
 end
@@ -131,6 +135,8 @@ local function rates_for(n, lambda, diagonal)
   local mu_eff, faster = sums[true] ^ 2 / squares[true], diagonal and (n + 2) / 3 or 1
   r.mu_eff, r.c_c, r.c_sigma =
     mu_eff, (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n), (mu_eff + 2) / (n + mu_eff + 5)
+  -- Opposite steps cancel, so that chance alone moves the mean less. The paths must allow for it.
+  r.mu_path = 1 / (1 / mu_eff - (1 - 1 / mu_eff) * 2 * (lambda // 2) / (lambda * (lambda - 1)))
   r.d_sigma = 1 + 2 * math.max(0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + r.c_sigma
   r.c_1 = faster * 2 / ((n + 1.3) ^ 2 + mu_eff)
   r.c_mu = math.min(1 - r.c_1, faster * 2 * (mu_eff - 1.75 + 1 / mu_eff) / ((n + 2) ^ 2 + mu_eff))
@@ -171,7 +177,7 @@ local function update(brood, order)
   brood.updates, brood.mean = brood.updates + 1, brood.mean + step * brood.sigma
 
   brood.p_sigma = brood.p_sigma * (1 - r.c_sigma)
-    + weights:matmul(z) * math.sqrt(r.c_sigma * (2 - r.c_sigma) * r.mu_eff)
+    + weights:matmul(z) * math.sqrt(r.c_sigma * (2 - r.c_sigma) * r.mu_path)
   local usual = math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n ^ 2))
   local length = math.sqrt((brood.p_sigma * brood.p_sigma):sum()) / usual
   brood.sigma = brood.sigma * math.exp(math.min(r.c_sigma / r.d_sigma * (length - 1), 1))
@@ -179,7 +185,8 @@ local function update(brood, order)
   local h_sigma = length / math.sqrt(1 - (1 - r.c_sigma) ^ (2 * brood.updates)) < 1.4 + 2 / (n + 1)
       and 1
     or 0
-  brood.p_c = brood.p_c * (1 - r.c_c) + step * (h_sigma * math.sqrt(r.c_c * (2 - r.c_c) * r.mu_eff))
+  brood.p_c = brood.p_c * (1 - r.c_c)
+    + step * (h_sigma * math.sqrt(r.c_c * (2 - r.c_c) * r.mu_path))
   for_C[lambda + 1] = r.c_1
   local steps, shares = core.concat({ y, brood.p_c }, 1), core.tensor(for_C)
   local kept = 1 + r.c_1 * ((1 - h_sigma) * r.c_c * (2 - r.c_c) - 1) - r.c_mu * (1 - r.negative)

@@ -159,6 +159,15 @@ static int core_cholesky(lua_State *L) {
     return 1;
 }
 
+// orthogonalise(tensor) changes it, and returns it.
+static int core_orthogonalise(lua_State *L) {
+    const Tensor *tensor = check_tensor(L, 1);
+    luaL_argcheck(L, tensor->dtype == DTYPE_FLOAT64, 1, "float64");
+    tensor_orthogonalise(tensor);
+    lua_settop(L, 1);
+    return 1;
+}
+
 // add_scaled(tensor, other, factor) adds to the first, and returns it.
 static int core_add_scaled(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1), *other = check_tensor(L, 2);
@@ -188,5 +197,6 @@ const luaL_Reg arithmetic_functions[] = {{"max", nn_max},
                                          {"min", nn_min},
                                          {"compute", core_compute},
                                          {"cholesky", core_cholesky},
+                                         {"orthogonalise", core_orthogonalise},
                                          {"add_scaled", core_add_scaled},
                                          {nullptr, nullptr}};
