@@ -9,6 +9,7 @@ local tables = require "nnlua.support.tables"
 local cma = {}
 
 local MOST_BY_DEFAULT, MOST_IN_FULL = 500, 4000 -- parameters
+local MOST_TO_TURN = 500 -- parameters: longer steps are all but at right angles as drawn
 local LARGEST_SCORE = 1e100 -- so that infinite ones can be added up
 local SMALLEST_SIGMA, LARGEST_SIGMA = 1e-100, 1e10
 
@@ -75,7 +76,8 @@ end
 ---@return nn.Network[]
 local function sample(brood, count)
   local _, n = brood.mean:shape()
-  local half = core.orthogonalise(core.randn((count + 1) // 2, n, "float64"))
+  local half = core.randn((count + 1) // 2, n, "float64")
+  if n <= MOST_TO_TURN then core.orthogonalise(half) end
   brood.z = core.concat({ half, -core.slice(half, 1, count // 2, n) }, 1)
   brood.y = brood.diagonal and brood.z * brood.factor or brood.z:matmul(brood.factor)
   return networks_of(brood.founder, brood.y * brood.sigma + brood.mean)

@@ -68,7 +68,7 @@
 ---@field recall fun(parts: nn.Tensor[], oldest: integer, stored: integer, count: integer): nn.Tensor, ...
 ---@field add_scaled fun(tensor: nn.Tensor, other: nn.Tensor, factor: number): nn.Tensor
 ---@field cholesky fun(matrix: nn.Tensor): nn.Tensor
----@field orthogonalise fun(rows: nn.Tensor): nn.Tensor
+---@field orthogonalise fun(rows: nn.Tensor)
 ---@field gather fun(tensor: nn.Tensor, picks: nn.Tensor): nn.Tensor
 ---@field take fun(tensor: nn.Tensor, order: nn.Tensor?, first: integer, count: integer): nn.Tensor
 ---@field slice fun(tensor: nn.Tensor, first: integer, rows: integer, columns: integer): nn.Tensor

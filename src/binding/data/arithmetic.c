@@ -159,13 +159,12 @@ static int core_cholesky(lua_State *L) {
     return 1;
 }
 
-// orthogonalise(tensor) changes it, and returns it.
+// orthogonalise(tensor) changes it in place.
 static int core_orthogonalise(lua_State *L) {
     const Tensor *tensor = check_tensor(L, 1);
     luaL_argcheck(L, tensor->dtype == DTYPE_FLOAT64, 1, "float64");
     tensor_orthogonalise(tensor);
-    lua_settop(L, 1);
-    return 1;
+    return 0;
 }
 
 // add_scaled(tensor, other, factor) adds to the first, and returns it.
