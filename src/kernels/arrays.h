@@ -200,7 +200,7 @@ static double sum(const char *numbers, size_t count) {
     return total_of(numbers, count, false);
 }
 
-static double sum_of_squares(const char *numbers, size_t count) {
+static double squared_norm(const char *numbers, size_t count) {
     return total_of(numbers, count, true);
 }
 

@@ -328,7 +328,7 @@ typedef struct {
     void (*combine)(Operator, char *to, const char *a, size_t a_step, const char *b, size_t b_step,
                     size_t count);
     double (*sum)(const char *, size_t count);
-    double (*sum_of_squares)(const char *, size_t count);
+    double (*squared_norm)(const char *, size_t count);
     Extent (*extent)(const char *, size_t count);
     // The place of the first of the highest numbers, or SIZE_MAX if there is a NaN.
     size_t (*argmax)(const char *, size_t count);

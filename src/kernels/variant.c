@@ -101,7 +101,7 @@ const Kernels
             .approach = approach,
             .combine = combine,
             .sum = sum,
-            .sum_of_squares = sum_of_squares,
+            .squared_norm = squared_norm,
             .extent = extent,
             .argmax = argmax,
             .clamp = clamp,

@@ -110,7 +110,7 @@ bool step_update(Network *network, double clip) {
     const Kernels *k = network->program.kernels;
     double scale = 1;
     if (clip > 0) {
-        double norm = sqrt(k->sum_of_squares(network->gradient, network->program.bytes / k->size));
+        double norm = sqrt(k->squared_norm(network->gradient, network->program.bytes / k->size));
         scale = fmin(clip / (norm + 1e-6), 1); // PyTorch's formula
     }
     return run_update(network, update_share, 0, scale);

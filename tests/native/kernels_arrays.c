@@ -47,7 +47,7 @@ static void check_arithmetic(size_t count) {
     }
     Extent extent = under_test->extent(a.view.data, count);
     expect_near("sum", under_test->sum(a.view.data, count), sum, 1e-13);
-    expect_near("sum of squares", under_test->sum_of_squares(a.view.data, count), squares, 1e-13);
+    expect_near("sum of squares", under_test->squared_norm(a.view.data, count), squares, 1e-13);
     expect_near("lowest", extent.lowest, lowest, 0);
     expect_near("highest", extent.highest, highest, 0);
     expect_near("no NaN", extent.has_nan, false, 0);
