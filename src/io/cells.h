@@ -40,13 +40,17 @@ static inline double with_sign(double size, bool is_negative) {
     return size * signs[is_negative];
 }
 
+static inline bool is_padded(Field field) {
+    return (field.text[0] == '0') & is_digit(field.text[1]);
+}
+
 // A whole number of up to eight characters that is no code, without a branch on its length or its
 // sign. Eight bytes must be there to read.
 static inline bool cell_short_integer(Field field, double *value) {
     bool is_negative = *field.text == '-';
     size_t count = field.length - is_negative;
     uint32_t size = 0;
-    if (count == 0 || field.length > 8 || (*field.text == '0') & (count > 1) ||
+    if (count == 0 || field.length > 8 || is_padded(field) ||
         !join_digits(eight_digits_at(field.text) >> 8 * is_negative << 8 * (8 - count), &size))
         return false;
     *value = with_sign(size, is_negative);
@@ -76,8 +80,7 @@ bool cell_number(Field, char decimal, double *value);
 bool cell_number_without_mark(Field, double *value);
 // Whether a number's value loses some of its digits: leading zeros, or those past 2^53.
 static inline bool cell_is_code(Field field, double value) {
-    bool is_padded = (field.text[0] == '0') & is_digit(field.text[1]);
-    if (!is_padded && fabs(value) < 0x1p53) return false;
+    if (!is_padded(field) && fabs(value) < 0x1p53) return false;
     const char *digits = field.text + (*field.text == '-');
     return digits[strspn(digits, "0123456789")] == '\0';
 }
