@@ -358,13 +358,21 @@ function TestPublished.test_a_script_in_a_pipe()
   lu.assertEquals(through('nn.load("-"):save("-")', model), model)
 end
 
+-- The script asks for the signal, which must not come before the program has started.
 function TestPublished.test_ctrl_c_stops_a_read()
-  for source, call in pairs { ["yes 1,2"] = "csv", ["sleep 1"] = "csv", ["yes {}"] = "json" } do
+  local silent = shell.path("fifo")
+  shell.output("mkfifo " .. silent)
+  for source, call in pairs {
+    ["yes 1,2 |"] = "csv",
+    ["0<>" .. silent] = "csv",
+    ["yes {} |"] = "json",
+  } do
+    local code = ('io.popen("sleep 0.3; kill -INT $PPID") nn.data.%s("-")'):format(call)
     local _, errors = shell.run(
-      ("%s | timeout -k 20 -s INT --foreground 0.3 %s -e 'nn.data.%s(\"-\")'"):format(
+      ("%s timeout --foreground -s KILL 60 %s -e %s"):format(
         source,
         shell.program,
-        call
+        shell.quote(code)
       )
     )
     lu.assertStrContains(errors, "interrupted")

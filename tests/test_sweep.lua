@@ -77,26 +77,31 @@ function TestSweep.test_failed_trials_do_not_stop_the_others()
       lu.unregisterCurrentSuite()
       os.exit(3)
     end,
-    function() os.execute("sleep 30") end,
     function() return nn.zeros(1, 1) end,
     function() return 7 end,
   }
-  local results = nn.sweep(
-    { fate = fates },
-    function(p) return p.fate() end,
-    { timeout = 1, workers = 6 }
-  )
+  local results = nn.sweep({ fate = fates }, function(p) return p.fate() end, { workers = 5 })
   for i, phrase in ipairs {
     "oops",
     "signal 9",
     "exit code 3",
-    "timeout",
     "a tensor is not plain data",
   } do
     lu.assertStrContains(results[i].error, phrase)
   end
   lu.assertEquals(results:best(nil, "max").result, 7)
-  lu.assertStrContains(tostring(results), "5 failed, the first with: oops")
+  lu.assertStrContains(tostring(results), "4 failed, the first with: oops")
+end
+
+function TestSweep.test_each_trial_has_its_own_timeout()
+  local results = nn.sweep(
+    { x = { 1, 2, 3 } },
+    function() os.execute("sleep 30") end,
+    { timeout = 0.2, workers = 2 }
+  )
+  for i = 1, 3 do
+    lu.assertStrContains(results[i].error, "timeout")
+  end
 end
 
 function TestSweep.test_tables_means_and_csv()
@@ -181,7 +186,7 @@ function TestSweep.test_no_process_outlives_a_sweep()
         if p.x == 1 then return 0 end
         if p.x == 3 then os.execute("kill -%s " .. parent .. "; sleep 30") end
         while true do end
-      end, {workers = 2, timeout = 0.5})]]):format(signal)
+      end, {workers = 2, timeout = %s})]]):format(signal, signal == "0" and 0.5 or 60)
     )
     -- The workers and their programs hold the output open, so this returns only when they are gone.
     local output, errors =
