@@ -33,14 +33,16 @@ typedef struct {
 // A child that is still running gets a moment to end what it has started. It leads a process group,
 // which catches most of that if it cannot.
 static void release_child(void *resource) {
-    enum { MILLISECONDS_OF_GRACE = 1000 };
+    // In short waits, so that neither a signal nor a stall of the machine uses it all up.
+    enum { WAITS_OF_GRACE = 100, MILLISECONDS_A_WAIT = 10 };
     Child *child = resource;
     if (child->id <= 0 || getpid() != child->parent) return;
     struct pollfd hangup = {child->pipe, 0, 0};
     if (poll(&hangup, 1, 0) == 0) {
         kill(child->id, SIGTERM);
         kill(child->id, SIGCONT);
-        poll(&hangup, 1, MILLISECONDS_OF_GRACE);
+        for (int i = 0; i < WAITS_OF_GRACE && poll(&hangup, 1, MILLISECONDS_A_WAIT) <= 0; i++)
+            continue;
     }
     kill(-child->id, SIGKILL);
     kill(child->id, SIGKILL);
