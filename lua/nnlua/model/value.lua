@@ -120,7 +120,7 @@ local emit = values.emit
 ---@return nn.Shape
 function values.as_value(given)
   local value = values.at(values.index(given))
-  return value, values.operation(value).shape
+  return value, value.recording.operations[value.index].shape
 end
 
 ---@param what string
@@ -144,7 +144,9 @@ end
 ---@param shape nn.Shape
 ---@return nn.Value
 function values.broadcast(x, shape)
-  local own = shapes.with_rank(values.operation(x).shape, #shape)
+  local own = values.operation(x).shape
+  if shapes.equal(own, shape) then return x end
+  own = shapes.with_rank(own, #shape)
   x = values.reshaped(x, own)
   for _, wider in ipairs { tables.merged(own, { [#own] = shape[#shape] }), shape } do
     if not shapes.equal(values.operation(x).shape, wider) then
