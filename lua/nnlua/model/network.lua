@@ -66,7 +66,11 @@ local function input_of(given)
   if getmetatable(given) == Pixels then return tables.merged(given, { op = "input" }) end
   return {
     op = "input",
-    shape = shapes.check(given, "the first entry, the number or shape of the inputs,"),
+    shape = shapes.check(
+      given,
+      type(given) == "table" and "the shape of the inputs"
+        or "the first entry, the number or shape of the inputs,"
+    ),
   }
 end
 
