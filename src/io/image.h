@@ -33,7 +33,7 @@ bool image_check_size(Image *);
 bool image_allocate(Image *);
 void image_read_exif(Image *, const uint8_t *tiff, size_t bytes);
 
-// Gives the bytes of a PNG file, and writes it if they fit. 0 is a failure.
+// Writes a PNG file and gives its bytes, or 0 if that fails. For nullptr, gives the room to leave.
 size_t png_encode(char *to, size_t room, const uint8_t *pixels, ImageSize);
 
 #endif

@@ -53,5 +53,6 @@ size_t png_encode(char *to, size_t room, const uint8_t *pixels, ImageSize size) 
                      .width = (png_uint_32)size.width,
                      .height = (png_uint_32)size.height,
                      .format = size.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY};
+    if (!to) return PNG_IMAGE_PNG_SIZE_MAX(png);
     return png_image_write_to_memory(&png, to, &room, 0, pixels, 0, nullptr) ? room : 0;
 }

@@ -103,10 +103,10 @@ static int core_encode_png(lua_State *L) {
     const uint8_t *pixels = (const uint8_t *)luaL_checklstring(L, 1, &length);
     ImageSize size = check_size(L);
     luaL_argcheck(L, length == size.height * size.width * size.channels, 1, "the wrong length");
-    size_t bytes = png_encode(nullptr, 0, pixels, size);
     luaL_Buffer buffer;
-    if (!png_encode(luaL_buffinitsize(L, &buffer, bytes), bytes, pixels, size))
-        fail(L, "cannot encode the picture");
+    size_t room = png_encode(nullptr, 0, pixels, size);
+    size_t bytes = png_encode(luaL_buffinitsize(L, &buffer, room), room, pixels, size);
+    if (!bytes) fail(L, "cannot encode the picture");
     luaL_pushresultsize(&buffer, bytes);
     return 1;
 }

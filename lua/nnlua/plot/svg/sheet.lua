@@ -6,6 +6,11 @@ local text = require "nnlua.support.text"
 
 local ESCAPES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
 
+local PERCENT_CODES = {}
+for byte = 0, 255 do
+  PERCENT_CODES[string.char(byte)] = ("%%%02X"):format(byte)
+end
+
 ---@class nn.Sheet
 ---@field width number
 ---@field height number
@@ -96,7 +101,7 @@ function Sheet:picture(box, bytes, shape, is_smooth)
     box[3],
     box[4],
     is_smooth and "" or ' image-rendering="optimizeSpeed" style="image-rendering:pixelated"',
-    (png:gsub("[^0-9A-Za-z]", function(byte) return ("%%%02X"):format(byte:byte()) end))
+    (png:gsub("[^0-9A-Za-z]", PERCENT_CODES))
   )
 end
 
