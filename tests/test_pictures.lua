@@ -184,17 +184,22 @@ function TestPictures.test_arrays_keep_their_shape_and_their_units()
   expect.error(function() nn.network_for(planes, { nn.conv(4, 3) }) end, "channels first")
 end
 
+local function pictures_in(svg)
+  local pictures = {}
+  for code in svg:gmatch('image/png,(.-)"') do
+    local png = code:gsub("%%(..)", function(hex) return string.char(tonumber(hex, 16)) end)
+    pictures[#pictures + 1] = nn.data.images(folder_of { ["p.png"] = png }):tensors()
+  end
+  return pictures
+end
+
 function TestPictures.test_a_plot_holds_the_pixels()
   local data =
     nn.data.images(folder_of { ["<a> & b/1.png"] = "colour.png", ["c/1.png"] = "grey.png" })
   local path = shell.path("p.svg")
   nn.plot.images(data):save(path)
   lu.assertStrContains(shell.output("xmllint --xpath 'string(/)' " .. path), "<a> & b")
-  local png = shell
-    .read(path)
-    :match('image/png,(.-)"')
-    :gsub("%%(..)", function(hex) return string.char(tonumber(hex, 16)) end)
-  expect_levels(nn.data.images(folder_of { ["p.png"] = png }):tensors() * 255, pattern(colour), 0)
+  expect_levels(pictures_in(shell.read(path))[1] * 255, pattern(colour), 0)
   local signed = nn.plot.images({ -2, 0, 2 }, { shape = { 1, 3 } })
   lu.assertEquals(signed:text { color = false }, "  ▒▒██")
   lu.assertStrContains(
@@ -202,6 +207,22 @@ function TestPictures.test_a_plot_holds_the_pixels()
     "the first 64 of 80"
   )
   expect.error(function() nn.plot.images(nn.rand(1, 5)) end, "shape")
+end
+
+function TestPictures.test_a_plot_holds_each_channel_of_large_pictures()
+  local levels = plain.list(40 * 50 * 2, function(i) return i * i % 256 end)
+  local svg = nn.plot.images(nn.tensor(levels) / 255, { shape = { 40, 50, 2 } }):svg()
+  local pictures = pictures_in(svg)
+  lu.assertEquals(#pictures, 2)
+  for channel, picture in ipairs(pictures) do
+    expect_levels(
+      picture * 255,
+      plain.list(40 * 50, function(i) return levels[2 * i - 2 + channel] end),
+      0
+    )
+  end
+  local large = nn.plot.images(nn.zeros(3, 2400 * 2400))
+  lu.assertStrContains(large:text { color = false, width = 200 }, "the first 2 of 3")
 end
 
 return { TestPictures = TestPictures }

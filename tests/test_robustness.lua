@@ -228,6 +228,8 @@ function TestRobustness.test_input_past_a_limit_is_refused_in_little_memory()
     "nn.evolve(nn.network{1, 1}, {method = 'neat', population = 1e6})",
     "nn.evolve(nn.network{2000, 2000}, {method = 'neat'})",
     "nn.plot.attention(nn.network{{20000, 2}, nn.attention(1)}, nn.rand(1, 40000))",
+    "nn.plot.images(nn.zeros(1, 5000 * 5000))",
+    "nn.network{1, function(x) while true do x = x * x end end}",
     "nn.replay_buffer(1 << 30):add(nn.zeros(1, 1000))",
     "nn.sweep({a = {1}}, print, {trials = 1e7})",
     "nn.undump(string.pack('<i8', 1 << 40) .. '{}')",

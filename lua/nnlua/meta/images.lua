@@ -114,8 +114,8 @@ function nn.data.images(folder, options) end
 ---@field labels? any[] one under each; by default a data set's targets
 ---@field title? string above the figure
 
----A grid of the first 64 pictures, one for each row. With other than 1 or 3 channels, each channel is a
----picture. Black is 0, and white is 1 or the highest number; if any is negative, 0 is grey.
+---A grid of the first 64 pictures, one for each row, or of as many as 2²⁴ numbers hold. With other than 1 or 3
+---channels, each channel is a picture. Black is 0, and white is 1 or the highest number; if any is negative, 0 is grey.
 ---```lua
 ---local net = nn.network{{28, 28, 1}, nn.conv(8, 5)}
 ---print(nn.plot.images(net:weights(1):transpose(), {shape = {5, 5}}))

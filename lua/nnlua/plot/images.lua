@@ -9,7 +9,7 @@ local text = require "nnlua.support.text"
 
 local images = {}
 
-local MOST_PICTURES = 64
+local MOST_PICTURES, MOST_NUMBERS = 64, 1 << 24
 
 ---@class nn.Gallery: nn.Description
 ---@field height integer
@@ -51,32 +51,34 @@ local function range_of(rows)
   return -reach, reach
 end
 
----@param numbers number[]
----@param first integer
----@param step integer
+---@param numbers nn.Tensor a column
 ---@param black number
 ---@param white number
 ---@return string
-local function bytes_of(numbers, first, step, black, white)
-  local bytes = {}
-  for i = first, #numbers, step do
-    bytes[#bytes + 1] =
-      string.char(math.floor((numbers[i] / 2 - black / 2) / (white / 2 - black / 2) * 255 + 0.5))
+local function bytes_of(numbers, black, white)
+  local pieces, count, at_once = {}, numbers:shape(), 1024
+  for first = 1, count, at_once do
+    local piece = core.slice(numbers, first, 1, math.min(at_once, count + 1 - first)):totable()[1]
+    for i = 1, #piece do
+      piece[i] = ((piece[i] / 2 - black / 2) / (white / 2 - black / 2) * 255 + 0.5) // 1
+    end
+    pieces[#pieces + 1] = string.char(table.unpack(piece))
   end
-  return table.concat(bytes)
+  return table.concat(pieces)
 end
 
----@param data nn.Dataset
----@param options table
----@return nn.Tensor the first rows
-local function read_data(data, options)
-  local dataset = require "nnlua.data.dataset"
-  local first = dataset.take(data, nil, 1, math.min(#data, MOST_PICTURES))
-  options.shape = options.shape or data.shape
-  if not options.labels and #data.targets == 1 then
-    options.labels = dataset.cells(first, data.targets[1], 1, #first)
+---@param source nn.Tensor|nn.Dataset
+---@param count integer
+---@return nn.Tensor
+---@return any[]? labels
+local function first_rows(source, count)
+  if core.is_tensor(source) then
+    return core.take(source --[[@as nn.Tensor]], nil, 1, count)
   end
-  return (dataset.new(tables.merged(first, { targets = {}, labels = false })):tensors())
+  local dataset = require "nnlua.data.dataset"
+  local first = dataset.take(source --[[@as nn.Dataset]], nil, 1, count)
+  return dataset.new(tables.merged(first, { targets = {}, labels = false })):tensors(),
+    #first.targets == 1 and dataset.cells(first, first.targets[1], 1, count) or nil
 end
 
 ---@param given nn.Rows|nn.Dataset
@@ -84,19 +86,24 @@ end
 ---@return nn.Figure
 function images.images(given, settings)
   local options, is_data = check.options(settings, "nn.plot.images", RULES), check.is_dataset(given)
-  local rows = is_data and given or core.is_tensor(given) and given or core.tensor(given)
-  local total = is_data and #given or rows:shape()
+  local source = (is_data or core.is_tensor(given)) and given or core.tensor(given)
+  local total = is_data and #source or source:shape()
   if options.labels then check.list(options.labels, "labels", total) end
-  rows = is_data and read_data(given --[[@as nn.Dataset]], options)
-    or core.take(rows --[[@as nn.Tensor]], nil, 1, math.min(total, MOST_PICTURES))
-  local height, width, channels = table.unpack(shape_for(select(2, rows:shape()), options.shape))
+  local _, count = first_rows(source, 1):shape()
+  if count > MOST_NUMBERS then
+    check.fail("a picture of %d numbers is too large: the limit is %d", count, MOST_NUMBERS)
+  end
+  local rows, targets = first_rows(source, math.min(total, MOST_PICTURES, MOST_NUMBERS // count))
+  local labels, shape = options.labels or targets, options.shape or is_data and source.shape or nil
+  local height, width, channels = table.unpack(shape_for(count, shape))
   local black, white = range_of(rows)
   local apart, pictures = channels == 3 and 1 or channels, {} -- other channels are pictures of their own
-  for place = 0, math.min(total * apart, MOST_PICTURES) - 1 do
+  for place = 0, math.min(rows:shape() * apart, MOST_PICTURES) - 1 do
     local row, channel = place // apart + 1, place % apart + 1
-    local label = options.labels and options.labels[row]
+    local label = labels and labels[row]
+    local pixels = core.slice(rows, (row - 1) * count + 1, count // apart, apart)
     pictures[place + 1] = {
-      bytes = bytes_of(rows:row(row):totable()[1], channel, apart, black, white),
+      bytes = bytes_of(pixels:columns(channel, channel), black, white),
       label = label ~= nil and channel == 1 and text.of(label) or nil,
     }
   end
