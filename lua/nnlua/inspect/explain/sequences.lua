@@ -23,35 +23,59 @@ function Moment:state(unit)
     or 0
 end
 
----A gate's sum over the step's inputs, over the state, or over both.
+---Hands each number and its weight to `take`: the step's inputs, the state, or both.
 ---@param gate integer from 0
 ---@param part? "inputs"|"state"
----@return string[]
----@return number
-function Moment:sum(gate, part)
-  local working, terms, bias = self.working, {}, 0
+---@param take fun(x: number, weight: number)
+---@return number bias
+function Moment:walk(gate, part, take)
+  local working, bias = self.working, 0
   local _, unit, units = working:position()
   local inputs, width = working:shape(1)[2], working:shape(2)[2]
   for i = part == "state" and inputs or 0, (part == "inputs" and inputs or inputs + units) - 1 do
     local x = i < inputs and working:input(1, self.step * inputs + i) or self:state(i - inputs)
-    terms[#terms + 1] = working:product(x, working:input(2, i * width + gate * units + unit))
+    take(x, working:input(2, i * width + gate * units + unit))
   end
   for row, own in ipairs(working.operation[4] and { "inputs", "state" } or {}) do
     bias = bias
       + ((part or own) == own and working:input(4, (row - 1) * width + gate * units + unit) or 0)
   end
-  return working:sum(terms, "product", working.operation[4] and bias)
+  return bias
 end
 
 ---@param gate integer
+---@param part? "inputs"|"state"
+---@return string[]
+---@return number
+function Moment:sum(gate, part)
+  local working, terms = self.working, {}
+  local bias = self:walk(
+    gate,
+    part,
+    function(x, weight) terms[#terms + 1] = working:product(x, weight) end
+  )
+  return working:sum(terms, "product", working.operation[4] and bias)
+end
+
+---Writes a gate's working under a name.
+---@param gate integer
 ---@param activation string
----@param name? string under which it is written
+---@param name string
 ---@return number
 function Moment:gate(gate, activation, name)
   local pieces, sum = self:sum(gate)
   local value = catalog.rows.activation[activation].call(sum)
-  return name and self.working:write(name, self.working.page.bracketed(pieces, activation), value)
-    or value
+  return self.working:write(name, self.working.page.bracketed(pieces, activation), value)
+end
+
+---The same number without its text, which would cost far more.
+---@param gate integer
+---@param activation string
+---@return number
+function Moment:value(gate, activation)
+  local total = 0
+  local bias = self:walk(gate, nil, function(x, weight) total = total + x * weight end)
+  return catalog.rows.activation[activation].call(total + bias)
 end
 
 ---@param working nn.Working
@@ -93,7 +117,7 @@ end
 function CELLS.lstm(working, now, all)
   local cell = 0 -- the engine gives out only the states
   for i = 1, #all - 1 do
-    cell = all[i]:gate(1, "sigmoid") * cell + all[i]:gate(0, "sigmoid") * all[i]:gate(2, "tanh")
+    cell = all[i]:value(1, "sigmoid") * cell + all[i]:value(0, "sigmoid") * all[i]:value(2, "tanh")
   end
   local input, forget = now:gate(0, "sigmoid", "input gate"), now:gate(1, "sigmoid", "forget gate")
   local candidate, output = now:gate(2, "tanh", "candidate"), now:gate(3, "sigmoid", "output gate")
