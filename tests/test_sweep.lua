@@ -196,6 +196,33 @@ function TestSweep.test_no_process_outlives_a_sweep()
   end
 end
 
+-- The trial's programs are nested, so ending them takes a moment. As the first one ends, which closes
+-- the pipe, the sweep and its worker are frozen for longer than a worker is given.
+function TestSweep.test_no_process_outlives_a_sweep_on_a_machine_that_stalls()
+  local pipe = shell.path("fifo")
+  local nest = shell.file(
+    "nest.sh",
+    "if [ $1 -gt 0 ]; then setsid sh $0 $(($1 - 1)) $2 & wait; else kill -INT $2; sleep 30; fi"
+  )
+  local script = shell.file(
+    "stalled.lua",
+    ([[
+    local function own_id() return io.open("/proc/self/stat"):read("n") end
+    local sweep = own_id()
+    nn.sweep({x = {1}}, function()
+      os.execute(("exec 3>%s; echo %%d %%d >&3; sh %s 100 %%d 3>&-"):format(sweep, own_id(), sweep))
+    end)]]):format(pipe, nest)
+  )
+  local stall =
+    "read a b; read _; kill -STOP $a $b; sleep 1.2; kill -CONT $a; sleep 0.05; kill -CONT $b"
+  shell.output("mkfifo " .. pipe)
+  local output, errors = shell.run(
+    ("(%s) <%s & %s %s | timeout 20 cat; echo $?"):format(stall, pipe, shell.program, script)
+  )
+  lu.assertEquals(output, "0\n")
+  lu.assertStrContains(errors, "interrupted!")
+end
+
 function TestSweep.test_trials_have_their_own_place_in_open_files()
   local text = table.concat(plain.list(5000, tostring), "\n")
   local data <close> = assert(io.open(shell.file("data", text)))
