@@ -94,7 +94,8 @@ function images.images(given, settings)
     check.fail("a picture of %d numbers is too large: the limit is %d", count, MOST_NUMBERS)
   end
   local rows, targets = first_rows(source, math.min(total, MOST_PICTURES, MOST_NUMBERS // count))
-  local labels, shape = options.labels or targets, options.shape or is_data and source.shape or nil
+  local labels = options.labels or targets
+  local shape = options.shape or is_data and (source --[[@as nn.Dataset]]).shape or nil
   local height, width, channels = table.unpack(shape_for(count, shape))
   local black, white = range_of(rows)
   local apart, pictures = channels == 3 and 1 or channels, {} -- other channels are pictures of their own
