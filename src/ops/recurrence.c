@@ -187,8 +187,10 @@ static void forward(const Node *node, const Slice *slice) {
             vocabulary_look_up(&tables->vocabulary, slice, step, c.sums, sizes.sums);
         else if (by_step)
             panels_multiply_rows(&weights, inputs, at_step(node, x, step), c.rows, c.sums, bias);
-        panels_multiply_rows(&weights, units, c.state, c.rows, is_gru(node) ? c.recurrent : c.sums,
-                             is_gru(node) ? recurrent_bias : c.sums);
+        if (is_gru(node))
+            panels_multiply_rows(&weights, units, c.state, c.rows, c.recurrent, recurrent_bias);
+        else if (time > 0 || node->state.data) // the first state is zeros
+            panels_multiply_rows(&weights, units, c.state, c.rows, c.sums, c.sums);
         node->kernels->cells[node->operation->variant](&c);
     }
 }
